@@ -1,0 +1,34 @@
+"""Facts about a program: memory sharing, effects, constants, types and view hazards."""
+
+from rewrite.analysis.constants import constant_value, is_constant, known_ints, known_scalar
+from rewrite.analysis.memory import Memory
+from rewrite.analysis.safety import (
+    Obstacle,
+    Verdict,
+    can_erase,
+    can_merge,
+    can_move,
+    can_read_later,
+    effects_of,
+    is_pure,
+    is_read_after,
+)
+from rewrite.analysis.verifier import verify
+
+__all__ = [
+    "Memory",
+    "Obstacle",
+    "Verdict",
+    "can_erase",
+    "can_merge",
+    "can_move",
+    "can_read_later",
+    "constant_value",
+    "effects_of",
+    "is_constant",
+    "is_pure",
+    "is_read_after",
+    "known_ints",
+    "known_scalar",
+    "verify",
+]

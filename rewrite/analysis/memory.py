@@ -1,0 +1,215 @@
+"""Which values may share memory, and which ops write it, as Paddle's Executor runs a program."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+
+from rewrite.ir import COMBINE, FETCH, IF, UNPACK, WHILE, YIELD, Op, Program, Value
+from rewrite.ops import DEFINITIONS, PURE
+
+Position = tuple[float, ...]
+END: Position = (float("inf"),)
+
+_STRUCTURAL = {COMBINE, UNPACK, IF, WHILE, YIELD, "cf.stack_create"}
+
+
+class Group:
+    """Values that may share memory, and the ops that may write it."""
+
+    __slots__ = ("_in_order", "values", "writers")
+
+    def __init__(self, value: Value) -> None:
+        self.values = [value]
+        self.writers: dict[Op, None] = {}
+        self._in_order: list[Op] | None = None
+
+    def first_writer(self, start: Position, end: Position) -> Op | None:
+        """The first writer at or after `start` and before `end`; O(log writers)."""
+        if self._in_order is None:
+            self._in_order = sorted(self.writers, key=Op.position)
+        at = bisect_left(self._in_order, start, key=Op.position)
+        found = self._in_order[at] if at < len(self._in_order) else None
+        return found if found is not None and found.position() < end else None
+
+
+class Memory:
+    """The groups of a program, found in one walk and then kept up with its edits.
+
+    Edits only ever join groups, so an answer may grow too careful but never wrong; `forget` starts
+    afresh. A value that shares nothing and is never written has no group and costs nothing.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self.groups: dict[Value, Group] = {}
+        self._written: dict[Op, list[Value]] = {}
+        self._consumers: dict[Value, dict[Op, None]] = {}  # loops and fetches; some are stale
+        self._plain: set[str] = set()
+        for op in program.walk():
+            if op.name not in self._plain:
+                self._note(op)
+        program.listeners.append(self._note)
+
+    @staticmethod
+    def of(program: Program) -> "Memory":
+        """The program's own instance."""
+        memory: Memory | None = program.analyses.get(Memory)
+        if memory is None:
+            memory = program.analyses[Memory] = Memory(program)
+        return memory
+
+    @staticmethod
+    def forget(program: Program) -> None:
+        if (memory := program.analyses.pop(Memory, None)) is not None:
+            program.listeners.remove(memory._note)
+
+    @property
+    def has_writers(self) -> bool:
+        return bool(self._written)
+
+    def aliases(self, value: Value) -> list[Value]:
+        """The values that may share memory with this one, itself included."""
+        group = self.groups.get(value)
+        return [value] if group is None else group.values
+
+    def writers(self, value: Value) -> Iterable[Op]:
+        """The ops that may write this value's memory, in no particular order."""
+        group = self.groups.get(value)
+        return () if group is None else group.writers
+
+    def is_written(self, value: Value) -> bool:
+        group = self.groups.get(value)
+        return group is not None and bool(group.writers)
+
+    def written_by(self, op: Op) -> list[Value]:
+        """The values that this op itself may write, not counting its nested ops."""
+        return self._written.get(op, [])
+
+    def writer_between(self, value: Value, first: Op, second: Op) -> Op | None:
+        """An op that may write `value` after `first` has run and before `second` does.
+
+        `second` comes later. When it is in a loop that `first` is outside of, all that loop counts.
+        """
+        if not self.is_written(value):
+            return None
+        end: Position = second.position()
+        for loop in loops_around(second):
+            if loop not in first.ancestors():
+                end = after(loop)
+        return self.groups[value].first_writer(after(first), end)
+
+    def writer_after(self, value: Value, op: Op) -> Op | None:
+        """An op that may write `value` once `op` has run, in a later iteration too."""
+        if not self.is_written(value):
+            return None
+        loops = list(loops_around(op))
+        return self.groups[value].first_writer(loops[-1].position() if loops else after(op), END)
+
+    def writer_inside(self, value: Value, op: Op) -> Op | None:
+        """An op that may write `value`, and is `op` or nested in it."""
+        if not self.is_written(value):
+            return None
+        return self.groups[value].first_writer(op.position(), after(op))
+
+    def loop_freeing(self, value: Value) -> Op | None:
+        """A loop with this initial value. Paddle frees it, so it must get no reader after that."""
+        for op in self._consumers.get(value, ()):
+            if op.name == WHILE and op.program is not None and value in op.operands[1:]:
+                return op
+        return None
+
+    def is_fetched(self, value: Value) -> bool:
+        return value in self._consumers and any(
+            op.name == FETCH and op.program is not None and value in op.operands
+            for op in self._consumers[value]
+        )
+
+    def _note(self, op: Op) -> None:
+        """Take in an op that is new, changed, moved or erased."""
+        if op.name in self._plain:
+            return
+        for value in self._written.pop(op, ()):
+            group = self.groups[value]
+            group.writers.pop(op, None)
+            group._in_order = None
+        if op.program is None:
+            return
+        if op.name in (WHILE, FETCH):
+            for consumed in op.operands:
+                if consumed is not None:
+                    self._consumers.setdefault(consumed, {})[op] = None
+        definition = DEFINITIONS.get(op.name)
+        if op.name in _STRUCTURAL:
+            self._note_structure(op)
+        elif definition is None or not definition.accepts_count(len(op.operands)):
+            self._note_unknown(op)
+        elif definition.effects is PURE:
+            self._plain.add(op.name)
+        else:
+            effects, positions = definition.effects_for(op.attrs), definition.positions
+            for result, shared in zip(op.results, effects.shares, strict=False):
+                if shared is not None:
+                    self._join(result, op.operands[positions[shared]])
+            self._note_writes(op, (op.operands[positions[name]] for name in effects.writes))
+
+    def _note_structure(self, op: Op) -> None:
+        if op.name == YIELD:
+            if op.parent is not None:
+                self._note(op.parent)
+        elif op.name == IF:
+            for block in op.blocks:
+                for pair in zip(op.results, block.yielded, strict=False):
+                    self._join(*pair)
+        elif op.name == WHILE:
+            # A rule may be half-way through its edits, so the lengths can differ for a moment.
+            for body in op.blocks:
+                for others in (op.operands[1:], op.results, body.yielded[1:]):
+                    for carried in zip(body.arguments, others, strict=False):
+                        self._join(*carried)
+        else:
+            self._join(*op.results, *op.operands)
+
+    def _note_unknown(self, op: Op) -> None:
+        touched = (*op.operands, *op.captures()) if op.regions else op.operands
+        inner = (value for block in op.blocks for value in (*block.arguments, *block.yielded))
+        self._join(*touched, *op.results, *inner)
+        self._note_writes(op, touched)
+
+    def _note_writes(self, op: Op, values: Iterable[Value | None]) -> None:
+        for value in values:
+            if value is not None:
+                self._written.setdefault(op, []).append(value)
+                group = self._group(value)
+                group.writers[op] = None
+                group._in_order = None
+
+    def _group(self, value: Value) -> Group:
+        group = self.groups.get(value)
+        if group is None:
+            group = self.groups[value] = Group(value)
+        return group
+
+    def _join(self, *values: Value | None) -> None:
+        kept = None
+        for value in values:
+            if value is None:
+                continue
+            other = self._group(value)
+            if kept is None or other is kept:
+                kept = other
+                continue
+            if len(other.values) > len(kept.values):
+                kept, other = other, kept
+            kept.values += other.values
+            self.groups.update(dict.fromkeys(other.values, kept))
+            if other.writers:
+                kept.writers |= other.writers
+                kept._in_order = None
+
+
+def after(op: Op) -> Position:
+    """A position after `op` and all that is nested in it, and before the next op."""
+    return (*op.position(), *END)
+
+
+def loops_around(op: Op) -> Iterator[Op]:
+    """The ops around this one that may run their regions more than once, innermost first."""
+    return (outer for outer in op.ancestors() if outer.name != IF)

@@ -1,0 +1,80 @@
+"""The errors that we raise on purpose. The command prints each as a message, with no traceback."""
+
+import difflib
+import os
+from collections.abc import Iterable
+
+
+class PirwError(Exception):
+    """The base of all our errors; `path` is the file that it is about, when there is one."""
+
+    exit_status = 2
+
+    def __init__(self, message: str, path: str | os.PathLike[str] | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.path = path
+
+    def __str__(self) -> str:
+        return self.message if self.path is None else f"{os.fspath(self.path)}: {self.message}"
+
+
+class FormatError(PirwError, ValueError):
+    """A file cannot be read or written."""
+
+
+class UsageError(PirwError, ValueError):
+    """An argument names something that does not exist, or asks for the impossible."""
+
+
+class StructureError(PirwError, ValueError):
+    """A program is malformed, or an edit would make it so."""
+
+
+class TypeCheckError(PirwError, ValueError):
+    """An op is given dtypes, shapes or attributes that it does not accept."""
+
+
+class EvaluationError(PirwError, RuntimeError):
+    """A program cannot be run, or fails on the inputs given."""
+
+
+class PatternError(PirwError, ValueError):
+    """A pattern or a rule is ill-formed."""
+
+
+class RuleError(PirwError, RuntimeError):
+    """A rule or a pass raised, gave a replacement of the wrong type, or never settles."""
+
+    exit_status = 1
+
+
+class RefusedError(PirwError, RuntimeError):
+    """The input is sound, but the work cannot be done safely, or `strict` forbids it."""
+
+    exit_status = 1
+
+
+class ResultsDifferError(PirwError, RuntimeError):
+    """The rewritten program computes something else than the original."""
+
+    exit_status = 1
+
+
+class ViewHazardError(PirwError, ValueError):
+    """A write through a view makes the saved program differ from the eager code."""
+
+    exit_status = 1
+
+
+def printable(text: str) -> str:
+    """Escape all but newlines that a terminal would act on, since programs bring their own text."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """Return "; did you mean 'x'?" for the nearest choice, or nothing when none is near."""
+    nearest = difflib.get_close_matches(word, list(choices), n=1)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""

@@ -1,0 +1,6 @@
+"""Programs as files: PIR JSON, the weights file, and the text form."""
+
+from rewrite.formats.atomic import write_file
+from rewrite.formats.files import find_program, load, looks_like_program, save, weights_path
+
+__all__ = ["find_program", "load", "looks_like_program", "save", "weights_path", "write_file"]

@@ -1,0 +1,91 @@
+"""Replacing files so that no interruption leaves a mixture of old and new that looks whole."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from rewrite.errors import FormatError
+
+Writer = Callable[[BinaryIO], object]
+
+
+def partial_path(path: Path) -> Path:
+    """Where the new contents wait until they are complete."""
+    return path.with_name(f"{path.name}.pirw-new")
+
+
+def backup_path(path: Path) -> Path:
+    """Where the old contents wait until all new files are in place."""
+    return path.with_name(f"{path.name}.pirw-old")
+
+
+def write_file(path: str | os.PathLike[str], contents: bytes | Writer) -> None:
+    """Write one file, and its folders, all or nothing."""
+    path = Path(path)
+    write = contents if callable(contents) else lambda file: file.write(contents)
+    with _staged({path: write}, path):
+        partial_path(path).replace(path)
+
+
+def write_together(main: Path, write_main: Writer, companion: Path, write: Writer | None) -> None:
+    """Write a file and its companion; with no `write`, remove the companion.
+
+    No two renames are atomic together, so `main` is the first to leave and the last to arrive:
+    while it is absent, readers refuse the pair. The old files are kept until it is back.
+    """
+    writers = {main: write_main} | ({companion: write} if write else {})
+    with _staged(writers, main):
+        if write is None and not companion.exists():
+            partial_path(main).replace(main)
+        else:
+            _swap(main, companion, write is not None)
+    for path in (main, companion):
+        backup_path(path).unlink(missing_ok=True)
+    partial_path(companion).unlink(missing_ok=True)
+
+
+def _swap(main: Path, companion: Path, has_companion: bool) -> None:
+    if main.exists():  # then any backups are from a save that did finish
+        for path in (companion, main):
+            backup_path(path).unlink(missing_ok=True)
+    renames = [(p, backup_path(p)) for p in (main, companion)]
+    renames = [(old, backup) for old, backup in renames if old.exists() and not backup.exists()]
+    renames += [(partial_path(p), p) for p in ([companion, main] if has_companion else [main])]
+    if not has_companion and backup_path(companion).exists():
+        companion.unlink(missing_ok=True)
+    begun = []
+    try:
+        for source, target in renames:
+            begun.append((source, target))
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not source.exists():
+                target.replace(source)
+        raise
+
+
+@contextmanager
+def _staged(writers: Mapping[Path, Writer], reported: Path) -> Iterator[None]:
+    """Write each file under its partial name, and remove whatever is left of those in the end."""
+    staged = []
+    try:
+        for path, write in writers.items():
+            if path.is_dir():
+                raise FormatError("cannot write it: it is a folder", path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial = partial_path(path)
+            partial.unlink(missing_ok=True)
+            with partial.open("xb") as file:
+                staged.append(partial)
+                write(file)
+                file.flush()
+                os.fsync(file.fileno())
+        yield
+    except OSError as error:
+        raise FormatError(f"cannot write it: {error.strerror or error}", reported) from error
+    finally:
+        for partial in staged:
+            partial.unlink(missing_ok=True)

@@ -1,0 +1,204 @@
+"""Reading the program file. Paddle checks almost nothing here; we check all that we rely on."""
+
+import json
+from typing import Any, NoReturn
+
+from rewrite.analysis import verify
+from rewrite.errors import FormatError, StructureError
+from rewrite.formats.json_codec import DIALECTS, Codec
+from rewrite.formats.versions import NEWEST_VERSION, RELEASES
+from rewrite.ir import MAX_NESTING, PARAMETER, Block, Op, Program, Value
+from rewrite.ir.collector import paused_collector
+
+PARAMETER_ATTRIBUTES = ("is_distributed", "is_parameter", "need_clip")
+PARAMETER_FLAGS = ("persistable", "stop_gradient", "trainable")
+
+_MALFORMED = (LookupError, TypeError, AttributeError, ValueError, OverflowError)
+_TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} regions"
+
+
+def read_program(data: bytes) -> Program:
+    """Turn the bytes of a program file into a verified program without weights."""
+    program = Program()
+    codec = Codec(program.float_spellings)
+    with paused_collector():
+        try:
+            document = _parse_json(data, codec)
+            top = _read_header(document, program)
+            _Reader(program, codec).read_ops(top, program.block, 0)
+            verify(program)
+        except RecursionError:
+            raise FormatError(_TOO_DEEP) from None
+        except StructureError as error:
+            raise FormatError(error.message) from None
+    return program
+
+
+def _parse_json(data: bytes, codec: Codec) -> Any:
+    def refuse(word: str) -> NoReturn:
+        raise FormatError(f"it holds {word}, which is not JSON")
+
+    try:
+        text = data.decode(json.detect_encoding(data))
+        return json.loads(text, parse_float=codec.parse_float, parse_constant=refuse)
+    except UnicodeDecodeError as error:
+        raise FormatError(
+            f"it is not {error.encoding.upper()} text (byte {error.start}); it may be cut short, "
+            "or saved in a legacy encoding: save it as UTF-8"
+        ) from None
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        if not text.strip():
+            raise FormatError("the file is empty") from None
+        if text.lstrip().startswith("{") and (
+            error.pos >= len(text.rstrip()) - 5 or error.msg.startswith("Unterminated")
+        ):
+            raise FormatError(f"the JSON is cut short at {place}; copy the file again") from None
+        raise FormatError(f"it is not valid JSON: {error.msg.lower()} at {place}") from None
+    except FormatError:
+        raise
+    except ValueError as error:  # an integer of thousands of digits
+        raise FormatError(f"it is not usable JSON: {error}") from None
+
+
+def _read_header(document: Any, program: Program) -> Any:
+    """Take in the version, and return the JSON of the top block."""
+    header = document.get("base_code") if isinstance(document, dict) else None
+    if not isinstance(header, dict) or header.get("magic") != "pir":
+        raise FormatError('it is JSON, but no Paddle program: it has no "base_code" of magic "pir"')
+    version, trainable = header.get("version"), header.get("trainable", True)
+    if type(version) is not int or version < 1 or type(trainable) is not bool:
+        raise FormatError(f"its header is invalid: version {version!r}, trainable {trainable!r}")
+    if version > NEWEST_VERSION:
+        raise FormatError(
+            f"its format version {version} is newer than {NEWEST_VERSION}, the last that we read; "
+            f"update pir-rewrite, or export with Paddle {RELEASES[NEWEST_VERSION]} or older"
+        )
+    program.version, program.trainable = version, trainable
+    try:
+        (region,) = document["program"]["regions"]
+        (top,) = region["blocks"]
+        if top.get("args") or not isinstance(top["ops"], list):
+            raise ValueError
+    except _MALFORMED:
+        raise FormatError('its "program" is not one region with one block of ops') from None
+    return top
+
+
+class _Reader:
+    def __init__(self, program: Program, codec: Codec) -> None:
+        self.program = program
+        self.codec = codec
+        self.values: dict[int, Value] = {}
+        self.count = 0
+        self.shared: dict[tuple[Any, ...], dict[str, Any]] = {}
+
+    def read_ops(self, data: Any, block: Block, depth: int) -> None:
+        if data.get("kwargs"):
+            raise FormatError("a block has keyword arguments, which only unsaved programs have")
+        for entry in _list(data["ops"]):
+            number = self.count
+            self.count += 1
+            try:
+                op = self._read_parameter(entry) if entry["#"] == "p" else self._read_op(entry)
+                self.program.insert(op, block)
+                self._define(op.results, [entry["O"]] if entry["#"] == "p" else entry["O"], "%")
+                bodies = [body for region in entry.get("regions", ()) for body in region["blocks"]]
+                for nested, body in zip(op.blocks, bodies, strict=True):
+                    self._define(nested.arguments, body["args"], "#")
+                    _list(body["ops"])
+            except _MALFORMED as error:
+                raise FormatError(f"op {number}{_name_of(entry)}: {_explain(error)}") from None
+            if bodies and depth >= MAX_NESTING:
+                raise FormatError(_TOO_DEEP)
+            for nested, body in zip(op.blocks, bodies, strict=True):
+                self.read_ops(body, nested, depth + 1)
+
+    def _read_op(self, entry: Any) -> Op:
+        prefix, dot, rest = entry["#"].partition(".")
+        if not (dot and rest) or prefix in DIALECTS.values():
+            raise FormatError("its name does not start with a dialect's number, as 1.add does")
+        read_type = self.codec.read_type
+        attrs, tags = self._read_attributes(entry["A"])
+        op = Op(
+            f"{DIALECTS.get(prefix, prefix)}.{rest}",
+            [self._look_up(operand["%"]) for operand in _list(entry["I"])],
+            attrs,
+            [read_type(result["TT"]) for result in _list(entry["O"])],
+            [
+                [Block([read_type(a["TT"]) for a in _list(b["args"])]) for b in _list(r["blocks"])]
+                for r in _list(entry.get("regions", []))
+            ],
+        )
+        op.tags = self._share(tags)
+        if "OA" in entry:
+            flags, flag_tags = self._read_attributes(entry["OA"])
+            if not set(flag_tags.values()) <= {"bool[]", "[]"}:
+                raise FormatError('its "OA" holds something else than lists of bools')
+            op.flags = self._share(flags)
+        return op
+
+    def _read_parameter(self, entry: Any) -> Op:
+        *switches, name = entry["A"]
+        attrs, tags = self._read_attributes([*entry.get("DA", ()), *entry.get("QA", ())])
+        attrs["parameter_name"] = name
+        attrs.update(zip(PARAMETER_ATTRIBUTES, map(_switch, switches), strict=True))
+        op = Op(PARAMETER, (), attrs, [self.codec.read_type(entry["O"]["TT"])])
+        op.tags = self._share(tags)
+        if "OA" in entry:
+            rows = [(_switch(flag),) for flag in entry["OA"]]
+            op.flags = self._share(dict(zip(PARAMETER_FLAGS, rows, strict=True)))
+        return op
+
+    def _read_attributes(self, entries: Any) -> tuple[dict[str, Any], dict[str, str]]:
+        attrs: dict[str, Any] = {}
+        tags: dict[str, str] = {}
+        for entry in _list(entries):
+            name = entry["N"]
+            if type(name) is not str or name in attrs:
+                raise FormatError(f"the attribute name {name!r} is repeated, or is no string")
+            attrs[name], tags[name] = self.codec.read_attribute(entry["AT"])
+        return attrs, tags
+
+    def _share(self, mapping: dict[str, Any]) -> dict[str, Any]:
+        """Most ops have the same few tags and flags, so they share one dictionary."""
+        return self.shared.setdefault(tuple(mapping.items()), mapping)
+
+    def _look_up(self, id: Any) -> Value | None:
+        if type(id) is not int or (id and id not in self.values):
+            raise FormatError(f"it uses value {id!r}, which is undefined or defined only later")
+        return self.values[id] if id else None
+
+    def _define(self, values: tuple[Value, ...], entries: Any, key: str) -> None:
+        for value, entry in zip(values, entries, strict=True):
+            id = entry[key]
+            if type(id) is not int or id == 0:
+                raise FormatError(f"{id!r} is no valid value id")
+            if id in self.values:
+                raise FormatError(f"value id {id} is repeated: it is defined twice")
+            self.values[id] = value
+
+
+def _list(data: Any) -> list[Any]:
+    if type(data) is not list:
+        raise FormatError(f"it has {str(data)[:40]!r} where a list belongs")
+    return data
+
+
+def _switch(data: Any) -> bool:
+    if data not in (0, 1):
+        raise FormatError(f"it has {str(data)[:40]!r} where 0 or 1 belongs")
+    return bool(data)
+
+
+def _name_of(entry: Any) -> str:
+    name = entry.get("#") if isinstance(entry, dict) else None
+    return f" ({name[:80]})" if isinstance(name, str) else ""
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, FormatError):
+        return error.message
+    if isinstance(error, KeyError):
+        return f"it lacks the field {error}"
+    return f"it is malformed ({error})"

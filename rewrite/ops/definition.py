@@ -1,0 +1,269 @@
+"""One definition per op: schema, dtypes, type inference, effects and kernel."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rewrite.errors import TypeCheckError, UsageError, suggestion
+from rewrite.ir import (
+    DTYPES,
+    NULL,
+    UNDEFINED,
+    ShapedType,
+    TensorArrayType,
+    TensorType,
+    Type,
+    VectorType,
+    full_name,
+    short_name,
+)
+from rewrite.ops.effects import PURE, Effects, overwrites
+from rewrite.ops.schema import REQUIRED, Attribute, Kind, Operand, read_schema
+
+_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
+_OPERAND_TYPES = {Kind.TENSOR: TensorType, Kind.TENSORS: VectorType, Kind.ARRAY: TensorArrayType}
+
+
+class CannotInfer(TypeCheckError):
+    """The op may be sound, but not even the rank of a result is known before it runs."""
+
+
+@dataclass(eq=False)
+class OpDefinition:
+    """What an op means. `define` makes one and describes the fields."""
+
+    name: str
+    kernel: Callable[..., Any]
+    infer: Callable[..., Any] | None
+    effects: Effects | Callable[[Mapping[str, Any]], Effects]
+    dtypes: Collection[str] | Mapping[str, Collection[str]] | None
+    family: str
+    commutative: bool
+    elementwise: bool
+    view: bool
+    auxiliary_results: bool
+    since: int
+
+    @functools.cached_property
+    def _schema(self) -> tuple[tuple[Operand, ...], dict[str, Attribute]]:
+        return read_schema(self.kernel)  # on first use, to keep start-up short
+
+    @functools.cached_property
+    def operands(self) -> tuple[Operand, ...]:
+        return self._schema[0]
+
+    @functools.cached_property
+    def attributes(self) -> dict[str, Attribute]:
+        return self._schema[1]
+
+    @functools.cached_property
+    def positions(self) -> dict[str, int]:
+        """Each operand's position, by name."""
+        return {operand.name: i for i, operand in enumerate(self.operands)}
+
+    @functools.cached_property
+    def variadic(self) -> bool:
+        return any(operand.variadic for operand in self.operands)
+
+    @functools.cached_property
+    def literal_positions(self) -> tuple[int, ...]:
+        """The positions of the lists and numbers that Paddle passes as tensors."""
+        literal = (Kind.INTS, Kind.SCALAR)
+        return tuple(i for i, operand in enumerate(self.operands) if operand.kind in literal)
+
+    @property
+    def pure_twin(self) -> "OpDefinition | None":
+        """For an in-place op, the op that computes the same into fresh memory."""
+        twin = DEFINITIONS.get(self.name[:-1]) if self.name.endswith("_") else None
+        return twin if twin is not None and twin.kernel is self.kernel else None
+
+    def operand_at(self, position: int) -> Operand:
+        return self.operands[min(position, len(self.operands) - 1) if self.variadic else position]
+
+    def accepts_count(self, count: int) -> bool:
+        return count >= len(self.operands) - 1 if self.variadic else count == len(self.operands)
+
+    def effects_for(self, attrs: Mapping[str, Any]) -> Effects:
+        if isinstance(self.effects, Effects):
+            return self.effects
+        return self.effects(self.keywords(attrs))
+
+    def keywords(self, attrs: Mapping[str, Any]) -> dict[str, Any]:
+        """The attributes that the kernel takes, with defaults for those that are absent."""
+        keywords = {name: attrs.get(name, a.default) for name, a in self.attributes.items()}
+        for name, value in keywords.items():
+            if value is REQUIRED:
+                raise TypeCheckError(f"{short_name(self.name)} lacks its attribute {name}")
+        return keywords
+
+    def run(self, operands: Sequence[Any], attrs: Mapping[str, Any]) -> tuple[Any, ...]:
+        """Call the kernel on run-time values, and return one for each result."""
+        arguments = list(operands)
+        for i in self.literal_positions:
+            arguments[i] = as_literal(self.operands[i].kind, arguments[i])
+        with np.errstate(all="ignore"):
+            results = self.kernel(*arguments, **self.keywords(attrs))
+        listed = results if isinstance(results, tuple) else (results,)
+        return tuple(np.asarray(r) if isinstance(r, np.generic) else r for r in listed)
+
+    def infer_types(
+        self,
+        types: Sequence[Type | None],
+        attrs: Mapping[str, Any],
+        literals: Mapping[int, Any] | None = None,
+    ) -> tuple[Type, ...]:
+        """Check the operand types and return the result types.
+
+        `literals` has what is known of the operands at `literal_positions`.
+        """
+        name = short_name(self.name)
+        self._check_operands(types)
+        if self.infer is None:
+            raise CannotInfer(f"the result types of {name} must be given")
+        known = self.keywords(attrs)
+        for i, operand in enumerate(self.operands):
+            if operand.variadic:
+                known[operand.name] = list(types[i:])
+            elif i in self.literal_positions:
+                known[operand.name] = literals.get(i) if literals else None
+            elif operand.kind is Kind.TENSORS and isinstance(type := types[i], VectorType):
+                known[operand.name] = list(type.members)
+            else:
+                known[operand.name] = types[i]
+        if self._infer_parameters is not None:
+            known = {parameter: known[parameter] for parameter in self._infer_parameters}
+        try:
+            inferred = self.infer(**known)
+        except CannotInfer:
+            raise
+        except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:
+            shown = ", ".join(str(type or NULL) for type in types)
+            raise TypeCheckError(f"{name}({shown}): {error}") from error
+        return tuple(map(_as_type, inferred if isinstance(inferred, tuple) else (inferred,)))
+
+    @functools.cached_property
+    def allowed_dtypes(self) -> Mapping[str, Collection[str]]:
+        """The dtypes that each checked operand may have."""
+        if self.dtypes is None or isinstance(self.dtypes, Mapping):
+            return self.dtypes or {}
+        return {operand.name: self.dtypes for operand in self.operands[:1]}
+
+    @functools.cached_property
+    def _infer_parameters(self) -> tuple[str, ...] | None:
+        """The arguments that `infer` asks for; None when it takes all."""
+        assert self.infer is not None
+        parameters = inspect.signature(self.infer).parameters
+        takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+        known = {*self.positions, *self.attributes}
+        asked = (name for name, p in parameters.items() if name in known or p.default is p.empty)
+        return None if takes_all else tuple(asked)
+
+    def _check_operands(self, types: Sequence[Type | None]) -> None:
+        name = short_name(self.name)
+        if not self.accepts_count(len(types)):
+            raise TypeCheckError(f"{name} takes {len(self.operands)} operands, not {len(types)}")
+        for position, type in enumerate(types):
+            operand = self.operand_at(position)
+            if type is None or type is NULL:
+                if not operand.optional:
+                    raise TypeCheckError(f"{name}: input {operand.name} is absent")
+                continue
+            if not isinstance(type, _OPERAND_TYPES.get(operand.kind, Type)):
+                raise CannotInfer(f"{name}: input {operand.name} cannot be of type {type}")
+            if (allowed := self.allowed_dtypes.get(operand.name)) is None:
+                continue
+            for member in type.members if isinstance(type, VectorType) else (type,):
+                if isinstance(member, ShapedType) and member.dtype not in (*allowed, UNDEFINED):
+                    listed = ", ".join(dtype for dtype in DTYPES if dtype in allowed)
+                    raise TypeCheckError(
+                        f"{name}: input {operand.name} is {member.dtype}, "
+                        f"but must be one of {listed}"
+                    )
+
+
+def _as_type(inferred: Type | list[Type] | None) -> Type:
+    return VectorType(tuple(inferred)) if isinstance(inferred, list) else inferred or NULL
+
+
+def as_literal(kind: Kind, value: Any) -> Any:
+    """Turn the run-time value of a list or number operand into what the kernel takes."""
+    if value is None:
+        return None
+    if kind is Kind.SCALAR:
+        return value.item()
+    if isinstance(value, list | tuple):
+        return tuple(int(member.item()) for member in value)
+    return tuple(map(int, value.ravel().tolist()))
+
+
+DEFINITIONS: dict[str, OpDefinition] = {}
+
+
+def define(
+    name: str,
+    *,
+    infer: Callable[..., Any] | None,
+    dtypes: Collection[str] | Mapping[str, Collection[str]] | None = None,
+    effects: Effects | Callable[[Mapping[str, Any]], Effects] = PURE,
+    inplace: bool = False,
+    commutative: bool = False,
+    elementwise: bool = False,
+    view: bool = False,
+    auxiliary_results: bool = False,
+    since: int = 1,
+) -> Callable[[_Kernel], _Kernel]:
+    """Define the op `name` by its numpy kernel, whose signature is the schema (see `schema`).
+
+    A kernel returns an array, a list for a vector result, or a tuple of several results (None for
+    an absent one). It may return a view of an operand, and changes none unless `effects` says so.
+
+    infer: takes any of the kernel's parameters by name and returns types as the kernel returns
+        values. It sees a type for a tensor, a list of types for a list, and for a list or number
+        operand what is known of it: None if nothing, else the number, or a tuple with None for
+        each unknown element. It raises `ValueError` for what the op rejects, `CannotInfer` when a
+        rank is unknown.
+    dtypes: those allowed for the first operand, or a mapping from operand names to those.
+    effects: or a function from the attributes to them.
+    inplace: also define the twin `name_`, which overwrites the first operand.
+    commutative: the first two operands may be swapped.
+    elementwise: each element of the result depends only on the (broadcast) elements at its place.
+    view: in eager Paddle the result is a view of the first operand whenever the kernel's is.
+    auxiliary_results: results after the first are seldom used, and the builder leaves them out.
+    since: the first format version whose Paddle has the op.
+    """
+
+    def register(kernel: _Kernel) -> _Kernel:
+        family = kernel.__module__.rpartition(".")[2]
+        definition = OpDefinition(
+            *(full_name(name), kernel, infer, effects, dtypes, family),
+            *(commutative, elementwise, view, auxiliary_results, since),
+        )
+        _register(definition)
+        if inplace:
+            target = overwrites(kernel.__code__.co_varnames[0])
+            twin = f"{definition.name}_"
+            _register(dataclasses.replace(definition, name=twin, effects=target, commutative=False))
+        return kernel
+
+    return register
+
+
+def _register(definition: OpDefinition) -> None:
+    earlier = DEFINITIONS.get(definition.name)
+    if earlier is not None and earlier.kernel.__module__.startswith(f"{__package__}."):
+        raise UsageError(f"{definition.name} is defined already, in {earlier.kernel.__module__}")
+    DEFINITIONS[definition.name] = definition
+
+
+def find_definition(name: str) -> OpDefinition:
+    """Look an op up by its full or short name."""
+    definition = DEFINITIONS.get(full_name(name))
+    if definition is None:
+        hint = suggestion(short_name(full_name(name)), map(short_name, DEFINITIONS))
+        raise UsageError(f"no op is called {name!r}{hint}")
+    return definition
