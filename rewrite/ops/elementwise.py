@@ -1,0 +1,88 @@
+"""What the families of elementwise ops share: how they are defined, and how they stay fast."""
+
+import functools
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rewrite.ir import TensorType
+from rewrite.ops.common import COMPLEX, FLOATS, INDICES, broadcast_shapes, common_dtype, same_as
+from rewrite.ops.definition import define
+from rewrite.ops.schema import Tensor
+from rewrite.ops.structure import convert
+
+INEXACT = FLOATS | COMPLEX
+WIDE_REALS = INDICES | FLOATS
+WIDE_NUMBERS = INDICES | INEXACT
+REAL_PARTS = {"complex64": "float32", "complex128": "float64"}
+
+_BLOCK = 1 << 15  # elements: a block and a few temporaries fit in the processor's cache
+
+_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
+
+
+def broadcast_type(*types: TensorType) -> TensorType:
+    """The type of an elementwise result whose operands must have one dtype."""
+    return TensorType(common_dtype(*types), broadcast_shapes(*(type.shape for type in types)))
+
+
+def real_type(x: TensorType) -> TensorType:
+    return x.with_dtype(REAL_PARTS.get(x.dtype, x.dtype))
+
+
+def unary(
+    name: str, dtypes: Collection[str] = FLOATS, **traits: Any
+) -> Callable[[_Kernel], _Kernel]:
+    """Define an elementwise op whose result has, by default, the type of its operand `x`."""
+    traits.setdefault("infer", same_as("x"))
+    return define(name, dtypes=dtypes, elementwise=True, **traits)
+
+
+def binary(name: str, dtypes: Collection[str], **traits: Any) -> Callable[[_Kernel], _Kernel]:
+    """Define an elementwise op that broadcasts its operands `x` and `y`."""
+    traits.setdefault("infer", lambda x, y: broadcast_type(x, y))
+    return define(name, dtypes={"x": dtypes, "y": dtypes}, elementwise=True, **traits)
+
+
+def widened(x: Tensor) -> Tensor:
+    """Half-precision floats as float32, in which Paddle computes with them; all else as it is."""
+    return x.astype(np.float32) if x.itemsize == 2 and x.dtype.kind not in "iu" else x
+
+
+def narrowed(result: Any, like: Tensor) -> Tensor:
+    """A result in the dtype of an operand."""
+    return np.asarray(result, like.dtype)
+
+
+def number_like(number: Any, x: Tensor) -> Any:
+    """A number operand or attribute as Paddle applies it to `x`: converted to its dtype first."""
+    if x.dtype.kind == "f" and type(number) is not complex:
+        return number  # numpy does the same with a Python number
+    return _converted(number, x.dtype)
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _converted(number: Any, dtype: np.dtype[Any]) -> Any:
+    return convert(number, dtype.name)[()]
+
+
+def blockwise(fill: Callable[[Tensor, Tensor], object], x: Tensor) -> Tensor:
+    """Compute a function of several steps by calling `fill(part of x, part of the result)`.
+
+    Each part stays in the cache between the steps, and the result is laid out as `x` is.
+    """
+    source = widened(x)
+    out = np.empty_like(source)
+    if x.ndim and x.size <= _BLOCK:
+        fill(source, out)
+        return narrowed(out, x)
+    with np.nditer(
+        [source, out],
+        ["external_loop", "buffered"],
+        [["readonly"], ["writeonly"]],
+        buffersize=_BLOCK,
+    ) as parts:
+        for part, result in parts:
+            fill(part, result)
+    return narrowed(out, x)
