@@ -1,0 +1,163 @@
+"""Decoding boxes, and suppressing those that overlap. A box is (left, top, right, bottom)."""
+
+import numpy as np
+
+from rewrite.ir import DYNAMIC, TensorType
+from rewrite.ops.common import FLOATS
+from rewrite.ops.definition import define
+from rewrite.ops.images import at_least_float32, require_equal, require_rank
+from rewrite.ops.schema import Ints, Tensor
+
+
+def _overlaps(box: Tensor, others: Tensor, pixel: int) -> Tensor:
+    """Intersection over union. `pixel` is 1 where both ends belong to a box, else 0."""
+
+    def area(sides: Tensor) -> Tensor:
+        return np.where((sides < 0).any(axis=-1), 0, (sides + pixel).prod(axis=-1))
+
+    shared = area(np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2]))
+    ratio: Tensor = shared / (
+        area(box[2:] - box[:2]) + area(others[:, 2:] - others[:, :2]) - shared
+    )
+    return ratio
+
+
+def _suppress(boxes: Tensor, threshold: float, eta: float = 1.0, pixel: int = 0) -> Tensor:
+    """Keep each box in turn unless it overlaps a kept one; `eta` tightens the threshold."""
+    kept, waiting = [], np.arange(len(boxes))
+    worst, limit = np.zeros(len(boxes), boxes.dtype), np.float32(threshold)
+    while len(waiting):
+        kept.append(waiting[0])
+        if eta < 1 and limit > 0.5:
+            limit *= np.float32(eta)
+        worst = np.fmax(worst[1:], _overlaps(boxes[waiting[0]], boxes[waiting[1:]], pixel))
+        waiting, worst = waiting[1:][worst <= limit], worst[worst <= limit]
+    return np.array(kept, np.int64)
+
+
+def _infer_nms(x: TensorType) -> TensorType:
+    require_rank(x, 2)
+    require_equal(x.shape[1], 4, "the number of coordinates of a box")
+    return TensorType("int64", (DYNAMIC,))
+
+
+@define("pd_op.nms", dtypes=FLOATS, infer=_infer_nms)
+def nms(x: Tensor, *, threshold: float = 1.0) -> Tensor:
+    """The indices of the boxes that overlap no earlier, kept box by more than `threshold`."""
+    return _suppress(at_least_float32(x), threshold)
+
+
+def _infer_multiclass_nms(bboxes: TensorType, scores: TensorType) -> tuple[TensorType, ...]:
+    require_rank(bboxes, 3)
+    require_equal(bboxes.shape[2], 4, "the number of coordinates of a box")
+    if scores.rank not in (2, 3):
+        raise ValueError("scores must have 2 or 3 dimensions")
+    found = bboxes.with_shape((DYNAMIC, 6))
+    return found, TensorType("int32", (DYNAMIC, 1)), TensorType("int32", (DYNAMIC,))
+
+
+def _best(scores: Tensor, limit: int) -> Tensor:
+    """The indices of the highest scores, the highest first; all of them if `limit` is -1."""
+    return np.argsort(-scores, kind="stable")[: limit if limit >= 0 else None]
+
+
+@define("pd_op.multiclass_nms3", dtypes=FLOATS, infer=_infer_multiclass_nms)
+def multiclass_nms3(
+    bboxes: Tensor,
+    scores: Tensor,
+    rois_num: Tensor | None = None,
+    *,
+    score_threshold: float,
+    nms_top_k: int,
+    keep_top_k: int,
+    nms_threshold: float = 0.3,
+    normalized: bool = True,
+    nms_eta: float = 1.0,
+    background_label: int = 0,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Suppress boxes class by class. Gives rows (class, score, *box), their indices in the input,
+    and their number in each image.
+
+    Classes share boxes [images, boxes, 4] with scores [images, classes, boxes], or have their own
+    [boxes, classes, 4] with scores [boxes, classes], of which `rois_num` counts each image's.
+    """
+    shared, classes = scores.ndim == 3, scores.shape[1]
+    if shared:
+        sizes = [bboxes.shape[1]] * len(bboxes)
+        table = scores.swapaxes(1, 2).reshape(sum(sizes), classes)
+        boxes = np.broadcast_to(bboxes.reshape(len(table), 1, 4), (len(table), classes, 4))
+    else:
+        sizes = [len(scores)] if rois_num is None else rois_num.tolist()
+        table, boxes = scores, bboxes
+
+    def survivors(start: int, size: int, label: int) -> Tensor:
+        rows = start + np.flatnonzero(table[start : start + size, label] > score_threshold)
+        rows = rows[_best(table[rows, label], nms_top_k)]
+        candidates = at_least_float32(boxes[rows, label])
+        rows = rows[_suppress(candidates, nms_threshold, nms_eta, pixel=int(not normalized))]
+        return rows if shared else np.sort(rows)
+
+    picks = []  # for each image, its pairs of row and class
+    for start, size in zip(np.cumsum([0, *sizes]).tolist(), sizes, strict=False):
+        labels = (label for label in range(classes) if label != background_label)
+        listed = [(row, label) for label in labels for row in survivors(start, size, label)]
+        pairs = np.array(listed, np.intp).reshape(-1, 2)
+        picks.append(pairs[np.sort(_best(table[*pairs.T], keep_top_k))])
+    rows, labels_kept = np.concatenate([np.empty((0, 2), np.intp), *picks]).T
+    found = np.column_stack([labels_kept, table[rows, labels_kept], boxes[rows, labels_kept]])
+    indices = rows if shared else rows * classes + labels_kept
+    counts = np.array([len(pairs) for pairs in picks], np.int32)
+    return found.astype(bboxes.dtype), indices.astype(np.int32)[:, None], counts
+
+
+def _infer_yolo_box(
+    x: TensorType, anchors: Ints, class_num: int, iou_aware: bool
+) -> tuple[TensorType, TensorType]:
+    require_rank(x, 4)
+    per_cell = len(anchors) // 2
+    require_equal(x.shape[1], per_cell * (5 + iou_aware + class_num), "the number of channels")
+    cells = x.with_shape(x.shape[2:]).size
+    count = DYNAMIC if cells is None else cells * per_cell
+    return x.with_shape((x.shape[0], count, 4)), x.with_shape((x.shape[0], count, class_num))
+
+
+@define("pd_op.yolo_box", dtypes=FLOATS, infer=_infer_yolo_box)
+def yolo_box(
+    x: Tensor,
+    img_size: Tensor,
+    *,
+    anchors: Ints = (),
+    class_num: int = 1,
+    conf_thresh: float = 0.01,
+    downsample_ratio: int = 32,
+    clip_bbox: bool = True,
+    scale_x_y: float = 1.0,
+    iou_aware: bool = False,
+    iou_aware_factor: float = 0.5,
+) -> tuple[Tensor, Tensor]:
+    """Decode a YOLOv3 head into boxes and class scores; both are 0 below `conf_thresh`."""
+    batch, _, height, width = x.shape
+    per_cell, wide = len(anchors) // 2, at_least_float32(x)
+    fields = wide[:, per_cell * iou_aware :].reshape(batch, per_cell, 5 + class_num, height, width)
+    fields = np.moveaxis(fields, 2, -1)
+    chances = 1 / (1 + np.exp(-fields))
+    confidence = chances[..., 4:5]
+    if iou_aware:
+        overlap = 1 / (1 + np.exp(-wide[:, :per_cell, ..., None]))
+        confidence = confidence ** (1 - iou_aware_factor) * overlap**iou_aware_factor
+    grid = np.array([width, height])
+    image = img_size[:, None, None, None, ::-1]
+    cells = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1)
+    centres = (cells + (chances[..., :2] - 0.5) * scale_x_y + 0.5) * image / grid
+    priors = np.reshape(anchors, (per_cell, 1, 1, 2))
+    halves = np.exp(fields[..., 2:4]) * priors * image / (2 * downsample_ratio * grid)
+    low, high = centres - halves, centres + halves
+    if clip_bbox:
+        low, high = np.maximum(low, 0), np.minimum(high, image - 1)
+    boxes, scores = (
+        np.where(confidence < conf_thresh, 0, part)
+        .reshape(batch, per_cell * height * width, part.shape[-1])
+        .astype(x.dtype)
+        for part in (np.concatenate([low, high], axis=-1), confidence * chances[..., 5:])
+    )
+    return boxes, scores

@@ -1,0 +1,265 @@
+"""Normalizations, softmax and dropout."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rewrite.ir import DYNAMIC, Shape, TensorType
+from rewrite.ops.common import FLOATS, normalize_axis
+from rewrite.ops.definition import define
+from rewrite.ops.effects import PURE, RANDOM, Effects
+from rewrite.ops.images import (
+    at_least_float32,
+    channel_axis,
+    from_channels_first,
+    require_choice,
+    require_equal,
+    to_channels_first,
+)
+from rewrite.ops.schema import Double, FloatOperand, Tensor
+
+_UPDATES_STATISTICS = Effects(
+    writes=("mean", "variance"), shares=(None, "mean", "variance"), stores=True
+)
+
+
+def _statistics_type(x: TensorType, shape: Shape) -> TensorType:
+    return TensorType("float64" if x.dtype == "float64" else "float32", shape)
+
+
+def _require_sizes(size: int | None, **operands: TensorType | None) -> None:
+    for name, type in operands.items():
+        if type is not None and type.size is not None and size is not None:
+            require_equal(type.size, size, f"the size of {name}")
+
+
+def _standardize(x: Tensor, leading: int, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
+    """Give mean 0 and variance 1 over all axes after the leading ones; return the old ones too."""
+    length = math.prod(x.shape[leading:])
+    rows = x.reshape(*x.shape[:leading], length)
+    mean = np.einsum("...i->...", rows) / x.dtype.type(length)
+    centred = rows - mean[..., None]
+    variance = np.einsum("...i,...i->...", centred, centred) / x.dtype.type(length)
+    centred *= (1 / np.sqrt(variance + epsilon))[..., None]
+    return centred.reshape(x.shape), mean, variance
+
+
+def _rescale(y: Tensor, scale: Tensor | None, bias: Tensor | None, shape: Shape) -> Tensor:
+    """Scale and shift `y` in place."""
+    if scale is not None:
+        y *= at_least_float32(scale).reshape(shape)
+    if bias is not None:
+        y += at_least_float32(bias).reshape(shape)
+    return y
+
+
+def _per_channel(x: Tensor, axis: int = 1) -> Shape:
+    """The shape in which one number for each channel broadcasts against `x`."""
+    return (x.shape[axis], *(1,) * (x.ndim - axis - 1))
+
+
+def _learns(is_test: bool, use_global_stats: bool, trainable_statistics: bool, **_: Any) -> bool:
+    return not (use_global_stats or (is_test and not trainable_statistics))
+
+
+def _batch_norm_effects(attrs: Mapping[str, Any]) -> Effects:
+    return _UPDATES_STATISTICS if _learns(**attrs) else PURE
+
+
+def _infer_batch_norm(
+    x: TensorType,
+    mean: TensorType,
+    variance: TensorType,
+    scale: TensorType | None,
+    bias: TensorType | None,
+    data_format: str,
+) -> tuple[TensorType, ...]:
+    if not 2 <= x.rank <= 5:
+        raise ValueError("x must have 2 to 5 dimensions")
+    channels = x.shape[channel_axis(x.rank, data_format)]
+    _require_sizes(channels, mean=mean, variance=variance, scale=scale, bias=bias)
+    saved = _statistics_type(x, (channels,))
+    return x, mean, variance, saved, saved, TensorType("uint8", (DYNAMIC,))
+
+
+_BATCH_NORM: dict[str, Any] = {"dtypes": FLOATS, "auxiliary_results": True}
+
+
+@define("pd_op.batch_norm", infer=_infer_batch_norm, effects=_batch_norm_effects, **_BATCH_NORM)
+@define("pd_op.batch_norm_", infer=_infer_batch_norm, effects=_batch_norm_effects, **_BATCH_NORM)
+def batch_norm(
+    x: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+    scale: Tensor | None = None,
+    bias: Tensor | None = None,
+    *,
+    is_test: bool = True,
+    momentum: float = 0.9,
+    epsilon: float = 1e-5,
+    data_format: str = "NCHW",
+    use_global_stats: bool = False,
+    trainable_statistics: bool = False,
+) -> tuple[Tensor, ...]:
+    """Normalize each channel by the given statistics; in training, by the batch's own.
+
+    Also gives the new running mean and variance, the mean and the inverse deviation that were used,
+    and an empty workspace.
+    """
+    wide, axis = at_least_float32(x), channel_axis(x.ndim, data_format)
+    used_mean, used_variance = at_least_float32(mean), at_least_float32(variance)
+    if _learns(is_test, use_global_stats, trainable_statistics):
+        _, used_mean, used_variance = _standardize(np.moveaxis(wide, axis, 0), 1, epsilon)
+        mean = (mean * momentum + used_mean * (1 - momentum)).astype(mean.dtype)
+        variance = (variance * momentum + used_variance * (1 - momentum)).astype(variance.dtype)
+    inverse = 1 / np.sqrt(used_variance + epsilon)
+    factor = inverse if scale is None else inverse * at_least_float32(scale)
+    shift = (0 if bias is None else at_least_float32(bias)) - used_mean * factor
+    shape = _per_channel(x, axis)
+    y = wide * factor.reshape(shape)
+    y += shift.reshape(shape)
+    return y.astype(x.dtype, copy=False), mean, variance, used_mean, inverse, np.empty(0, np.uint8)
+
+
+def _infer_layer_norm(
+    x: TensorType, scale: TensorType | None, bias: TensorType | None, begin_norm_axis: int
+) -> tuple[TensorType, ...]:
+    axis = normalize_axis(begin_norm_axis, x.rank)
+    _require_sizes(x.with_shape(x.shape[axis:]).size, scale=scale, bias=bias)
+    statistics = _statistics_type(x, x.shape[:axis])
+    return x, statistics, statistics
+
+
+@define("pd_op.layer_norm", dtypes=FLOATS, infer=_infer_layer_norm, auxiliary_results=True)
+def layer_norm(
+    x: Tensor,
+    scale: Tensor | None = None,
+    bias: Tensor | None = None,
+    *,
+    epsilon: float = 1e-5,
+    begin_norm_axis: int = 1,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Normalize over the axes from `begin_norm_axis` on. Also gives the means and variances."""
+    axis = normalize_axis(begin_norm_axis, x.ndim)
+    y, mean, variance = _standardize(at_least_float32(x), axis, epsilon)
+    return _rescale(y, scale, bias, x.shape[axis:]).astype(x.dtype, copy=False), mean, variance
+
+
+def _infer_group_norm(
+    x: TensorType, scale: TensorType | None, bias: TensorType | None, groups: int, data_format: str
+) -> tuple[TensorType, ...]:
+    channels = x.shape[channel_axis(x.rank, data_format)]
+    if x.rank < 2 or groups < 1 or max(channels, 0) % groups:
+        raise ValueError(f"the channels of x do not make {groups} groups")
+    _require_sizes(channels, scale=scale, bias=bias)
+    statistics = _statistics_type(x, (x.shape[0], groups))
+    return x, statistics, statistics
+
+
+@define("pd_op.group_norm", dtypes=FLOATS, infer=_infer_group_norm, auxiliary_results=True)
+def group_norm(
+    x: Tensor,
+    scale: Tensor | None = None,
+    bias: Tensor | None = None,
+    *,
+    epsilon: Double = 1e-5,
+    groups: int = -1,
+    data_format: str = "NCHW",
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Normalize each group of channels of each sample. Also gives the means and variances."""
+    image = to_channels_first(x, data_format)
+    grouped = image.reshape(len(x), groups, image.shape[1] // groups, *image.shape[2:])
+    y, mean, variance = _standardize(grouped, 2, epsilon)
+    y = _rescale(y.reshape(image.shape), scale, bias, _per_channel(image))
+    return from_channels_first(y, data_format, x), mean, variance
+
+
+def _infer_instance_norm(
+    x: TensorType, scale: TensorType | None, bias: TensorType | None
+) -> tuple[TensorType, ...]:
+    _require_sizes(x.shape[1], scale=scale, bias=bias)
+    count = x.with_shape(x.shape[:2]).size
+    statistics = _statistics_type(x, (DYNAMIC if count is None else count,))
+    return x, statistics, statistics
+
+
+@define("pd_op.instance_norm", dtypes=FLOATS, infer=_infer_instance_norm, auxiliary_results=True)
+def instance_norm(
+    x: Tensor, scale: Tensor | None = None, bias: Tensor | None = None, *, epsilon: float = 1e-5
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Normalize each channel of each sample. Also gives the means and inverse deviations."""
+    y, mean, variance = _standardize(at_least_float32(x), 2, epsilon)
+    y = _rescale(y, scale, bias, _per_channel(x)).astype(x.dtype, copy=False)
+    return y, mean.ravel(), 1 / np.sqrt(variance.ravel() + epsilon)
+
+
+def _infer_softmax(x: TensorType, axis: int) -> TensorType:
+    normalize_axis(axis, x.rank)
+    return x
+
+
+def _below_maximum(x: Tensor, axis: int) -> Tensor:
+    """Shift the maximum to 0, so that `exp` cannot overflow. Paddle stops at -64."""
+    wide = np.atleast_1d(at_least_float32(x))
+    shifted: Tensor = wide - wide.max(axis, keepdims=True, initial=-np.inf)
+    return np.maximum(shifted, -64, out=shifted)
+
+
+@define("pd_op.softmax", dtypes=FLOATS, infer=_infer_softmax, inplace=True)
+def softmax(x: Tensor, *, axis: int = -1) -> Tensor:
+    """Exponentials that sum to 1 along an axis."""
+    y = _below_maximum(x, axis)
+    np.exp(y, out=y)
+    y *= 1 / y.sum(axis, keepdims=True)
+    return y.reshape(x.shape).astype(x.dtype, copy=False)
+
+
+@define("pd_op.log_softmax", dtypes=FLOATS, infer=_infer_softmax)
+def log_softmax(x: Tensor, *, axis: int = -1) -> Tensor:
+    """The logarithm of `softmax`."""
+    y = _below_maximum(x, axis)
+    y -= np.log(np.exp(y).sum(axis, keepdims=True))
+    return y.reshape(x.shape).astype(x.dtype, copy=False)
+
+
+def _infer_dropout(x: TensorType, mode: str) -> tuple[TensorType, TensorType]:
+    require_choice(mode, "mode", "downgrade_in_infer", "upscale_in_train")
+    return x, x.with_dtype("uint8")
+
+
+@define(
+    "pd_op.dropout",
+    dtypes=FLOATS,
+    infer=_infer_dropout,
+    effects=lambda attrs: PURE if attrs["is_test"] else RANDOM,
+    auxiliary_results=True,
+)
+def dropout(
+    x: Tensor,
+    seed_tensor: Tensor | None = None,
+    p: FloatOperand = 0.5,
+    *,
+    is_test: bool = False,
+    mode: str = "downgrade_in_infer",
+    seed: int = 0,
+    fix_seed: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """In training, zero each element with probability `p`. Also gives the mask of those kept."""
+    upscale = mode == "upscale_in_train"
+    if is_test:
+        y = x if upscale else (at_least_float32(x) * (1 - p)).astype(x.dtype, copy=False)
+        return y, np.ones(x.shape, np.uint8)
+    own_seed = seed_tensor.item() if seed_tensor is not None else seed if fix_seed else 0
+    kept = random_mask(x.shape, p, own_seed)
+    y = np.where(kept, at_least_float32(x) / (1 - p) if upscale else x, 0)
+    return y.astype(x.dtype, copy=False), np.asarray(kept, np.uint8)
+
+
+def random_mask(shape: Shape, p: float, seed: int) -> Tensor:
+    """False with probability `p`. With a seed other than 0, the same mask every time."""
+    from rewrite.ops.random import generator
+
+    source = np.random.default_rng(abs(seed)) if seed else generator()
+    return source.random(shape) >= p

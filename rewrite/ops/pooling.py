@@ -1,0 +1,251 @@
+"""Maxima and means over windows. Both can be taken along one axis after another."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rewrite.ir import DYNAMIC, Shape, TensorType
+from rewrite.ops.common import FLOATS, same_as
+from rewrite.ops.definition import define
+from rewrite.ops.images import (
+    at_least_float32,
+    from_channels_first,
+    image_dims,
+    image_type,
+    require_choice,
+    resolve_margins,
+    to_channels_first,
+    window_count,
+)
+from rewrite.ops.schema import Ints, IntsOperand, Longs, Tensor
+
+
+class _Placement(NamedTuple):
+    """The attributes that say where the windows lie."""
+
+    strides: Shape
+    paddings: Shape
+    ceil_mode: bool
+    global_pooling: bool
+    adaptive: bool
+    padding_algorithm: str = "EXPLICIT"
+
+
+class _Windows(NamedTuple):
+    """The windows along one axis. `stride` is None when they are not evenly spaced."""
+
+    size: int
+    number: int
+    extent: int = 0
+    stride: int | None = None
+    before: int = 0
+
+    def bounds(self) -> tuple[Tensor, Tensor]:
+        """Where each starts and ends, the padding included."""
+        index = np.arange(self.number)
+        if self.stride is None:
+            return index * self.size // self.number, -(-(index + 1) * self.size // self.number)
+        starts = index * self.stride - self.before
+        # Paddle takes the leading margin for the trailing one too.
+        return starts, np.minimum(starts + self.extent, self.size + self.before)
+
+    def slices(self) -> list[slice]:
+        starts, ends = (np.maximum(bound, 0).tolist() for bound in self.bounds())
+        return list(map(slice, starts, ends))
+
+    def lengths(self, exclusive: bool) -> Tensor:
+        starts, ends = self.bounds()
+        lengths: Tensor = ends.clip(max=self.size) - starts.clip(0) if exclusive else ends - starts
+        return lengths
+
+
+def _place(sizes: Shape, window: Shape, how: _Placement) -> list[_Windows]:
+    if how.global_pooling and not how.adaptive:
+        return [_Windows(size, 1) for size in sizes]
+    if how.adaptive:
+        counts = sizes if how.global_pooling else window
+        return [_Windows(size, count) for size, count in zip(sizes, counts, strict=True)]
+    margins = resolve_margins(sizes, window, how.strides, how.paddings, how.padding_algorithm)
+    placed = []
+    for size, extent, stride, margin in zip(sizes, window, how.strides, margins, strict=True):
+        padding = sum(margin) + (stride - 1 if how.ceil_mode else 0)
+        count = window_count(size, extent, stride, padding)
+        placed.append(_Windows(size, count, extent, stride, margin[0]))
+    return placed
+
+
+def _along(axis: int, index: int | slice) -> tuple[int | slice, ...]:
+    return (*(slice(None),) * axis, index)
+
+
+def _reduce_axis(x: Tensor, axis: int, windows: _Windows, ufunc: np.ufunc, start: Any) -> Tensor:
+    """Loop over the windows or over the places within one, whichever are fewer."""
+    size, count, extent, stride, before = windows
+    y = np.full((*x.shape[:axis], count, *x.shape[axis + 1 :]), start, x.dtype)
+    if stride is None or count * 4 < extent:
+        for i, window in enumerate(windows.slices()):
+            ufunc.reduce(x[_along(axis, window)], axis, out=y[_along(axis, i)], initial=start)
+        return y
+    for offset in range(-before, extent - before):
+        first = max(-(offset // stride), 0)
+        taps = x[_along(axis, slice(first * stride + offset, size, stride))]
+        reached = y[_along(axis, slice(first, first + taps.shape[axis]))]
+        ufunc(reached, taps[_along(axis, slice(reached.shape[axis]))], out=reached)
+    return y
+
+
+def _areas(placed: Sequence[_Windows], exclusive: bool, like: Tensor) -> Tensor:
+    lengths = [windows.lengths(exclusive).astype(like.dtype) for windows in placed]
+    return functools.reduce(np.multiply.outer, lengths)
+
+
+def _pool(x: Tensor, window: Shape, how: _Placement, pooling_type: str, exclusive: bool) -> Tensor:
+    placed = _place(x.shape[2:], window, how)
+    is_max = pooling_type == "max"
+    ufunc, start = (np.maximum, np.finfo(np.float32).min) if is_max else (np.add, 0)
+    if all(windows.stride is None and windows.number == 1 for windows in placed):
+        x = ufunc.reduce(x, tuple(range(2, x.ndim)), keepdims=True, initial=start)
+    else:
+        for axis, windows in enumerate(placed, 2):
+            x = _reduce_axis(x, axis, windows, ufunc, start)
+    return x if is_max else x / _areas(placed, exclusive, x)
+
+
+def _first_maxima(x: Tensor, placed: Sequence[_Windows]) -> tuple[Tensor, Tensor]:
+    """Each window's maximum, and its first place in the flattened image; -1 if it is empty."""
+    places = np.broadcast_to(np.arange(np.prod(x.shape[2:])).reshape(x.shape[2:]), x.shape)
+    for axis, windows in reversed(list(enumerate(placed, 2))):
+        shape = (*x.shape[:axis], windows.number, *x.shape[axis + 1 :])
+        maxima, found = np.full(shape, np.finfo(np.float32).min, x.dtype), np.full(shape, -1)
+        for i, window in enumerate(windows.slices()):
+            inside, target = _along(axis, window), _along(axis, slice(i, i + 1))
+            if x[inside].size:
+                best = x[inside].argmax(axis, keepdims=True)
+                maxima[target] = np.take_along_axis(x[inside], best, axis)
+                found[target] = np.take_along_axis(places[inside], best, axis)
+        x, places = maxima, found
+    return x, places
+
+
+def _infer_pool(
+    x: TensorType, kernel_size: Sequence[int | None] | None, **attrs: Any
+) -> TensorType:
+    require_choice(attrs.get("pooling_type", "max"), "pooling_type", "max", "avg")
+    data_format = attrs.get("data_format", "NCHW")
+    how = _Placement(**{name: attrs[name] for name in _Placement._fields if name in attrs})
+    channels, sizes = image_dims(x, data_format, len(how.strides))
+    known = (None,) * len(sizes) if kernel_size is None else kernel_size
+    window = tuple(DYNAMIC if extent is None else extent for extent in known)
+    return image_type(x, data_format, channels, [w.number for w in _place(sizes, window, how)])
+
+
+def _infer_with_index(**arguments: Any) -> tuple[TensorType, TensorType]:
+    pooled = _infer_pool(**arguments)
+    return pooled, pooled.with_dtype("int32")
+
+
+@define("pd_op.pool2d", dtypes=FLOATS, infer=_infer_pool)
+def pool2d(
+    x: Tensor,
+    kernel_size: IntsOperand,
+    *,
+    strides: Longs = (1, 1),
+    paddings: Longs = (0, 0),
+    ceil_mode: bool = False,
+    exclusive: bool = True,
+    data_format: str = "NCHW",
+    pooling_type: str = "max",
+    global_pooling: bool = False,
+    adaptive: bool = False,
+    padding_algorithm: str = "EXPLICIT",
+) -> Tensor:
+    """The maximum or the mean of each window. With `adaptive`, `kernel_size` is the result's."""
+    how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive, padding_algorithm)
+    y = _pool(to_channels_first(x, data_format), kernel_size, how, pooling_type, exclusive)
+    return from_channels_first(y, data_format, x)
+
+
+@define("pd_op.pool3d", dtypes=FLOATS, infer=_infer_pool)
+def pool3d(
+    x: Tensor,
+    *,
+    kernel_size: Longs,
+    strides: Longs = (1, 1, 1),
+    paddings: Longs = (0, 0, 0),
+    ceil_mode: bool = False,
+    exclusive: bool = True,
+    data_format: str = "NCDHW",
+    pooling_type: str = "max",
+    global_pooling: bool = False,
+    adaptive: bool = False,
+    padding_algorithm: str = "EXPLICIT",
+) -> Tensor:
+    """As `pool2d`, over volumes."""
+    how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive, padding_algorithm)
+    y = _pool(to_channels_first(x, data_format), kernel_size, how, pooling_type, exclusive)
+    return from_channels_first(y, data_format, x)
+
+
+@define("pd_op.max_pool2d_with_index", dtypes=FLOATS, infer=_infer_with_index)
+def max_pool2d_with_index(
+    x: Tensor,
+    *,
+    kernel_size: Ints,
+    strides: Ints = (1, 1),
+    paddings: Ints = (0, 0),
+    global_pooling: bool = False,
+    adaptive: bool = False,
+    ceil_mode: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """Each window's maximum, and where it first occurs in the flattened image."""
+    how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive)
+    maxima, places = _first_maxima(at_least_float32(x), _place(x.shape[2:], kernel_size, how))
+    return maxima.astype(x.dtype, copy=False), places.astype(np.int32)
+
+
+@define("pd_op.pool2d_grad", dtypes=FLOATS, infer=same_as("x"))
+def pool2d_grad(
+    x: Tensor,
+    out: Tensor,
+    out_grad: Tensor,
+    kernel_size: IntsOperand,
+    *,
+    strides: Longs = (1, 1),
+    paddings: Longs = (0, 0),
+    ceil_mode: bool = False,
+    exclusive: bool = True,
+    data_format: str = "NCHW",
+    pooling_type: str = "max",
+    global_pooling: bool = False,
+    adaptive: bool = False,
+    padding_algorithm: str = "EXPLICIT",
+) -> Tensor:
+    """The gradient of `pool2d`. Of equal maxima, the first gets all of it."""
+    image, dy = to_channels_first(x, data_format), to_channels_first(out_grad, data_format)
+    how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive, padding_algorithm)
+    placed = _place(image.shape[2:], kernel_size, how)
+    if pooling_type == "max":
+        dx = _route_to_maxima(image, dy, placed)
+    else:
+        dx = _share_out(dy / _areas(placed, exclusive, dy), placed)
+    return from_channels_first(dx, data_format, x)
+
+
+def _route_to_maxima(x: Tensor, dy: Tensor, placed: Sequence[_Windows]) -> Tensor:
+    _, places = _first_maxima(x, placed)
+    found = np.nonzero(places >= 0)
+    dx = np.zeros((*x.shape[:2], np.prod(x.shape[2:])), x.dtype)
+    np.add.at(dx, (*found[:2], places[found]), dy[found])
+    return dx.reshape(x.shape)
+
+
+def _share_out(dy: Tensor, placed: Sequence[_Windows]) -> Tensor:
+    """Add each element to every place in its window."""
+    for axis, windows in enumerate(placed, 2):
+        dx = np.zeros((*dy.shape[:axis], windows.size, *dy.shape[axis + 1 :]), dy.dtype)
+        for i, window in enumerate(windows.slices()):
+            dx[_along(axis, window)] += dy[_along(axis, slice(i, i + 1))]
+        dy = dx
+    return dy

@@ -1,0 +1,153 @@
+"""Reading images at positions between their pixels."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from rewrite.ir import DYNAMIC, TensorType
+from rewrite.ops.common import FLOATS, common_dtype
+from rewrite.ops.definition import CannotInfer, define
+from rewrite.ops.images import at_least_float32, require_choice, require_equal, require_rank
+from rewrite.ops.schema import IntsOperand, Tensor
+
+
+def _sample(x: Tensor, positions: Sequence[Tensor], nearest: bool = False) -> Tensor:
+    """Read images at one position [batch, places] for each spatial axis; outside them lies 0."""
+    batch, channels, *sizes = x.shape
+    # With the channels last, a pixel is one row to copy. An extra row of zeros is the outside.
+    pixels = np.empty((batch * math.prod(sizes) + 1, channels), x.dtype)
+    pixels[:-1].reshape(batch, *sizes, channels)[...] = np.moveaxis(x, 1, -1)
+    pixels[-1] = 0
+    total = np.zeros((*positions[0].shape, channels), x.dtype)
+    for corner in itertools.product(*(_neighbours(p, nearest) for p in positions)):
+        row, inside = np.arange(batch)[:, None], np.True_
+        for (index, _), size in zip(corner, sizes, strict=True):
+            row, inside = row * size + index, inside & (index >= 0) & (index < size)
+        values = pixels.take(np.where(inside, row, -1), axis=0)
+        values *= np.asarray(math.prod(weight for _, weight in corner))[..., None]
+        total += values
+    return total.swapaxes(1, 2)
+
+
+def _neighbours(position: Tensor, nearest: bool) -> list[tuple[Tensor, Tensor]]:
+    """The pixels that a position draws on, and their weights."""
+    if nearest:
+        return [(np.rint(position).astype(np.intp), np.ones_like(position))]
+    left = np.floor(position)
+    index = left.astype(np.intp)
+    return [(index, left + 1 - position), (index + 1, position - left)]
+
+
+def _to_pixels(grid: Tensor, size: int, padding_mode: str, align_corners: bool) -> Tensor:
+    """Turn coordinates from -1 to 1 into positions."""
+    span, margin = (size - 1, 0.0) if align_corners else (size, 0.5)
+    position = (grid + 1) * (span / 2) - margin
+    if padding_mode == "reflection" and span:
+        folded = np.abs(position + margin) % (2 * span)
+        position = np.minimum(folded, 2 * span - folded) - margin
+    return position if padding_mode == "zeros" else position.clip(0, size - 1)
+
+
+def _infer_grid_sample(x: TensorType, grid: TensorType, mode: str, padding_mode: str) -> TensorType:
+    require_choice(mode, "mode", "bilinear", "nearest")
+    require_choice(padding_mode, "padding_mode", "zeros", "border", "reflection")
+    if x.rank not in (4, 5):
+        raise ValueError("x must have 4 or 5 dimensions")
+    require_rank(grid, x.rank)
+    require_equal(grid.shape[0], x.shape[0], "the batch size of grid")
+    require_equal(grid.shape[-1], x.rank - 2, "the last dimension of grid")
+    return TensorType(common_dtype(x, grid), (*x.shape[:2], *grid.shape[1:-1]))
+
+
+@define("pd_op.grid_sample", dtypes=FLOATS, infer=_infer_grid_sample)
+def grid_sample(
+    x: Tensor,
+    grid: Tensor,
+    *,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool = True,
+) -> Tensor:
+    """Read images at the points of `grid`, whose coordinates run from -1 to 1, width first."""
+    places = grid.shape[1:-1]
+    points = at_least_float32(grid).reshape(len(x), math.prod(places), x.ndim - 2)
+    positions = [
+        _to_pixels(points[..., -axis], size, padding_mode, align_corners)
+        for axis, size in enumerate(x.shape[2:], 1)
+    ]
+    y = _sample(at_least_float32(x), positions, mode == "nearest")
+    return y.reshape(*x.shape[:2], *places).astype(x.dtype, order="C")
+
+
+def _infer_affine_grid(input: TensorType, output_shape: Sequence[int | None] | None) -> TensorType:
+    require_rank(input, 3)
+    rank = len(output_shape) - 2 if output_shape else input.shape[1]
+    if rank == DYNAMIC:
+        raise CannotInfer("the rank of affine_grid's result is not known")
+    require_equal(input.shape[1], rank, "the number of rows of a matrix")
+    require_equal(input.shape[2], rank + 1, "the number of columns of a matrix")
+    sizes = output_shape[2:] if output_shape else (None,) * rank
+    return input.with_shape((input.shape[0], *(DYNAMIC if s is None else s for s in sizes), rank))
+
+
+@define("pd_op.affine_grid", dtypes=FLOATS, infer=_infer_affine_grid)
+def affine_grid(input: Tensor, output_shape: IntsOperand, *, align_corners: bool = True) -> Tensor:
+    """The grid for `grid_sample` that applies an affine matrix to each image."""
+    matrices, axes = at_least_float32(input), []
+    for size in output_shape[2:]:
+        reach = 1 if align_corners else 1 - 1 / max(size, 1)
+        axes.append(np.linspace(-reach, reach, size, dtype=matrices.dtype))
+    coordinates = np.meshgrid(*axes, indexing="ij")[::-1]
+    points = np.stack([*coordinates, np.ones_like(coordinates[0])], axis=-1)
+    grid: Tensor = np.einsum("...j,nij->n...i", points, matrices, optimize=True)
+    return grid.astype(input.dtype, copy=False)
+
+
+def _infer_roi_align(
+    x: TensorType, boxes: TensorType, pooled_height: int, pooled_width: int
+) -> TensorType:
+    require_rank(x, 4)
+    require_rank(boxes, 2)
+    require_equal(boxes.shape[1], 4, "the number of coordinates of a box")
+    return x.with_shape((boxes.shape[0], x.shape[1], pooled_height, pooled_width))
+
+
+def _bin_weights(start: Tensor, length: Tensor, bins: int, samples: int, size: int) -> Tensor:
+    """A matrix [bins, size] that averages evenly spaced samples in each bin of one axis."""
+    step = length / bins
+    samples = samples if samples > 0 else max(math.ceil(step), 0)
+    offsets = (np.arange(samples, dtype=step.dtype) + 0.5) * step / max(samples, 1)
+    positions = (start + np.arange(bins, dtype=step.dtype)[:, None] * step + offsets)[..., None]
+    nearness = 1 - np.abs(positions.clip(0, size - 1) - np.arange(size, dtype=step.dtype))
+    weights: Tensor = nearness.clip(0) * ((positions >= -1) & (positions <= size))
+    return np.asarray(weights.sum(axis=1) / max(samples, 1))
+
+
+@define("pd_op.roi_align", dtypes=FLOATS, infer=_infer_roi_align)
+def roi_align(
+    x: Tensor,
+    boxes: Tensor,
+    boxes_num: Tensor | None = None,
+    *,
+    pooled_height: int = 1,
+    pooled_width: int = 1,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+) -> Tensor:
+    """Resample boxes (left, top, right, bottom) to one size; `boxes_num` counts each image's."""
+    owners = np.repeat(np.arange(len(x)), len(boxes) if boxes_num is None else boxes_num)
+    require_equal(len(owners), len(boxes), "the sum of boxes_num")
+    corners = at_least_float32(boxes) * spatial_scale - (0.5 if aligned else 0)
+    lengths = np.maximum(corners[:, 2:] - corners[:, :2], -np.inf if aligned else 1)
+    images = at_least_float32(x)
+    y = np.empty((len(boxes), x.shape[1], pooled_height, pooled_width), x.dtype)
+    for i, ((left, top), (width, height)) in enumerate(zip(corners[:, :2], lengths, strict=True)):
+        rows = _bin_weights(top, height, pooled_height, sampling_ratio, x.shape[2])
+        columns = _bin_weights(left, width, pooled_width, sampling_ratio, x.shape[3])
+        used_rows, used_columns = rows.any(axis=0), columns.any(axis=0)
+        region = images[owners[i]][:, used_rows][:, :, used_columns]
+        y[i] = rows[:, used_rows] @ region @ columns[:, used_columns].T
+    return y
