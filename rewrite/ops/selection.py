@@ -1,0 +1,99 @@
+"""Ops that choose or find elements by a mask or by their values."""
+
+import numpy as np
+
+from rewrite.ir import DYNAMIC, TensorType
+from rewrite.ops.common import ALL, BOOL, REALS, broadcast_shapes, common_dtype, normalize_axis
+from rewrite.ops.definition import define
+from rewrite.ops.dimensions import common_shape, replace_axis
+from rewrite.ops.effects import overwrites
+from rewrite.ops.schema import DType, Ints, Tensor
+
+
+def _chosen(condition: TensorType, x: TensorType, y: TensorType) -> TensorType:
+    common_dtype(x, y)
+    return x.with_shape(common_shape(condition.shape, x.shape, y.shape))
+
+
+@define(
+    "pd_op.where",
+    infer=_chosen,
+    dtypes={"condition": BOOL, "x": ALL},
+    elementwise=True,
+)
+def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """x where the condition holds, y elsewhere. Nothing broadcasts."""
+    if not condition.shape == x.shape == y.shape:
+        common_shape(condition.shape, x.shape, y.shape)
+    return np.where(condition, x, y)
+
+
+# Unlike other in-place ops, this one overwrites its second operand.
+define(
+    "pd_op.where_",
+    infer=_chosen,
+    dtypes={"condition": BOOL, "x": ALL},
+    effects=overwrites("x"),
+    elementwise=True,
+)(where)
+
+
+def _filled(x: TensorType, mask: TensorType, value: TensorType) -> TensorType:
+    common_dtype(x, value)
+    return x.with_shape(broadcast_shapes(x.shape, mask.shape))
+
+
+@define("pd_op.masked_fill", infer=_filled, dtypes={"x": ALL, "mask": BOOL}, inplace=True, since=2)
+def masked_fill(x: Tensor, mask: Tensor, value: Tensor) -> Tensor:
+    """`value` where the mask holds, x elsewhere."""
+    shape = np.broadcast_shapes(x.shape, mask.shape)
+    filling = value.reshape(()) if value.size == 1 else np.broadcast_to(value, shape)
+    return np.where(mask, filling, x)
+
+
+def _masked(x: TensorType, mask: TensorType) -> TensorType:
+    broadcast_shapes(x.shape, mask.shape)
+    return x.with_shape((DYNAMIC,))
+
+
+@define("pd_op.masked_select", infer=_masked, dtypes={"x": ALL, "mask": BOOL})
+def masked_select(x: Tensor, mask: Tensor) -> Tensor:
+    """The elements where the mask holds, as a vector."""
+    x, mask = np.broadcast_arrays(x, mask)
+    return np.asarray(x[mask])
+
+
+@define(
+    "pd_op.nonzero",
+    infer=lambda condition: TensorType("int64", (DYNAMIC, condition.rank)),
+    dtypes=ALL,
+)
+def nonzero(condition: Tensor) -> Tensor:
+    """The coordinates of each element that is not zero, one in a row."""
+    return np.argwhere(condition).astype(np.int64, order="C")
+
+
+def _distinct(x: TensorType, axis: Ints, dtype: str) -> tuple[TensorType, ...]:
+    shape = replace_axis(x.shape, normalize_axis(axis[0], x.rank), DYNAMIC) if axis else (DYNAMIC,)
+    return x.with_shape(shape), *[TensorType(dtype, (DYNAMIC,))] * 3
+
+
+@define("pd_op.unique", infer=_distinct, dtypes=REALS)
+def unique(
+    x: Tensor,
+    *,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: Ints = (),
+    dtype: DType = "int64",
+    is_sorted: bool = False,
+) -> tuple[Tensor, ...]:
+    """The distinct elements or slices, where each first occurs, which each input is, and counts."""
+    along = axis[0] if axis else None
+    out, first, inverse, counts = np.unique(x, True, True, True, along, equal_nan=False)
+    if not is_sorted:
+        order = first.argsort()
+        out, first, counts = out.take(order, along), first[order], counts[order]
+        inverse = order.argsort()[inverse]
+    return out, *(each.ravel().astype(dtype) for each in (first, inverse, counts))
