@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -25,6 +25,10 @@ from rewrite.ir import (
 
 DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf", "3": "custom_op", "4": "dist_op"}
 MAX_RANK = 64  # numpy's limit
+MAX_DEPTH = 32  # of the JSON of one type or attribute
+
+# What Python raises on data of the wrong form.
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, OverflowError)
 
 _ELEMENTS = {f"0.t_{facts.json}": dtype for dtype, facts in DTYPES.items() if facts.json}
 _TENSORS: dict[str, Any] = {"0.t_dtensor": TensorType, "1.t_selected_rows": SelectedRowsType}
@@ -46,6 +50,10 @@ def _is_ints(data: Any) -> bool:
     return type(data) is list and all(type(n) is int and -(2**63) <= n < 2**63 for n in data)
 
 
+def _refuse_constant(word: str) -> NoReturn:
+    raise FormatError(f"it holds {word}, which is not JSON")
+
+
 class Codec:
     """Converts for one program. `spellings` maps Python's digits for a float to the file's."""
 
@@ -54,7 +62,10 @@ class Codec:
         self._types: dict[str, Type] = {}
         self._type_texts: dict[Type, str] = {}
 
-    def parse_float(self, text: str) -> float:
+    def parse(self, text: str) -> Any:
+        return json.loads(text, parse_float=self._parse_float, parse_constant=_refuse_constant)
+
+    def _parse_float(self, text: str) -> float:
         number = float(text)
         if not math.isfinite(number):
             raise FormatError(f"the number {text[:40]} is too large")

@@ -1,11 +1,11 @@
 """Reading the program file. Paddle checks almost nothing here; we check all that we rely on."""
 
 import json
-from typing import Any, NoReturn
+from typing import Any
 
 from rewrite.analysis import verify
 from rewrite.errors import FormatError, StructureError
-from rewrite.formats.json_codec import DIALECTS, Codec
+from rewrite.formats.json_codec import DIALECTS, MALFORMED, Codec
 from rewrite.formats.versions import NEWEST_VERSION, RELEASES
 from rewrite.ir import MAX_NESTING, PARAMETER, Block, Op, Program, Value
 from rewrite.ir.collector import paused_collector
@@ -13,7 +13,6 @@ from rewrite.ir.collector import paused_collector
 PARAMETER_ATTRIBUTES = ("is_distributed", "is_parameter", "need_clip")
 PARAMETER_FLAGS = ("persistable", "stop_gradient", "trainable")
 
-_MALFORMED = (LookupError, TypeError, AttributeError, ValueError, OverflowError)
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} regions"
 
 
@@ -35,12 +34,9 @@ def read_program(data: bytes) -> Program:
 
 
 def _parse_json(data: bytes, codec: Codec) -> Any:
-    def refuse(word: str) -> NoReturn:
-        raise FormatError(f"it holds {word}, which is not JSON")
-
     try:
         text = data.decode(json.detect_encoding(data))
-        return json.loads(text, parse_float=codec.parse_float, parse_constant=refuse)
+        return codec.parse(text)
     except UnicodeDecodeError as error:
         raise FormatError(
             f"it is not {error.encoding.upper()} text (byte {error.start}); it may be cut short, "
@@ -80,7 +76,7 @@ def _read_header(document: Any, program: Program) -> Any:
         (top,) = region["blocks"]
         if top.get("args") or not isinstance(top["ops"], list):
             raise ValueError
-    except _MALFORMED:
+    except MALFORMED:
         raise FormatError('its "program" is not one region with one block of ops') from None
     return top
 
@@ -107,7 +103,7 @@ class _Reader:
                 for nested, body in zip(op.blocks, bodies, strict=True):
                     self._define(nested.arguments, body["args"], "#")
                     _list(body["ops"])
-            except _MALFORMED as error:
+            except MALFORMED as error:
                 raise FormatError(f"op {number}{_name_of(entry)}: {_explain(error)}") from None
             if bodies and depth >= MAX_NESTING:
                 raise FormatError(_TOO_DEEP)

@@ -1,0 +1,30 @@
+"""`pirw print`: a program as text."""
+
+import click
+
+from rewrite.cli.options import plugin_option
+from rewrite.cli.output import about, say
+from rewrite.formats import find_program, format_program, load
+
+
+@click.command("print")
+@click.argument("source", metavar="IN")
+@click.option("--brief", is_flag=True, help="Inline constants; leave out annotations and flags.")
+@click.option("--lowered", is_flag=True, help="Show the evaluator's plan instead.")
+@plugin_option
+def command(source: str, brief: bool, lowered: bool) -> None:
+    """Print a program in the text form, which rewrite.parse reads back.
+
+    Nothing is lost but large weights, which are marked as omitted. The weights file may be missing.
+    """
+    if brief and lowered:
+        raise click.UsageError("--brief and --lowered are different views; choose one")
+    program = load(source, require_weights=False)
+    with about(find_program(source)):
+        if lowered:
+            from rewrite.evaluator import describe_plan  # only this view needs the evaluator
+
+            text = describe_plan(program)
+        else:
+            text = format_program(program, exact=not brief)
+    say(text.removesuffix("\n"))
