@@ -1,0 +1,91 @@
+"""Re-inferring every type of a program: to rely on them, or to report those that are wrong."""
+
+from dataclasses import dataclass
+
+from rewrite.analysis.array_contents import ARRAY_WRITE
+from rewrite.analysis.type_flow import TUPLE_POP, infer_program
+from rewrite.ir import (
+    COMBINE,
+    Op,
+    Program,
+    TensorArrayType,
+    TensorType,
+    Type,
+    Value,
+    VectorType,
+    compatible,
+    join,
+)
+from rewrite.ops.arrays import UNKNOWN_DIMS
+
+
+@dataclass(frozen=True)
+class TypeProblem:
+    """What `check_types` found at one op. A warning is a wrong type that Paddle itself writes."""
+
+    op: Op
+    message: str
+    is_error: bool
+
+
+def settle_types(program: Program) -> None:
+    """Replace the declared types by those that hold on every run, so that passes can trust them.
+
+    A value of which not even the rank can be proved keeps its type, and has `trusted` False.
+    """
+    found, _ = infer_program(program)
+    for value, type in found.items():
+        value.trusted = type is not None
+        if type is not None and type is not value.type:
+            program.set_type(value, type)
+
+
+def check_types(program: Program) -> list[TypeProblem]:
+    """Return the ops that reject their operands, and the wrong declared types, in op order."""
+    found, errors = infer_program(program)
+    wrong = {v: type for v, type in found.items() if type and not compatible(v.type, type)}
+    problems = []
+    for op in program.walk():
+        if op in errors:
+            problems.append(TypeProblem(op, errors[op], is_error=True))
+        arguments = (argument for block in op.blocks for argument in block.arguments)
+        for value in (*arguments, *op.results):
+            if value in wrong:
+                role = "result" if value.op else "argument"
+                message = (
+                    f"{op.short_name}: {role} {value.index} is declared {value.type}, "
+                    f"but is {wrong[value]}"
+                )
+                problems.append(TypeProblem(op, message, not _paddle_misjudges(op, wrong)))
+        if not any(result in wrong for result in op.results) and (stale := _stale_type(op)):
+            problems.append(TypeProblem(op, f"{op.short_name}: {stale}", is_error=False))
+    return problems
+
+
+def _paddle_misjudges(op: Op, wrong: dict[Value, Type]) -> bool:
+    """Whether Paddle declares wrong types here: around arrays, and after another wrong type."""
+    if op.name == "pd_op.full":  # a placeholder for a variable that a region is first to set
+        return op.attrs["shape"] == () and wrong[op.result] is TensorType(op.result.dtype, ())
+    if op.name == TUPLE_POP:
+        return any(value.owner is not op for value in wrong)
+    ends = (block.terminator for block in op.blocks)
+    read = [value for reader in (op, *ends) if reader for value in reader.operands if value]
+    return op.name == COMBINE or any(
+        value in wrong or isinstance(value.type, TensorArrayType) for value in read
+    )
+
+
+def _stale_type(op: Op) -> str | None:
+    """Describe a list or an array whose declared type does not cover what is put into it."""
+    types = [value.type for value in op.operands if value is not None]
+    if op.name == COMBINE and op.results:
+        declared, packed = op.result.type, VectorType(tuple(types))
+        if join(declared, packed) is not declared:
+            return f"the list is declared {declared}, but its members are {packed}"
+    if op.name == ARRAY_WRITE and len(types) > 1:
+        array, x = types[:2]
+        if not (isinstance(array, TensorArrayType) and isinstance(x, TensorType)):
+            return None
+        if array.shape != UNKNOWN_DIMS and not compatible(x.with_shape(array.shape), x):
+            return f"the array is declared {array}, but is given {x}"
+    return None

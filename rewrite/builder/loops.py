@@ -1,0 +1,184 @@
+"""The edits of loops that rules share."""
+
+from collections.abc import Iterable
+
+from rewrite.analysis.memory import Memory, after, loops_around
+from rewrite.builder.branches import either_type, one_edit, set_yielded
+from rewrite.builder.core import CoreBuilder
+from rewrite.errors import StructureError
+from rewrite.ir import (
+    IF,
+    INPUTS,
+    PARAMETER,
+    WHILE,
+    YIELD,
+    Op,
+    TensorArrayType,
+    TensorType,
+    Value,
+    is_stored,
+)
+from rewrite.ops.arrays import UNKNOWN_DIMS
+
+
+def add_carried(loop: Op, init: Value, following: Value | None = None) -> tuple[Value, Value]:
+    """Make a loop carry another value, and return the body's new argument and the new result.
+
+    The body yields `following` for it; by default the argument, until `set_yielded` changes that.
+    """
+    program, (body,) = init.program, loop.blocks
+    type = init.type if following is None else either_type(init, following)
+    argument, result = program.add_argument(body, type), program.add_result(loop, type)
+    argument.trusted = result.trusted = init.trusted and (following or init).trusted
+    program.set_operands(loop, [*loop.operands, init])
+    set_yielded(body, [*body.yielded, following or argument])
+    return argument, result
+
+
+def erase_carried(loop: Op, index: int) -> None:
+    """Remove carried value number `index`: its initial value, argument, yield and result.
+
+    The result must be unused, and the argument too, but for being yielded at its own place.
+    """
+    (body,) = loop.blocks
+    argument, result, yielded = body.arguments[index], loop.results[index], body.yielded
+    if result.use_count or argument.use_count > (yielded[index + 1] is argument):
+        raise StructureError(f"cannot erase carried value {index} of a while: it is in use")
+    program = result.program
+    with one_edit(program):
+        set_yielded(body, yielded[: index + 1] + yielded[index + 2 :])
+        program.set_operands(loop, loop.operands[: index + 1] + loop.operands[index + 2 :])
+        program.erase_argument(argument)
+        program.erase_result(result)
+
+
+def drop_unchanged_arguments(loop: Op) -> int:
+    """Stop carrying each value that the body yields as it got it; return how many went.
+
+    The outer value takes the argument's type, and replaces the argument and the result. Nested
+    loops go first, since that may leave an argument of this one unchanged, and are counted too.
+    """
+    loops = [op for op in reversed(loop.walk()) if op.name == WHILE]
+    total = 0
+    while dropped := sum(map(_drop_from, loops)):
+        total += dropped
+    return total
+
+
+def copy_of(value: Value, before: Op) -> Value:
+    """A copy of a tensor or an array, made just before an op."""
+    name = "assign_array" if isinstance(value.type, TensorArrayType) else "assign"
+    return CoreBuilder(value.program, before).create(name, [value], {}, [value.type]).result
+
+
+def _drop_from(loop: Op) -> int:
+    (body,) = loop.blocks
+    yielded = body.yielded[1:]
+    unchanged = [a for a in body.arguments if yielded[a.index] is a and _is_separable(loop, a)]
+    count = 0
+    for argument in unchanged:
+        init, result = loop.operand(argument.index + 1), loop.results[argument.index]
+        program = init.program
+        if _needs_copy(loop, argument, unchanged):
+            if not isinstance(init.type, TensorType) or Memory.of(program).is_written(init):
+                continue  # a copy would miss the writes
+            init = copy_of(init, loop)
+        _take_type(init, argument)
+        index = argument.index
+        program.replace_uses(result, init)
+        with one_edit(program):
+            program.replace_uses(argument, init)
+            erase_carried(loop, index)
+        count += 1
+    return count
+
+
+def _is_separable(loop: Op, argument: Value) -> bool:
+    """Whether nobody could tell the argument and the result from the initial value.
+
+    They share memory with it, but each has a shape, or a length, of its own. That shows only
+    when one of them is written in place and the initial value has another reader.
+    """
+    init = loop.operand(argument.index + 1)
+    memory = Memory.of(init.program)
+    if not memory.is_written(init):
+        return True
+    outer = _names([init])
+    names = outer | _names([argument, loop.results[argument.index]])
+    around = list(loops_around(loop))
+    start = (around[-1] if around else loop).position()
+    writers = (op for op in memory.writers(init) if op.position() >= start)
+    if all(names.isdisjoint(memory.written_by(op)) for op in writers):
+        return True
+    for name in outer:
+        if name.op is not None and is_stored(name.op):
+            return False  # the next run reads it
+        if around and not _is_inside(name, around[0]):
+            return False  # the next iteration of the outer loop does
+        for user, position in name.uses:
+            is_this_use = user is loop and position == argument.index + 1
+            if not is_this_use and not user.comes_before(loop):
+                return False
+    return True
+
+
+def _is_inside(value: Value, op: Op) -> bool:
+    owner = value.block.owner
+    return owner is not None and op in (owner, *owner.ancestors())
+
+
+def _names(values: Iterable[Value]) -> set[Value]:
+    """The values, with their other names: through in-place ops, and through branches' results."""
+    names: set[Value] = set()
+    pending = list(values)
+    while pending:
+        value = pending.pop()
+        if value in names:
+            continue
+        names.add(value)
+        memory = Memory.of(value.program)
+        if (op := value.op) is not None and op.name == IF:
+            pending += (block.yielded[value.index] for block in op.blocks)
+        elif op is not None and value in memory.groups:
+            pending += (v for v in memory.written_by(op) if _share(memory, v, value))
+        for user, position in value.uses:
+            if user.name == YIELD and (owner := user.parent) and owner.name == IF:
+                pending += owner.results[position : position + 1]
+            elif value in memory.written_by(user):
+                pending += (result for result in user.results if _share(memory, result, value))
+    return names
+
+
+def _share(memory: Memory, a: Value, b: Value) -> bool:
+    return memory.groups.get(a) is memory.groups.get(b)
+
+
+def _needs_copy(loop: Op, argument: Value, leaving: list[Value]) -> bool:
+    """Whether Paddle would free or change the initial value while it is still to be read."""
+    init, result = loop.operand(argument.index + 1), loop.results[argument.index]
+    if init is loop.operands[0]:  # Paddle stores each next condition in it
+        return argument.use_count > 1 or result.use_count > 0
+    if not result.use_count:
+        return False
+    memory = Memory.of(init.program)
+    if memory.is_fetched(result) and memory.is_fetched(init):
+        return True  # paddle.inference rejects two outputs that are one value
+    for user, position in init.uses:
+        if user.name != WHILE or position == 0:
+            continue
+        if user is not loop or loop.blocks[0].arguments[position - 1] not in leaving:
+            return True
+        if position != argument.index + 1 and memory.loop_freeing(result):
+            return True
+    later = memory.loop_freeing(result)
+    return later is not None and any(user.position() > after(later) for user in init.users)
+
+
+def _take_type(outer: Value, argument: Value) -> None:
+    """The body may know more: the dimensions of an array's elements, or a `set_shape`."""
+    type = argument.type
+    is_source = outer.op is not None and outer.op.name in (PARAMETER, *INPUTS)
+    says_nothing = isinstance(type, TensorArrayType) and type.shape == UNKNOWN_DIMS
+    if type is not outer.type and argument.trusted and not (is_source or says_nothing):
+        outer.program.set_type(outer, type)
+        outer.reshaped |= argument.reshaped
