@@ -1,0 +1,51 @@
+"""The ways in which a run fails, and how a message shows ops and run-time values."""
+
+from typing import Any
+
+import numpy as np
+
+from rewrite.errors import EvaluationError
+from rewrite.formats.text import format_op
+from rewrite.ir import DTYPES, Names, Op
+
+_WIDEST_OP = 200
+
+
+class RunError(EvaluationError):
+    """An op failed. `cause` is what it raised; `iterations` are those of the loops around it."""
+
+    def __init__(self, message: str, op: Op | None = None, cause: Exception | None = None) -> None:
+        super().__init__(message)
+        self.op = op
+        self.cause = cause
+        self.iterations: list[int] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EvaluationError, (self.message, self.path)  # an op would drag its program along
+
+
+class LimitError(EvaluationError):
+    """A run would take more than it is allowed."""
+
+
+class EndlessLoopError(LimitError):
+    """A loop has not ended within the limit on iterations."""
+
+
+def show_op(op: Op, names: Names) -> str:
+    """The op's number and text, on one line."""
+    text = format_op(op, names).partition("\n")[0]
+    shown = text if len(text) <= _WIDEST_OP else f"{text[:_WIDEST_OP]}..."
+    return f"op {names.number(op)}   {shown}"
+
+
+def show_type(value: Any) -> str:
+    """The type that a run-time value really has, as the text form writes types."""
+    if isinstance(value, np.ndarray):
+        name = value.dtype.name
+        return f"{DTYPES[name].short if name in DTYPES else name}[{show_shape(value.shape)}]"
+    return f"list of {len(value)}" if isinstance(value, list | tuple) else "none"
+
+
+def show_shape(shape: tuple[int, ...]) -> str:
+    return ",".join(map(str, shape))

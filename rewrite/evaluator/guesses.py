@@ -1,0 +1,172 @@
+"""Guessing sizes and contents that a program accepts, the likeliest first."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rewrite.analysis import known_ints, known_scalar
+from rewrite.ir import Op, Program, Shape, TensorType, Value, numpy_dtype
+from rewrite.ops import Tensor
+
+Shapes = dict[str, Shape]
+
+# For the dynamic dimensions after the first. Networks halve images up to five or six times.
+_IMAGE_SIZES = (
+    (64, 96),
+    (96, 128),
+    (32, 64),
+    (64,),
+    (128,),
+    (224,),
+    (256,),
+    (320,),
+    (512,),
+    (640,),
+)
+_OTHER_SIZES = ((5, 7), (8, 4), (6,), (4,), (16,), (12,), (32,), (64,), (128,), (1024,), (16000,))
+_OPS_NEAR_AN_INPUT = 40
+_MOST_HINTS = 12
+
+
+class Range(NamedTuple):
+    """Where an input's elements are drawn from, both ends included."""
+
+    low: float
+    high: float
+
+
+SIGNED, POSITIVE, NEGATIVE, WIDE = Range(-1, 1), Range(0.5, 1.5), Range(-1.5, -0.5), Range(-8, 8)
+
+
+def ranges_for(name: str, type: TensorType, shapes: Shapes) -> list[Range]:
+    """The ranges to try for an input, each when the one before made the program fail."""
+    is_lone = math.prod(shapes[name]) == 1
+    if type.dtype == "bool":
+        return [Range(1, 1), Range(0, 0)] if is_lone else [Range(0, 1), Range(1, 1)]
+    if "int" in type.dtype and is_lone:
+        return [Range(n, n) for n in (3, 2, 1, 0)]
+    if "int" in type.dtype:
+        longest = min((n for shape in shapes.values() for n in shape[1:2]), default=3)
+        lengths = Range(1, max(longest, 1))
+        indices = [Range(0, 9), Range(0, 3), Range(1, 2), Range(0, 1), Range(1, 1), Range(0, 0)]
+        return [lengths, *indices] if "len" in name.lower() else indices
+    # Detectors take each image's size and scale beside it, and divide by them.
+    if type.rank <= 2 and any(word in name.lower() for word in ("shape", "size")):
+        return [Range(32, 64), POSITIVE, SIGNED]
+    if type.rank <= 2 and "scale" in name.lower():
+        return [POSITIVE, SIGNED]
+    return [SIGNED, POSITIVE, Range(0.1, 0.9), Range(2, 4)]
+
+
+def draw(rng: np.random.Generator, shape: Shape, dtype: str, range: Range) -> Tensor:
+    if dtype == "bool" or "int" in dtype:
+        whole = rng.integers(int(range.low), int(range.high), shape, endpoint=True)
+        return np.asarray(whole).astype(dtype)
+    numbers: Tensor = np.asarray(rng.uniform(*range, shape))
+    if dtype.startswith("complex"):
+        numbers = np.asarray(numbers + 1j * rng.uniform(*range, shape))
+    return numbers.astype(numpy_dtype(dtype))
+
+
+def shape_guesses(
+    program: Program, given: Mapping[str, Shape], rng: np.random.Generator
+) -> Iterator[Shapes]:
+    """Yield shapes for all inputs, without end. Neighbours differ in batch and in size."""
+    declared = {name: given.get(name, value.shape) for name, value in program.inputs.items()}
+    # A dimension that the user has sized tells the size of its like in the other inputs.
+    pinned = {
+        axis: size
+        for name, shape in given.items()
+        for axis, size in enumerate(shape)
+        if program.inputs[name].shape[axis] < 0
+    }
+
+    def filled(batch: int, step: int, sizes: Sequence[int] = (), pins: bool = True) -> Shapes:
+        def fill(shape: Shape) -> Shape:
+            ladder = _IMAGE_SIZES if len(shape) == 4 else _OTHER_SIZES
+            rest = itertools.cycle(sizes or ladder[step % len(ladder)])
+            guessed = (n if n >= 0 else next(rest) if i else batch for i, n in enumerate(shape))
+            return tuple(
+                pinned.get(i, n) if pins and shape[i] < 0 else n for i, n in enumerate(guessed)
+            )
+
+        return {name: fill(shape) for name, shape in declared.items()}
+
+    yield from (filled(2, 0), filled(3, 1), filled(1, 2), filled(2, 3), filled(1, 0))
+    hints = _size_hints(program)
+    for size in hints:
+        yield from (filled(2, 0, [size]), filled(size, 0, [size]), filled(size, 0))
+    for step in range(3, len(_OTHER_SIZES)):
+        yield from (filled(2, step), filled(1, step))
+    for size in (2, 3, 4, 6, 8, 16, 32):
+        yield filled(size, 0, [size], pins=False)
+    pool = [1, 2, 3, 4, *hints]
+    while True:
+        yield {
+            name: tuple(n if n >= 0 else int(rng.choice(pool)) for n in shape)
+            for name, shape in declared.items()
+        }
+
+
+def _size_hints(program: Program) -> list[int]:
+    """The sizes that the first ops to read the inputs mention: a weight's rows, a new shape."""
+    near: dict[Op, None] = {}
+    values = list(program.inputs.values())
+    for value in values:
+        for user in value.users:
+            if user not in near and len(near) < _OPS_NEAR_AN_INPUT:
+                near[user] = None
+                values += user.results
+    sizes: list[int | None] = []
+    for op in near:
+        for mentioned in (*op.operands, *op.results):
+            if mentioned is not None and isinstance(mentioned.type, TensorType):
+                listed = known_ints(mentioned) if "int" in mentioned.dtype else None
+                sizes += listed or mentioned.shape
+                if listed and len(listed) > 1:
+                    sizes.append(math.prod(n for n in listed if n and n > 0))
+    return [n for n in dict.fromkeys(sizes) if n and 1 < n < 1 << 20][:_MOST_HINTS]
+
+
+def thresholds(program: Program) -> list[float]:
+    """The constants that the program compares something with."""
+    found = (
+        known_scalar(value)
+        for op in program.walk()
+        if op.short_name.startswith(("less_", "greater_", "equal", "not_equal"))
+        for value in op.operands
+        if value is not None
+    )
+    numbers = (n for n in found if isinstance(n, int | float) and abs(n) < 2**31)
+    return list(dict.fromkeys(numbers))[:_MOST_HINTS]
+
+
+def lone_values(dtype: str, compared: Sequence[float]) -> list[float]:
+    """What to feed a one-element input, so as to come down on each side of each comparison."""
+    if dtype == "bool":
+        return [0, 1]
+    near = [n + offset for offset in (0, 1, -1) for n in compared]
+    if "int" not in dtype:
+        return list(dict.fromkeys([-0.7, 0.6, *near, 0, 2.5, -2.5, 20, -20]))
+    bounds = np.iinfo(dtype)
+    whole = dict.fromkeys([0, 1, *map(int, near), 2, 4, 7, -1])
+    return [n for n in whole if bounds.min <= n <= bounds.max]
+
+
+def inputs_behind(op: Op) -> set[Value]:
+    """The values from which an op's operands are computed, or which decide whether it runs."""
+    found: set[Value] = set()
+    pending, visited = [op, *op.ancestors()], set()
+    while pending:
+        if (user := pending.pop()) in visited:
+            continue
+        visited.add(user)
+        for value in (*user.operands, *(user.captures() if user.regions else ())):
+            if value is not None:
+                found.add(value)
+                if (maker := value.op or value.block.owner) is not None:
+                    pending.append(maker)
+    return found

@@ -1,0 +1,157 @@
+"""The probes of the check: what a run costs, and which ways it takes."""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rewrite.errors import PirwError
+from rewrite.evaluator.failures import LimitError
+from rewrite.evaluator.probes import Probe, tensors_in
+from rewrite.evaluator.steps import Kernel, Slots
+from rewrite.ir import (
+    COMBINE,
+    UNPACK,
+    WHILE,
+    Block,
+    Op,
+    TensorType,
+    Type,
+    Value,
+    VectorType,
+    numpy_dtype,
+)
+from rewrite.ops import DEFINITIONS, OpDefinition
+
+_WORK_PER_OP = 4000  # a call takes about as long as it takes to write so many bytes
+
+
+class Meter(Probe):
+    """Refuses an op before its results would take the run's tensors past `limit` bytes.
+
+    `work` stands in for time, so that what the check tries never depends on the machine.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self.work = 0
+        self._limit = limit
+        self._slots: Slots = []
+        self._given: set[int] = set()
+        self._room = 0
+
+    def start(self, slots: Slots) -> None:
+        self.work, self._room, self._slots = 0, self._limit, slots
+        self._given = {id(_owner(tensor)) for tensor in tensors_in(slots)}  # weights and feeds
+
+    def release(self) -> None:
+        """Let go of what the last run held."""
+        self._slots = []
+
+    def wrap(self, op: Op, kernel: Kernel) -> Kernel:
+        if op.name in (COMBINE, UNPACK):
+            return kernel
+        definition = DEFINITIONS[op.name]
+        last_key: Any = None
+        size = 0
+
+        def metered(*operands: Any) -> Any:
+            nonlocal last_key, size
+            key = [x.shape if type(x) is np.ndarray else _outline(x) for x in operands]
+            if key != last_key:
+                last_key, size = key, _expected_bytes(definition, op, operands)
+            self.work += size + _WORK_PER_OP
+            self._room -= size
+            if self._room < 0:
+                self._recount(size)
+            return kernel(*operands)
+
+        return metered
+
+    def _recount(self, wanted: int) -> None:
+        """Frees are not followed, so see what is really held before refusing."""
+        owners = {id(owner): owner for owner in map(_owner, tensors_in(self._slots))}
+        held = sum(owner.nbytes for key, owner in owners.items() if key not in self._given)
+        self._room = self._limit - held - wanted
+        if self._room < 0:
+            raise too_large(held + wanted, self._limit)
+
+
+def too_large(needed: int, limit: int) -> LimitError:
+    return LimitError(
+        f"it needs {needed / 1e6:,.0f} MB of memory, and the check's limit is {limit / 1e6:,.0f} MB"
+    )
+
+
+def _owner(tensor: Any) -> Any:
+    return tensor.base if isinstance(tensor.base, np.ndarray) else tensor
+
+
+def _outline(operand: Any) -> Any:
+    if isinstance(operand, list):  # a long one is a tensor array, whose ends tell enough
+        return len(operand), [getattr(x, "shape", None) for x in operand[:8] + operand[-8:]]
+    return operand
+
+
+def _expected_bytes(definition: OpDefinition, op: Op, operands: Sequence[Any]) -> int:
+    """The size of an op's results, by its type rule; else that of its tensor operands."""
+    tensors = [x for x in operands if isinstance(x, np.ndarray)]
+    read = sum(tensor.nbytes for tensor in tensors)
+    if definition.view or (definition.elementwise and len({x.shape for x in tensors}) == 1):
+        return tensors[0].nbytes if tensors else 0
+    literals = {position: operands[position] for position in definition.literal_positions}
+    try:
+        types = [
+            value and (value.type if position in literals else _type_of(operands[position], value))
+            for position, value in enumerate(op.operands)
+        ]
+        return sum(map(_bytes_in, definition.infer_types(types, op.attrs, literals))) or read
+    except PirwError:
+        return read
+
+
+def _type_of(operand: Any, value: Value) -> Type:
+    if isinstance(operand, np.ndarray):
+        return TensorType(operand.dtype.name, operand.shape)
+    if isinstance(value.type, VectorType) and operand is not None:
+        return VectorType(tuple(TensorType(x.dtype.name, x.shape) for x in tensors_in(operand)))
+    return value.type
+
+
+def _bytes_in(type: Type) -> int:
+    if isinstance(type, VectorType):
+        return sum(map(_bytes_in, type.members))
+    if not isinstance(type, TensorType) or type.dtype == "undefined":
+        return 0
+    return math.prod(max(size, 1) if size else 0 for size in type.shape) * (
+        numpy_dtype(type.dtype).itemsize
+    )
+
+
+class Coverage(Probe):
+    """Notes in `seen` the blocks entered, how often loops ran, and what each lone bool was."""
+
+    def __init__(self) -> None:
+        self.seen: set[Hashable] = set()
+        self._trips: dict[Op | None, int] = {}
+
+    def watches(self, op: Op) -> bool:
+        return op.name == WHILE or (bool(op.results) and is_lone_bool(op.result))
+
+    def start(self, slots: Slots) -> None:
+        self.seen, self._trips = set(), {}
+
+    def enter(self, block: Block) -> None:
+        self.seen.add(block)
+        self._trips[block.owner] = self._trips.get(block.owner, 0) + 1
+
+    def after(self, op: Op, results: Sequence[Any]) -> None:
+        if op.name == WHILE:
+            self.seen.add((op, min(self._trips.pop(op, 0), 2)))
+        elif isinstance(results[0], np.ndarray) and results[0].size == 1:
+            self.seen.add((op, bool(results[0])))
+
+
+def is_lone_bool(value: Value) -> bool:
+    type = value.type
+    return isinstance(type, TensorType) and type.dtype == "bool" and type.size == 1

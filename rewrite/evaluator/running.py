@@ -1,0 +1,96 @@
+"""Running a program with numpy."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rewrite.errors import UsageError
+from rewrite.evaluator import steps
+from rewrite.evaluator.failures import RunError, show_op, show_type
+from rewrite.evaluator.feeds import accept_feeds
+from rewrite.evaluator.plan import Plan
+from rewrite.evaluator.probes import NanWatch, Probe, Tracer
+from rewrite.ir import Names, Program, Value
+from rewrite.ops import Tensor
+
+MAX_ITERATIONS = 1_000_000
+
+
+class Evaluator:
+    """A program, planned once. Call it with the feeds to get the outputs in fetch order.
+
+    fetch: values to return in place of the outputs, each as it is when it is made (in a loop, the
+        last time; None if it never is). The ops after the last of them do not run.
+    eager: views share memory as in eager Paddle, and not as in the saved program.
+    max_iterations: a loop that has not ended after so many is an error.
+    trace: is called with a line on each result of each op.
+    stop_on_nan: the first op that gives a NaN is an error.
+
+    A run changes no feed and no weight, and its outputs share memory with nothing. Later edits of
+    the program do not reach the plan.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        *,
+        fetch: Sequence[Value] | None = None,
+        eager: bool = False,
+        max_iterations: int = MAX_ITERATIONS,
+        trace: Callable[[str], object] | None = None,
+        stop_on_nan: bool = False,
+        probes: Sequence[Probe] = (),
+    ) -> None:
+        if max_iterations < 0:
+            raise UsageError(f"max_iterations cannot be negative, but is {max_iterations}")
+        self._probes = list(probes)
+        if trace is not None:
+            self._probes.append(Tracer(program, trace))
+        if stop_on_nan:
+            self._probes.append(NanWatch())
+        self._program = program
+        self._types = {name: value.type for name, value in program.inputs.items()}
+        self._plan = Plan(program, fetch, eager, max_iterations, self._probes)
+
+    def __call__(self, feeds: Mapping[str, Any] | None = None) -> list[Tensor]:
+        plan = self._plan
+        slots = plan.template.copy()
+        accepted = accept_feeds({} if feeds is None else feeds, self._types)
+        for name, slot in plan.inputs.items():
+            slots[slot] = accepted[name]
+        for probe in self._probes:
+            probe.start(slots)
+        try:
+            with np.errstate(all="ignore"):
+                steps.run(plan.body, slots)
+        except RunError as error:
+            error.message = self._describe(error, slots)
+            error.args = (error.message,)
+            raise
+        return [slots[slot] for slot in plan.outputs]
+
+    def _describe(self, error: RunError, slots: steps.Slots) -> str:
+        op = error.op
+        assert op is not None
+        if op.program is not self._program:
+            return f"{op.short_name}: {error.message}"
+        names = Names(self._program)
+        lines = [f"op {names.number(op)} ({op.short_name}): {error.message}"]
+        if where := names.location(op):
+            iteration = ".".join(map(str, error.iterations))
+            lines.append(f"  {where}, in iteration {iteration}" if iteration else f"  {where}")
+        lines.append(f"    {show_op(op, names)}")
+        held = self._plan.slots
+        operands = {names[v]: slots[held[v]] for v in op.operands if v is not None and v in held}
+        if operands:
+            found = (f"{name} is {show_type(value)}" for name, value in operands.items())
+            lines.append(f"  where {', '.join(found)}")
+        return "\n".join(lines)
+
+
+def evaluate(
+    program: Program, feeds: Mapping[str, Any] | None = None, **options: Any
+) -> list[Tensor]:
+    """Run a program once and return its outputs. The options are those of `Evaluator`."""
+    return Evaluator(program, **options)(feeds)

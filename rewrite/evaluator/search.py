@@ -1,0 +1,299 @@
+"""Finding input sets on which a program runs, and which between them take each of its ways."""
+
+import itertools
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rewrite.errors import EvaluationError
+from rewrite.evaluator import guesses
+from rewrite.evaluator.comparison import compare
+from rewrite.evaluator.failures import EndlessLoopError, RunError
+from rewrite.evaluator.guesses import Range, Shapes
+from rewrite.evaluator.meters import Coverage, Meter, is_lone_bool, too_large
+from rewrite.evaluator.probes import is_float, tensors_in
+from rewrite.evaluator.running import Evaluator
+from rewrite.ir import Program, Shape, TensorType, numpy_dtype
+from rewrite.ops import Tensor
+from rewrite.ops.random import seeded
+
+Feeds = dict[str, Tensor]
+
+# A guessed input can make a loop endless, so loops get more room only when nothing else works.
+ITERATION_LIMITS = (2_000, 200_000)
+
+# Work is counted in bytes written (see `Meter`).
+_LIGHT_RUN = 4_000_000
+_HEAVY_RUN = 1_500_000_000
+_WORK_FOR_SEARCHING = 12_000_000_000
+_WORK_FOR_EXPLORING = 400_000_000
+_SHAPES_TRIED = 120
+_VARIATIONS_TRIED = 48
+_LARGEST_STEERING_INPUT = 4096  # elements; a larger float input is data, and seldom why a run fails
+
+
+@dataclass
+class Sample:
+    """One input set, and what the original made of it."""
+
+    feeds: Feeds
+    outputs: list[Any]
+    seen: set[Hashable]
+    work: int
+
+    @property
+    def is_finite(self) -> bool:
+        return all(np.isfinite(x).all() for x in tensors_in(self.outputs) if is_float(x))
+
+
+class Search:
+    """Collects `samples` of a program. `shapes` and `inputs` are what the user has fixed."""
+
+    def __init__(
+        self,
+        program: Program,
+        shapes: Mapping[str, Shape],
+        inputs: Feeds,
+        tolerance: float,
+        eager: bool,
+        seed: int,
+        memory_limit: int,
+    ) -> None:
+        self.samples: list[Sample] = []
+        self.failure: tuple[EvaluationError, Shapes] | None = None
+        self.max_iterations = ITERATION_LIMITS[0]
+        self._program = program
+        self._inputs = program.inputs
+        self._types: dict[str, TensorType] = {}
+        for name, value in self._inputs.items():
+            if not isinstance(value.type, TensorType) or value.dtype == "undefined":
+                raise EvaluationError(f"input {name!r} is a {value.type}, which cannot be fed")
+            self._types[name] = value.type
+        self._shapes = {**shapes, **{name: array.shape for name, array in inputs.items()}}
+        self._fixed = inputs
+        self._free = [name for name in self._inputs if name not in inputs]
+        self._tolerance, self._eager, self._seed = tolerance, eager, seed
+        self._memory_limit = memory_limit
+        self._rng = np.random.default_rng(seed)
+        self._meter, self._coverage = Meter(memory_limit), Coverage()
+        self._spent = 0
+        self._ranges: dict[str, Range] = {}
+
+    def run(self) -> None:
+        """Fill `samples`. When none is found, `failure` has the first error and its shapes."""
+        for self.max_iterations in ITERATION_LIMITS:
+            self._evaluator = Evaluator(
+                self._program,
+                eager=self._eager,
+                max_iterations=self.max_iterations,
+                probes=(self._meter, self._coverage),
+            )
+            self._vary_shapes()
+            if (
+                self.samples
+                or not self.failure
+                or not is_caused_by(self.failure[0], EndlessLoopError)
+            ):
+                break
+        if self.samples and self._free:
+            self._vary_contents()
+            self._explore()
+
+    # Running
+
+    def _attempt(self, feeds: Feeds) -> Sample:
+        try:
+            with seeded(self._seed):
+                outputs = self._evaluator(feeds)
+        finally:
+            self._spent += self._meter.work
+            self._meter.release()
+        return Sample(feeds, outputs, self._coverage.seen, self._meter.work)
+
+    def _try(self, feeds: Feeds) -> Sample | None:
+        try:
+            return self._attempt(feeds)
+        except EvaluationError:
+            return None
+
+    def _draw(self, shapes: Shapes, ranges: Mapping[str, Range]) -> Feeds:
+        sizes = (math.prod(shapes[n]) * numpy_dtype(self._types[n].dtype).itemsize for n in ranges)
+        if (needed := sum(sizes)) > self._memory_limit // 4:  # drawn in double precision
+            raise too_large(needed * 4, self._memory_limit)
+        return {
+            name: guesses.draw(self._rng, shapes[name], type.dtype, ranges[name])
+            if name in ranges
+            else self._fixed[name]
+            for name, type in self._types.items()
+        }
+
+    # The first sets: sizes that work
+
+    def _vary_shapes(self) -> None:
+        self.failure = None
+        is_dynamic = any(t.size is None for n, t in self._types.items() if n not in self._shapes)
+        proposed = guesses.shape_guesses(self._program, self._shapes, self._rng)
+        tried = []
+        for shapes in itertools.islice(proposed, _SHAPES_TRIED if is_dynamic else 1):
+            if self.samples and self.samples[0].work > _HEAVY_RUN and self._is_costlier(shapes):
+                shapes = {n: self._with_batch_of_one(n, shape) for n, shape in shapes.items()}
+            if shapes in tried:
+                continue
+            tried.append(shapes)
+            endless = self._vary_ranges(shapes)
+            wanted = 3 if self.samples and self.samples[0].work < _LIGHT_RUN else 2
+            if len(self.samples) >= wanted or self._spent > _WORK_FOR_SEARCHING:
+                return
+            if endless and (len(tried) >= 3 or self.max_iterations > ITERATION_LIMITS[0]):
+                return
+
+    def _is_costlier(self, shapes: Shapes) -> bool:
+        before = sum(feed.size for feed in self.samples[0].feeds.values())
+        return sum(map(math.prod, shapes.values())) > before
+
+    def _with_batch_of_one(self, name: str, shape: Shape) -> Shape:
+        is_free = name not in self._shapes and self._types[name].shape[:1] == (-1,)
+        return (1, *shape[1:]) if is_free else shape
+
+    def _vary_ranges(self, shapes: Shapes) -> bool:
+        """Add a sample of these shapes if one can be had; return whether a loop was endless."""
+        left = {name: guesses.ranges_for(name, self._types[name], shapes) for name in self._free}
+        fallback, endless = None, False
+        while True:
+            ranges = {name: choices[0] for name, choices in left.items()}
+            try:
+                sample = self._attempt(self._draw(shapes, ranges))
+            except EvaluationError as error:
+                self.failure = self.failure or (error, shapes)
+                endless = is_caused_by(error, EndlessLoopError)
+                suspects = self._suspects(error, shapes)
+                if endless and self.max_iterations > ITERATION_LIMITS[0]:
+                    break
+            else:
+                if sample.is_finite or fallback is None:
+                    fallback = sample, ranges
+                if sample.is_finite or sample.work > _HEAVY_RUN:
+                    break
+                # NaN agrees with NaN, which proves little: a log or a root wants other inputs.
+                suspects = [name for name in left if is_float(sample.feeds[name])]
+            if not (suspects := [name for name in suspects if len(left[name]) > 1]):
+                break
+            for name in suspects:
+                del left[name][0]
+        if fallback is not None:
+            self._ranges = self._ranges or fallback[1]
+            self.samples.append(fallback[0])
+        return endless
+
+    def _suspects(self, error: EvaluationError, shapes: Shapes) -> list[str]:
+        """The inputs whose contents may be why the run failed."""
+        if not isinstance(error, RunError) or error.op is None:
+            return []
+        behind = guesses.inputs_behind(error.op)
+        names = [name for name in self._free if self._inputs[name] in behind] or self._free
+        return [
+            name
+            for name in names
+            if "int" in self._types[name].dtype
+            or math.prod(shapes[name]) <= _LARGEST_STEERING_INPUT
+        ]
+
+    # Further sets: other contents
+
+    def _redrawn(self, floats: Range | None = None) -> Feeds:
+        """The first set with other contents, and its floats from another range if one is given."""
+        first = self.samples[0].feeds
+        ranges = {
+            name: floats if floats and is_float(first[name]) else range
+            for name, range in self._ranges.items()
+        }
+        return self._draw({name: feed.shape for name, feed in first.items()}, ranges)
+
+    def _vary_contents(self) -> None:
+        is_light = self.samples[0].work < _LIGHT_RUN
+        if (is_light or len(self.samples) == 1) and (sample := self._try(self._redrawn())):
+            self.samples.append(sample)
+        if not is_light or not any(is_float(self.samples[0].feeds[name]) for name in self._free):
+            return
+        # Large inputs reach the corners of clip, relu6 and their like.
+        if (sample := self._try(self._redrawn(guesses.WIDE))) and self._is_steady(sample):
+            self.samples.append(sample)
+
+    def _is_steady(self, sample: Sample) -> bool:
+        """Whether rounding leaves the outputs well within the tolerance, as it must to be fair."""
+        nudged = {
+            name: np.asarray(np.nextafter(feed, 2 * feed)) if feed.dtype.char in "efd" else feed
+            for name, feed in sample.feeds.items()
+        }
+        other = self._try(nudged) if sample.is_finite else None
+        margin = self._tolerance / 10
+        return other is not None and not compare(other.outputs, sample.outputs, margin).difference
+
+    def _explore(self) -> None:
+        """Add each variation that takes a way which no earlier set took."""
+        ops = self._program.walk()
+        switches = [op for op in ops if op.results and is_lone_bool(op.result)]
+        wanted: set[Hashable] = {block for op in ops for block in op.blocks}
+        wanted |= {(op, side) for op in switches if op.name != "pd_op.full" for side in (0, 1)}
+        flags = [name for name in self._free if is_lone_bool(self._inputs[name])]
+
+        def ways(sample: Sample) -> set[Hashable]:
+            return {*sample.seen, tuple(bool(sample.feeds[name]) for name in flags)}
+
+        if len(flags) <= 3:
+            wanted.update(itertools.product((False, True), repeat=len(flags)))
+        taken = set().union(*map(ways, self.samples))
+        if not wanted - {()}:
+            return
+        lone = [name for name in self._free if self.samples[0].feeds[name].size == 1]
+        counters = sum("int" in self._types[name].dtype for name in lone)
+        budget = self._spent + max(_WORK_FOR_EXPLORING, 4 * self.samples[0].work)
+        variations = itertools.islice(self._variations(lone), _VARIATIONS_TRIED)
+        for count, feeds in enumerate(variations):
+            # Each integer is tried as 0 and 1 in any case, for loops that run never or once.
+            if (
+                wanted <= taken and count >= 2 * len(lone) * bool(counters)
+            ) or self._spent > budget:
+                return
+            sample = self._try(feeds)
+            if sample is not None and not ways(sample) <= taken:
+                taken |= ways(sample)
+                self.samples.append(sample)
+
+    def _variations(self, lone: list[str]) -> Iterator[Feeds]:
+        """Change one lone input at a time, then all floats, then everything at random."""
+        first = self.samples[0]
+        compared = guesses.thresholds(self._program)
+        choices = {name: guesses.lone_values(self._types[name].dtype, compared) for name in lone}
+
+        def setting(feeds: Feeds, values: Mapping[str, float]) -> Feeds:
+            return feeds | {name: np.full_like(feeds[name], n) for name, n in values.items()}
+
+        def one_at_a_time(turns: range) -> Iterator[Feeds]:
+            for turn, name in itertools.product(turns, lone):
+                if turn < len(choices[name]):
+                    yield setting(first.feeds, {name: choices[name][turn]})
+
+        yield from one_at_a_time(range(2))
+        is_light = first.work < _LIGHT_RUN
+        ranges = [
+            guesses.POSITIVE,
+            guesses.NEGATIVE,
+            Range(-0.01, 0.01),
+            Range(2, 4),
+            Range(-4, -2),
+        ]
+        ranges += [Range(n + 0.5, n + 1) for n in compared]
+        if is_light:
+            yield from map(self._redrawn, ranges[: _VARIATIONS_TRIED // 4])
+        yield from one_at_a_time(range(2, 2 + _VARIATIONS_TRIED // 2 // max(len(lone), 1)))
+        for floats in itertools.cycle([None, *ranges[:2]]) if lone else ():
+            values = {name: self._rng.choice(choices[name]) for name in lone}
+            yield setting(self._redrawn(floats) if is_light else first.feeds, values)
+
+
+def is_caused_by(error: EvaluationError, kind: Any) -> bool:
+    return isinstance(error.cause if isinstance(error, RunError) else error, kind)
