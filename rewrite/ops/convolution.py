@@ -7,8 +7,8 @@ from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import FLOATS, common_dtype
 from rewrite.ops.correlation import Sweep, correlate, filter_gradient, leading, spread
 from rewrite.ops.definition import define
+from rewrite.ops.elementwise import widened
 from rewrite.ops.images import (
-    at_least_float32,
     from_channels_first,
     image_dims,
     image_type,
@@ -91,30 +91,37 @@ def _infer_conv(input: TensorType, filter: TensorType, **attrs: Any) -> TensorTy
     return image_type(input, attrs["data_format"], filter.shape[0], sweep.counts)
 
 
+def _transposed_layout(data_format: str) -> str:
+    """Paddle's transposed convolutions know the channels as last by this one name, in 3-d too."""
+    return "NHWC" if data_format == "NHWC" else "NCHW"
+
+
 def _infer_transposed(x: TensorType, filter: TensorType, **attrs: Any) -> TensorType:
     common_dtype(x, filter)
     require_rank(filter, x.rank)
-    channels, counts = image_dims(x, attrs["data_format"], len(attrs["strides"]))
+    data_format = _transposed_layout(attrs["data_format"])
+    channels, counts = image_dims(x, data_format, len(attrs["strides"]))
     require_equal(channels, filter.shape[0], "the number of input channels")
     wanted = (None,) * len(counts) if attrs["output_size"] is None else attrs["output_size"]
     window = filter.shape[2:]
     sweep = _transposed_sweep(counts, window, *_movement(attrs), attrs["output_padding"], wanted)
     outputs = max(filter.shape[1] * sweep.groups, DYNAMIC)
-    return image_type(x, attrs["data_format"], outputs, sweep.sizes)
+    return image_type(x, data_format, outputs, sweep.sizes)
 
 
 def _convolve(input: Tensor, filter: Tensor, data_format: str, *movement: Any) -> Tensor:
     x = to_channels_first(input, data_format)
     sweep = _sweep(x.shape[2:], filter.shape[2:], *movement)
     require_equal(x.shape[1], filter.shape[1] * sweep.groups, "the number of input channels")
-    return from_channels_first(correlate(x, at_least_float32(filter), sweep), data_format, input)
+    return from_channels_first(correlate(x, widened(filter), sweep), data_format, input)
 
 
 def _convolve_transposed(x: Tensor, filter: Tensor, data_format: str, *movement: Any) -> Tensor:
+    data_format = _transposed_layout(data_format)
     y = to_channels_first(x, data_format)
     sweep = _transposed_sweep(y.shape[2:], filter.shape[2:], *movement)
     require_equal(y.shape[1], len(filter), "the number of input channels")
-    return from_channels_first(spread(y, at_least_float32(filter), sweep), data_format, x)
+    return from_channels_first(spread(y, widened(filter), sweep), data_format, x)
 
 
 @define("pd_op.conv2d", dtypes=FLOATS, infer=_infer_conv)
@@ -209,7 +216,7 @@ def conv2d_grad(
     x, dy = to_channels_first(input, data_format), to_channels_first(out_grad, data_format)
     movement = (strides, paddings, padding_algorithm, dilations, groups)
     sweep = _sweep(x.shape[2:], filter.shape[2:], *movement)
-    dx = from_channels_first(spread(dy, at_least_float32(filter), sweep), data_format, input)
+    dx = from_channels_first(spread(dy, widened(filter), sweep), data_format, input)
     return dx, filter_gradient(x, dy, sweep).astype(filter.dtype, copy=False)
 
 
@@ -232,5 +239,5 @@ def conv2d_transpose_grad(
     y, dz = to_channels_first(x, data_format), to_channels_first(out_grad, data_format)
     movement = (strides, paddings, padding_algorithm, dilations, groups)
     sweep = _transposed_sweep(y.shape[2:], filter.shape[2:], *movement, output_padding, output_size)
-    dx = from_channels_first(correlate(dz, at_least_float32(filter), sweep), data_format, x)
+    dx = from_channels_first(correlate(dz, widened(filter), sweep), data_format, x)
     return dx, filter_gradient(dz, y, sweep).astype(filter.dtype, copy=False)

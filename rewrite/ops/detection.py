@@ -5,7 +5,8 @@ import numpy as np
 from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import FLOATS
 from rewrite.ops.definition import define
-from rewrite.ops.images import at_least_float32, require_equal, require_rank
+from rewrite.ops.elementwise import widened
+from rewrite.ops.images import require_equal, require_rank
 from rewrite.ops.schema import Ints, Tensor
 
 
@@ -44,7 +45,7 @@ def _infer_nms(x: TensorType) -> TensorType:
 @define("pd_op.nms", dtypes=FLOATS, infer=_infer_nms)
 def nms(x: Tensor, *, threshold: float = 1.0) -> Tensor:
     """The indices of the boxes that overlap no earlier, kept box by more than `threshold`."""
-    return _suppress(at_least_float32(x), threshold)
+    return _suppress(widened(x), threshold)
 
 
 def _infer_multiclass_nms(bboxes: TensorType, scores: TensorType) -> tuple[TensorType, ...]:
@@ -93,7 +94,7 @@ def multiclass_nms3(
     def survivors(start: int, size: int, label: int) -> Tensor:
         rows = start + np.flatnonzero(table[start : start + size, label] > score_threshold)
         rows = rows[_best(table[rows, label], nms_top_k)]
-        candidates = at_least_float32(boxes[rows, label])
+        candidates = widened(boxes[rows, label])
         rows = rows[_suppress(candidates, nms_threshold, nms_eta, pixel=int(not normalized))]
         return rows if shared else np.sort(rows)
 
@@ -137,7 +138,7 @@ def yolo_box(
 ) -> tuple[Tensor, Tensor]:
     """Decode a YOLOv3 head into boxes and class scores; both are 0 below `conf_thresh`."""
     batch, _, height, width = x.shape
-    per_cell, wide = len(anchors) // 2, at_least_float32(x)
+    per_cell, wide = len(anchors) // 2, widened(x)
     fields = wide[:, per_cell * iou_aware :].reshape(batch, per_cell, 5 + class_num, height, width)
     fields = np.moveaxis(fields, 2, -1)
     chances = 1 / (1 + np.exp(-fields))

@@ -9,21 +9,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
+from rewrite.ops.elementwise import widened
 from rewrite.ops.schema import Tensor
 
 Margins = tuple[tuple[int, int], ...]  # the padding before and after each spatial axis
 
-_CHANNELS_LAST = frozenset({"NWC", "NLC", "NHWC", "NDHWC"})
-
-
-def at_least_float32(x: Tensor) -> Tensor:
-    """Half-precision numbers as float32, in which they are summed faster and more exactly."""
-    return x.astype(np.float32) if x.itemsize < 4 else x
+_CHANNELS_LAST = frozenset({"NHWC", "NDHWC"})
 
 
 def to_channels_first(x: Tensor, data_format: str) -> Tensor:
-    """An image as kernels work on it: channels on axis 1, and at least float32."""
-    return at_least_float32(np.moveaxis(x, -1, 1) if data_format in _CHANNELS_LAST else x)
+    """An image as kernels work on it: channels on axis 1, and no half precision."""
+    return widened(np.moveaxis(x, -1, 1) if data_format in _CHANNELS_LAST else x)
 
 
 def from_channels_first(y: Tensor, data_format: str, like: Tensor) -> Tensor:

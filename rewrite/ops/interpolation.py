@@ -59,12 +59,14 @@ def _resize_axis(
     x: Tensor, axis: int, count: int, scale: float, method: str, align_corners: bool, mode: int
 ) -> Tensor:
     ratio = _ratio(x.shape[axis], count, scale, align_corners)
+    if method == "bicubic" and count == 1:
+        ratio = np.float32(0)
     if method == "nearest":
         positions = _positions(count, ratio, centred=False).astype(np.float64)
         return _pick(x, axis, positions + 0.5 if align_corners else positions)
     is_cubic = method == "bicubic"
     positions = _positions(count, ratio, centred=not align_corners and (is_cubic or mode == 0))
-    total = None
+    x, total = x if x.dtype.kind == "f" else x.astype(np.float32), None
     for indices, weights in _cubic_taps(positions) if is_cubic else _linear_taps(positions):
         term = _pick(x, axis, indices)
         term *= weights.reshape(-1, *(1,) * (x.ndim - axis - 1))
@@ -86,13 +88,19 @@ def _per_axis(scales: Sequence[float], rank: int) -> tuple[float, ...]:
     return tuple(scales) * rank if len(scales) == 1 else tuple(scales[:rank])
 
 
+def _layout(data_format: str) -> str:
+    """Paddle's resizes know the channels as first by this one name, whatever the rank."""
+    return "NCHW" if data_format == "NCHW" else "NHWC"
+
+
 def _infer(methods: dict[int, tuple[str, ...]]) -> Callable[..., TensorType]:
     def infer(x: TensorType, **given: Any) -> TensorType:
         rank = x.rank - 2
         if rank not in methods:
             raise ValueError(f"x must have {' or '.join(str(r + 2) for r in methods)} dimensions")
         require_choice(given["interp_method"], "interp_method", *methods[rank])
-        channels, sizes = image_dims(x, given["data_format"], rank)
+        layout = _layout(given["data_format"])
+        channels, sizes = image_dims(x, layout, rank)
         if any(given[name] for name in ("out_size", "size_tensor", "scale_tensor")):
             counts = (DYNAMIC,) * rank
         elif given["scale"]:
@@ -101,7 +109,7 @@ def _infer(methods: dict[int, tuple[str, ...]]) -> Callable[..., TensorType]:
             counts = (given["out_d"], given["out_h"], given["out_w"])[-rank:]
             if min(counts) < 1:
                 raise ValueError("neither a size nor a scale is given")
-        return image_type(x, given["data_format"], channels, counts)
+        return image_type(x, layout, channels, counts)
 
     return infer
 
@@ -109,10 +117,11 @@ def _infer(methods: dict[int, tuple[str, ...]]) -> Callable[..., TensorType]:
 def _define_resize(method: str, *ranks: int) -> None:
     """The ops differ only in their name, which `interp_method` repeats."""
     methods = {1: ("linear",), 2: ("nearest", "bilinear", "bicubic"), 3: ("nearest", "trilinear")}
+    dtypes = FLOATS | INDICES if method == "nearest" else FLOATS
 
     @define(
         f"pd_op.{method}_interp",
-        dtypes=FLOATS | INDICES | {"uint8"} if method == "nearest" else FLOATS | {"uint8"},
+        dtypes={"x": dtypes | {"uint8"}, "out_size": {"int32"}},
         infer=_infer({rank: methods[rank] for rank in ranks}),
     )
     def resize(
@@ -132,7 +141,8 @@ def _define_resize(method: str, *ranks: int) -> None:
     ) -> Tensor:
         """Resize images by the first that is given of `size_tensor`, `out_size`, `scale_tensor`,
         `scale` and the `out_*` attributes."""
-        y, rank = to_channels_first(x, data_format), x.ndim - 2
+        layout = _layout(data_format)
+        y, rank = to_channels_first(x, layout), x.ndim - 2
         counts: Shape = (out_d, out_h, out_w)[-rank:]
         scales = (0.0,) * rank
         if size_tensor:
@@ -148,7 +158,7 @@ def _define_resize(method: str, *ranks: int) -> None:
             for axis in reversed(range(rank)):  # the last is the slowest, so it goes first
                 how = (interp_method, align_corners, align_mode)
                 y = _resize_axis(y, axis + 2, counts[axis], scales[axis], *how)
-        return from_channels_first(y, data_format, x)
+        return from_channels_first(y, layout, x)
 
 
 _define_resize("nearest", 2, 3)

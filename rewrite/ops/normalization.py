@@ -10,14 +10,15 @@ from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import FLOATS, normalize_axis
 from rewrite.ops.definition import define
 from rewrite.ops.effects import PURE, RANDOM, Effects
+from rewrite.ops.elementwise import widened
 from rewrite.ops.images import (
-    at_least_float32,
     channel_axis,
     from_channels_first,
     require_choice,
     require_equal,
     to_channels_first,
 )
+from rewrite.ops.random import uniform
 from rewrite.ops.schema import Double, FloatOperand, Tensor
 
 _UPDATES_STATISTICS = Effects(
@@ -49,9 +50,9 @@ def _standardize(x: Tensor, leading: int, epsilon: float) -> tuple[Tensor, Tenso
 def _rescale(y: Tensor, scale: Tensor | None, bias: Tensor | None, shape: Shape) -> Tensor:
     """Scale and shift `y` in place."""
     if scale is not None:
-        y *= at_least_float32(scale).reshape(shape)
+        y *= widened(scale).reshape(shape)
     if bias is not None:
-        y += at_least_float32(bias).reshape(shape)
+        y += widened(bias).reshape(shape)
     return y
 
 
@@ -108,15 +109,15 @@ def batch_norm(
     Also gives the new running mean and variance, the mean and the inverse deviation that were used,
     and an empty workspace.
     """
-    wide, axis = at_least_float32(x), channel_axis(x.ndim, data_format)
-    used_mean, used_variance = at_least_float32(mean), at_least_float32(variance)
+    wide, axis = widened(x), channel_axis(x.ndim, data_format)
+    used_mean, used_variance = widened(mean), widened(variance)
     if _learns(is_test, use_global_stats, trainable_statistics):
         _, used_mean, used_variance = _standardize(np.moveaxis(wide, axis, 0), 1, epsilon)
         mean = (mean * momentum + used_mean * (1 - momentum)).astype(mean.dtype)
         variance = (variance * momentum + used_variance * (1 - momentum)).astype(variance.dtype)
     inverse = 1 / np.sqrt(used_variance + epsilon)
-    factor = inverse if scale is None else inverse * at_least_float32(scale)
-    shift = (0 if bias is None else at_least_float32(bias)) - used_mean * factor
+    factor = inverse if scale is None else inverse * widened(scale)
+    shift = (0 if bias is None else widened(bias)) - used_mean * factor
     shape = _per_channel(x, axis)
     y = wide * factor.reshape(shape)
     y += shift.reshape(shape)
@@ -143,7 +144,7 @@ def layer_norm(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Normalize over the axes from `begin_norm_axis` on. Also gives the means and variances."""
     axis = normalize_axis(begin_norm_axis, x.ndim)
-    y, mean, variance = _standardize(at_least_float32(x), axis, epsilon)
+    y, mean, variance = _standardize(widened(x), axis, epsilon)
     return _rescale(y, scale, bias, x.shape[axis:]).astype(x.dtype, copy=False), mean, variance
 
 
@@ -190,7 +191,7 @@ def instance_norm(
     x: Tensor, scale: Tensor | None = None, bias: Tensor | None = None, *, epsilon: float = 1e-5
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Normalize each channel of each sample. Also gives the means and inverse deviations."""
-    y, mean, variance = _standardize(at_least_float32(x), 2, epsilon)
+    y, mean, variance = _standardize(widened(x), 2, epsilon)
     y = _rescale(y, scale, bias, _per_channel(x)).astype(x.dtype, copy=False)
     return y, mean.ravel(), 1 / np.sqrt(variance.ravel() + epsilon)
 
@@ -202,7 +203,7 @@ def _infer_softmax(x: TensorType, axis: int) -> TensorType:
 
 def _below_maximum(x: Tensor, axis: int) -> Tensor:
     """Shift the maximum to 0, so that `exp` cannot overflow. Paddle stops at -64."""
-    wide = np.atleast_1d(at_least_float32(x))
+    wide = np.atleast_1d(widened(x))
     shifted: Tensor = wide - wide.max(axis, keepdims=True, initial=-np.inf)
     return np.maximum(shifted, -64, out=shifted)
 
@@ -249,17 +250,14 @@ def dropout(
     """In training, zero each element with probability `p`. Also gives the mask of those kept."""
     upscale = mode == "upscale_in_train"
     if is_test:
-        y = x if upscale else (at_least_float32(x) * (1 - p)).astype(x.dtype, copy=False)
+        y = x if upscale else (widened(x) * (1 - p)).astype(x.dtype, copy=False)
         return y, np.ones(x.shape, np.uint8)
     own_seed = seed_tensor.item() if seed_tensor is not None else seed if fix_seed else 0
     kept = random_mask(x.shape, p, own_seed)
-    y = np.where(kept, at_least_float32(x) / (1 - p) if upscale else x, 0)
+    y = np.where(kept, widened(x) / (1 - p) if upscale else x, 0)
     return y.astype(x.dtype, copy=False), np.asarray(kept, np.uint8)
 
 
 def random_mask(shape: Shape, p: float, seed: int) -> Tensor:
     """False with probability `p`. With a seed other than 0, the same mask every time."""
-    from rewrite.ops.random import generator
-
-    source = np.random.default_rng(abs(seed)) if seed else generator()
-    return source.random(shape) >= p
+    return uniform(shape, 0, 1, seed=seed) >= p

@@ -9,8 +9,8 @@ import numpy as np
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import FLOATS, same_as
 from rewrite.ops.definition import define
+from rewrite.ops.elementwise import widened
 from rewrite.ops.images import (
-    at_least_float32,
     from_channels_first,
     image_dims,
     image_type,
@@ -61,12 +61,20 @@ class _Windows(NamedTuple):
         return lengths
 
 
-def _place(sizes: Shape, window: Shape, how: _Placement) -> list[_Windows]:
+def _place(sizes: Shape, window: Shape, how: _Placement, adapts: bool = True) -> list[_Windows]:
+    """Where the windows lie on each axis.
+
+    `adapts` is false for the maxima of `pool2d` and `pool3d`: for these, Paddle 3.3 takes only
+    the number of windows from `adaptive`, and then spaces them by `strides`.
+    """
     if how.global_pooling and not how.adaptive:
         return [_Windows(size, 1) for size in sizes]
     if how.adaptive:
         counts = sizes if how.global_pooling else window
-        return [_Windows(size, count) for size, count in zip(sizes, counts, strict=True)]
+        return [
+            _Windows(size, count, count, None if adapts else stride)
+            for size, count, stride in zip(sizes, counts, how.strides, strict=True)
+        ]
     margins = resolve_margins(sizes, window, how.strides, how.paddings, how.padding_algorithm)
     placed = []
     for size, extent, stride, margin in zip(sizes, window, how.strides, margins, strict=True):
@@ -102,8 +110,8 @@ def _areas(placed: Sequence[_Windows], exclusive: bool, like: Tensor) -> Tensor:
 
 
 def _pool(x: Tensor, window: Shape, how: _Placement, pooling_type: str, exclusive: bool) -> Tensor:
-    placed = _place(x.shape[2:], window, how)
     is_max = pooling_type == "max"
+    placed = _place(x.shape[2:], window, how, adapts=not is_max)
     ufunc, start = (np.maximum, np.finfo(np.float32).min) if is_max else (np.add, 0)
     if all(windows.stride is None and windows.number == 1 for windows in placed):
         x = ufunc.reduce(x, tuple(range(2, x.ndim)), keepdims=True, initial=start)
@@ -201,7 +209,7 @@ def max_pool2d_with_index(
 ) -> tuple[Tensor, Tensor]:
     """Each window's maximum, and where it first occurs in the flattened image."""
     how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive)
-    maxima, places = _first_maxima(at_least_float32(x), _place(x.shape[2:], kernel_size, how))
+    maxima, places = _first_maxima(widened(x), _place(x.shape[2:], kernel_size, how))
     return maxima.astype(x.dtype, copy=False), places.astype(np.int32)
 
 
@@ -225,7 +233,7 @@ def pool2d_grad(
     """The gradient of `pool2d`. Of equal maxima, the first gets all of it."""
     image, dy = to_channels_first(x, data_format), to_channels_first(out_grad, data_format)
     how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive, padding_algorithm)
-    placed = _place(image.shape[2:], kernel_size, how)
+    placed = _place(image.shape[2:], kernel_size, how, adapts=pooling_type != "max")
     if pooling_type == "max":
         dx = _route_to_maxima(image, dy, placed)
     else:

@@ -9,7 +9,8 @@ from rewrite.ir import TensorType
 from rewrite.ops.common import FLOATS
 from rewrite.ops.definition import define
 from rewrite.ops.effects import PURE, RANDOM, Effects
-from rewrite.ops.images import at_least_float32, require_choice, require_equal, require_rank
+from rewrite.ops.elementwise import widened
+from rewrite.ops.images import require_choice, require_equal, require_rank
 from rewrite.ops.normalization import random_mask
 from rewrite.ops.schema import AnyOperand, Tensor, Tensors
 
@@ -48,7 +49,7 @@ def _scan(
     cell: Cell, x: Tensor, state: State, weights: Tensors, lengths: Tensor | None, backward: bool
 ) -> tuple[Tensor, State]:
     """Run one direction of one layer. Past its length, a sequence keeps its state and gives 0."""
-    input_weight, hidden_weight, input_bias, hidden_bias = map(at_least_float32, weights)
+    input_weight, hidden_weight, input_bias, hidden_bias = map(widened, weights)
     steps, batch, features = x.shape
     projected = x.reshape(steps * batch, features) @ input_weight.T + input_bias
     projected = projected.reshape(steps, batch, len(input_weight))
@@ -111,7 +112,7 @@ def rnn(
     """
     directions = 2 if is_bidirec else 1
     matrices, biases = weight_list[: len(weight_list) // 2], weight_list[len(weight_list) // 2 :]
-    y, last_states = at_least_float32(x), []
+    y, last_states = widened(x), []
     for layer in range(num_layers):
         if layer and dropout_prob and not is_test:
             y = np.where(random_mask(y.shape, dropout_prob, seed), y / (1 - dropout_prob), 0)
@@ -119,7 +120,7 @@ def rnn(
         for direction in range(directions):
             i = layer * directions + direction
             weights = [*matrices[2 * i : 2 * i + 2], *biases[2 * i : 2 * i + 2]]
-            state = tuple(at_least_float32(part[i]) for part in pre_state)
+            state = tuple(widened(part[i]) for part in pre_state)
             output, state = _scan(_CELLS[mode], y, state, weights, sequence_length, direction == 1)
             outputs.append(output)
             last_states.append(state)

@@ -9,7 +9,8 @@ import numpy as np
 from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import FLOATS, common_dtype
 from rewrite.ops.definition import CannotInfer, define
-from rewrite.ops.images import at_least_float32, require_choice, require_equal, require_rank
+from rewrite.ops.elementwise import widened
+from rewrite.ops.images import require_choice, require_equal, require_rank
 from rewrite.ops.schema import IntsOperand, Tensor
 
 
@@ -72,12 +73,12 @@ def grid_sample(
 ) -> Tensor:
     """Read images at the points of `grid`, whose coordinates run from -1 to 1, width first."""
     places = grid.shape[1:-1]
-    points = at_least_float32(grid).reshape(len(x), math.prod(places), x.ndim - 2)
+    points = widened(grid).reshape(len(x), math.prod(places), x.ndim - 2)
     positions = [
         _to_pixels(points[..., -axis], size, padding_mode, align_corners)
         for axis, size in enumerate(x.shape[2:], 1)
     ]
-    y = _sample(at_least_float32(x), positions, mode == "nearest")
+    y = _sample(widened(x), positions, mode == "nearest")
     return y.reshape(*x.shape[:2], *places).astype(x.dtype, order="C")
 
 
@@ -95,7 +96,7 @@ def _infer_affine_grid(input: TensorType, output_shape: Sequence[int | None] | N
 @define("pd_op.affine_grid", dtypes=FLOATS, infer=_infer_affine_grid)
 def affine_grid(input: Tensor, output_shape: IntsOperand, *, align_corners: bool = True) -> Tensor:
     """The grid for `grid_sample` that applies an affine matrix to each image."""
-    matrices, axes = at_least_float32(input), []
+    matrices, axes = widened(input), []
     for size in output_shape[2:]:
         reach = 1 if align_corners else 1 - 1 / max(size, 1)
         axes.append(np.linspace(-reach, reach, size, dtype=matrices.dtype))
@@ -140,9 +141,9 @@ def roi_align(
     """Resample boxes (left, top, right, bottom) to one size; `boxes_num` counts each image's."""
     owners = np.repeat(np.arange(len(x)), len(boxes) if boxes_num is None else boxes_num)
     require_equal(len(owners), len(boxes), "the sum of boxes_num")
-    corners = at_least_float32(boxes) * spatial_scale - (0.5 if aligned else 0)
+    corners = widened(boxes) * spatial_scale - (0.5 if aligned else 0)
     lengths = np.maximum(corners[:, 2:] - corners[:, :2], -np.inf if aligned else 1)
-    images = at_least_float32(x)
+    images = widened(x)
     y = np.empty((len(boxes), x.shape[1], pooled_height, pooled_width), x.dtype)
     for i, ((left, top), (width, height)) in enumerate(zip(corners[:, :2], lengths, strict=True)):
         rows = _bin_weights(top, height, pooled_height, sampling_ratio, x.shape[2])

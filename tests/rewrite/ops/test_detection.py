@@ -1,0 +1,50 @@
+import numpy as np
+
+from tests.support.dice import rolls
+from tests.support.oracle import assert_op_matches_paddle, needs_paddle
+
+
+def draw_boxes(dice, *shape):
+    corners = dice.normal(*shape, 2)
+    return np.concatenate([corners, corners + np.abs(dice.normal(*shape, 2)) * 4], axis=-1)
+
+
+@needs_paddle
+@rolls(6)
+def test_nms_matches_paddle(dice):
+    assert_op_matches_paddle("nms", draw_boxes(dice, 40), threshold=dice.pick(0.1, 0.4, 1.0))
+
+
+@needs_paddle
+@rolls(30)
+def test_multiclass_nms_matches_paddle(dice):
+    shared = (draw_boxes(dice, 2, 30), dice.normal(2, 3, 30).round(1), None)
+    own = (draw_boxes(dice, 30, 3), dice.normal(30, 3).round(1), np.array([12, 0, 18], "int32"))
+    attrs = {
+        "score_threshold": dice.pick(-1.0, 0.3, 0.3, 9.0),
+        "nms_top_k": dice.pick(-1, 8),
+        "keep_top_k": dice.pick(-1, 6, 100),
+        "nms_threshold": dice.pick(0.2, 0.7),
+        "normalized": dice.flag(),
+        "nms_eta": dice.pick(1.0, 0.8),
+        "background_label": dice.pick(-1, 0),
+    }
+    assert_op_matches_paddle("multiclass_nms3", *dice.pick(shared, own), **attrs)
+
+
+@needs_paddle
+@rolls(8)
+def test_yolo_box_matches_paddle(dice):
+    iou_aware = dice.flag()
+    attrs = {
+        "anchors": [10, 13, 16, 30],
+        "class_num": 3,
+        "conf_thresh": 0.4,
+        "downsample_ratio": dice.pick(8, 32),
+        "clip_bbox": dice.flag(),
+        "scale_x_y": dice.pick(1.0, 1.25),
+        "iou_aware": iou_aware,
+        "iou_aware_factor": 0.25,
+    }
+    x, sizes = dice.normal(2, 2 * (8 + iou_aware), 3, 4), np.array([[60, 90], [80, 50]], "int32")
+    assert_op_matches_paddle("yolo_box", x, sizes, **attrs)
