@@ -103,6 +103,8 @@ def _find_in_folder(folder: Path) -> Path:
         raise FormatError(f"the folder has several programs; name one of {names}", folder)
     if found:
         return found[0]
+    for backup in sorted(folder.glob(backup_path(Path("*.json")).name)):
+        _refuse_interrupted(backup.with_suffix(""))
     for legacy in sorted(folder.glob("*.pdmodel")):
         raise FormatError(LEGACY, legacy)
     raise FormatError("the folder has no program, such as an inference.json", folder)

@@ -5,8 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-import numpy as np
-
+from rewrite.builder.literals import CONVERTERS
 from rewrite.errors import FormatError
 from rewrite.ir import (
     DTYPES,
@@ -25,7 +24,7 @@ from rewrite.ir import (
 
 DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf", "3": "custom_op", "4": "dist_op"}
 MAX_RANK = 64  # numpy's limit
-MAX_DEPTH = 32  # of the JSON of one type or attribute
+MAX_DEPTH = 32  # of lists of lists, in a type
 
 # What Python raises on data of the wrong form.
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError, OverflowError)
@@ -44,6 +43,12 @@ _NOT_FINITE = {"inf": "INF", "-inf": "-INF", "nan": "NAN"}
 _BITS = {"i32": 31, "i64": 63, "index": 63}
 
 quote = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def as_list(data: Any) -> list[Any]:
+    if type(data) is not list:
+        raise FormatError(f"it has {str(data)[:40]!r} where a list belongs")
+    return data
 
 
 def _is_ints(data: Any) -> bool:
@@ -76,6 +81,8 @@ class Codec:
     def dump(self, data: Any) -> str:
         """Write JSON as Paddle does: compact, with sorted keys."""
         if isinstance(data, float):
+            if not math.isfinite(data):
+                raise FormatError(f"a program file cannot hold {data} as part of a complex number")
             return self.spellings.get(repr(data)) or repr(data)
         if isinstance(data, list | tuple):
             return f"[{','.join(map(self.dump, data))}]"
@@ -91,14 +98,18 @@ class Codec:
             self._types[key] = self._read_type(data)
         return self._types[key]
 
-    def _read_type(self, data: Any) -> Type:
+    def _read_type(self, data: Any, depth: int = 0) -> Type:
+        if depth > MAX_DEPTH:
+            raise FormatError(f"a type is nested deeper than the limit of {MAX_DEPTH}")
         tag, fields = data["#"], data.get("D")
         if tag == "NULL":
             return NULL
         if tag in _STACKS:
             return StackType(tag.removeprefix("2.t_"))
         if tag == "0.t_vec":
-            return VectorType(tuple(map(self._read_type, fields)))
+            return VectorType(
+                tuple(self._read_type(member, depth + 1) for member in as_list(fields))
+            )
         if (tag in _TENSORS or tag == _ARRAY) and fields[0]["#"] in _ELEMENTS:
             dtype, (dims, layout, *rest) = _ELEMENTS[fields[0]["#"]], fields[1:]
             if not _is_ints(dims) or len(dims) > MAX_RANK or type(layout) is not str:
@@ -106,7 +117,7 @@ class Codec:
             if tag == _ARRAY:
                 return TensorArrayType(dtype, tuple(dims), layout)
             lod, offset = rest
-            if not all(map(_is_ints, lod)) or type(offset) is not int:
+            if not all(map(_is_ints, as_list(lod))) or not _is_ints([offset]):
                 raise FormatError("a tensor type has a malformed lod or offset")
             shaped: Type = _TENSORS[tag](dtype, dims, layout, tuple(map(tuple, lod)), offset)
             return shaped
@@ -139,7 +150,7 @@ class Codec:
     def read_attribute(self, data: Any) -> tuple[Any, str]:
         """Return the value and its tag, such as "i32" or "f64[]"."""
         if data["#"] == "0.a_array":
-            items = [self.read_attribute(item) for item in data["D"]]
+            items = [self.read_attribute(item) for item in as_list(data["D"])]
             tags = {tag for _, tag in items}
             if len(tags) <= 1 and not any(tag == "opaque" or tag.endswith("]") for tag in tags):
                 return tuple([value for value, _ in items]), f"{''.join(tags)}[]"
@@ -165,7 +176,7 @@ class Codec:
         if tag == "scalar":
             tag = _scalar_tag((value,))
         if tag in ("f32", "f64"):
-            value = _as_float32(value) if tag == "f32" else float(value)
+            value = CONVERTERS[tag](value)
             if not math.isfinite(value):
                 name = self.spellings.get(repr(value)) or _NOT_FINITE[repr(value)]
                 return f'{{"#":"0.a_{tag}","VD":"{name}"}}'
@@ -186,7 +197,8 @@ def _read_value(tag: str, data: Any) -> Any:
         in_range = tag not in _BITS or (type(data) is int and data >> _BITS[tag] in (0, -1))
         return data if type(data) is _PLAIN[tag] and in_range else None
     if tag in ("f32", "f64"):
-        return float(data) if type(data) in (int, float) else None
+        convert = CONVERTERS[tag]  # other tools may have shortened a float32's digits
+        return convert(data) if type(data) in (int, float) else None
     if tag == "intarray":
         return tuple(data) if _is_ints(data) else None
     if tag == "dtype":
@@ -194,12 +206,6 @@ def _read_value(tag: str, data: Any) -> Any:
     if tag == "place":
         return Place(*data) if [type(field) for field in data] == [int, int, str] else None
     return complex(*data) if len(data) == 2 else None
-
-
-def _as_float32(value: float) -> float:
-    with np.errstate(over="ignore"):
-        rounded = float(np.float32(value))
-    return rounded
 
 
 def _scalar_tag(values: tuple[Any, ...]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rewrite.analysis import verify
 from rewrite.errors import FormatError, StructureError
-from rewrite.formats.json_codec import DIALECTS, MALFORMED, Codec
+from rewrite.formats.json_codec import DIALECTS, MALFORMED, Codec, as_list
 from rewrite.formats.versions import NEWEST_VERSION, RELEASES
 from rewrite.ir import MAX_NESTING, PARAMETER, Block, Op, Program, Value
 from rewrite.ir.collector import paused_collector
@@ -92,7 +92,7 @@ class _Reader:
     def read_ops(self, data: Any, block: Block, depth: int) -> None:
         if data.get("kwargs"):
             raise FormatError("a block has keyword arguments, which only unsaved programs have")
-        for entry in _list(data["ops"]):
+        for entry in as_list(data["ops"]):
             number = self.count
             self.count += 1
             try:
@@ -102,7 +102,7 @@ class _Reader:
                 bodies = [body for region in entry.get("regions", ()) for body in region["blocks"]]
                 for nested, body in zip(op.blocks, bodies, strict=True):
                     self._define(nested.arguments, body["args"], "#")
-                    _list(body["ops"])
+                    as_list(body["ops"])
             except MALFORMED as error:
                 raise FormatError(f"op {number}{_name_of(entry)}: {_explain(error)}") from None
             if bodies and depth >= MAX_NESTING:
@@ -118,12 +118,15 @@ class _Reader:
         attrs, tags = self._read_attributes(entry["A"])
         op = Op(
             f"{DIALECTS.get(prefix, prefix)}.{rest}",
-            [self._look_up(operand["%"]) for operand in _list(entry["I"])],
+            [self._look_up(operand["%"]) for operand in as_list(entry["I"])],
             attrs,
-            [read_type(result["TT"]) for result in _list(entry["O"])],
+            [read_type(result["TT"]) for result in as_list(entry["O"])],
             [
-                [Block([read_type(a["TT"]) for a in _list(b["args"])]) for b in _list(r["blocks"])]
-                for r in _list(entry.get("regions", []))
+                [
+                    Block([read_type(a["TT"]) for a in as_list(b["args"])])
+                    for b in as_list(r["blocks"])
+                ]
+                for r in as_list(entry.get("regions", []))
             ],
         )
         op.tags = self._share(tags)
@@ -135,7 +138,7 @@ class _Reader:
         return op
 
     def _read_parameter(self, entry: Any) -> Op:
-        *switches, name = entry["A"]
+        *switches, name = as_list(entry["A"])
         attrs, tags = self._read_attributes([*entry.get("DA", ()), *entry.get("QA", ())])
         attrs["parameter_name"] = name
         attrs.update(zip(PARAMETER_ATTRIBUTES, map(_switch, switches), strict=True))
@@ -149,7 +152,7 @@ class _Reader:
     def _read_attributes(self, entries: Any) -> tuple[dict[str, Any], dict[str, str]]:
         attrs: dict[str, Any] = {}
         tags: dict[str, str] = {}
-        for entry in _list(entries):
+        for entry in as_list(entries):
             name = entry["N"]
             if type(name) is not str or name in attrs:
                 raise FormatError(f"the attribute name {name!r} is repeated, or is no string")
@@ -173,12 +176,6 @@ class _Reader:
             if id in self.values:
                 raise FormatError(f"value id {id} is repeated: it is defined twice")
             self.values[id] = value
-
-
-def _list(data: Any) -> list[Any]:
-    if type(data) is not list:
-        raise FormatError(f"it has {str(data)[:40]!r} where a list belongs")
-    return data
 
 
 def _switch(data: Any) -> bool:

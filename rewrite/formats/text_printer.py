@@ -1,7 +1,6 @@
 """From a program to the text form."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -153,10 +152,8 @@ class Printer:
             if not types and (op.name == YIELD or op.regions):
                 return ""
             if definition.auxiliary_results and not self.exact:
-                with suppress(PirwError, *MALFORMED):
-                    inferred = infer_results(definition, op.operands, op.attrs)
-                    is_used = any(result.use_count for result in op.results[1:])
-                    types = types if is_used or len(inferred) != len(types) else types[:1]
+                is_used = any(result.use_count for result in op.results[1:])
+                types = types if is_used or _inferred_count(op, definition) is None else types[:1]
         return f" : {', '.join(map(spell_type, types)) or '()'}"
 
     def _flags(self, op: Op) -> str:
@@ -194,9 +191,8 @@ class Printer:
         if op.name == PARAMETER:  # the file has fixed places for its attributes
             return True
         if not self.exact:
-            lacks_results = definition.auxiliary_results and len(op.results) == 1
             given = all(name in op.attrs or s.default is not REQUIRED for name, s in specs.items())
-            return given and not lacks_results
+            return given and _has_usual_results(op, definition)
         expected = [n for n, s in specs.items() if tag_in_version(op.name, n, s.tag, self.version)]
         is_too_new = definition.since > self.version and op.tags is not None
         return self._attribute_names(op)[: len(expected)] == expected and not is_too_new
@@ -355,6 +351,19 @@ def _converts_to(literal: Any, tag: str, value: Any) -> bool:
         return _same(convert_declared(literal, tag), value)
     except MALFORMED:
         return False
+
+
+def _inferred_count(op: Op, definition: OpDefinition) -> int | None:
+    try:
+        return len(infer_results(definition, op.operands, op.attrs))
+    except (PirwError, *MALFORMED):
+        return None
+
+
+def _has_usual_results(op: Op, definition: OpDefinition) -> bool:
+    if definition.auxiliary_results and len(op.results) == 1:
+        return False
+    return _inferred_count(op, definition) in (None, len(op.results))
 
 
 def _is_extra(op: Op, name: str) -> bool:

@@ -3,7 +3,6 @@
 import dataclasses
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from rewrite.analysis import Memory, verify
@@ -219,10 +218,16 @@ class _Reader(CoreBuilder):
             return given
         if definition.auxiliary_results and len(given) == 1:
             return (*given, *infer_results(definition, operands, attrs)[1:])
-        if len(given) > 1:  # they may be the members of a list
-            with suppress(PirwError):
-                if [type(t) for t in infer_results(definition, operands, attrs)] == [VectorType]:
-                    return [VectorType(tuple(given))]
+        try:
+            inferred = infer_results(definition, operands, attrs)
+        except (PirwError, *MALFORMED):
+            return given  # tests of the type checker need ill-typed programs
+        if len(given) > 1 and [type(t) for t in inferred] == [VectorType]:
+            return [VectorType(tuple(given))]
+        if len(given) != len(inferred):
+            raise StructureError(
+                f"{statement.op} gives {len(inferred)} results, but has {len(given)} types"
+            )
         return given
 
     def _read_regions(self, statement: Statement, op: Op) -> None:
