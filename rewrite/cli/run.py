@@ -8,7 +8,7 @@ import click
 
 from rewrite.cli.arrays import read_arrays, write_arrays
 from rewrite.cli.options import PATH, plugin_option
-from rewrite.cli.output import about, format_table, say, say_aside
+from rewrite.cli.output import about, say, say_aside
 from rewrite.errors import UsageError
 from rewrite.evaluator import Evaluator
 from rewrite.evaluator.probes import summarize
@@ -16,6 +16,7 @@ from rewrite.evaluator.running import MAX_ITERATIONS
 from rewrite.formats import find_program, load, weights_path
 from rewrite.ir import Names
 from rewrite.ops import Tensor
+from rewrite.pipeline.tables import format_table
 
 
 @click.command("run")

@@ -30,6 +30,8 @@ _OTHER_SIZES = ((5, 7), (8, 4), (6,), (4,), (16,), (12,), (32,), (64,), (128,), 
 _OPS_NEAR_AN_INPUT = 40
 _MOST_HINTS = 12
 
+KINDS = (0, 1, 2)
+
 
 class Range(NamedTuple):
     """Where an input's elements are drawn from, both ends included."""
@@ -150,10 +152,28 @@ def lone_values(dtype: str, compared: Sequence[float]) -> list[float]:
         return [0, 1]
     near = [n + offset for offset in (0, 1, -1) for n in compared]
     if "int" not in dtype:
-        return list(dict.fromkeys([-0.7, 0.6, *near, 0, 2.5, -2.5, 20, -20]))
+        return list(dict.fromkeys([-0.7, 0.6, 2.5, *near, 0, -2.5, 20, -20]))
     bounds = np.iinfo(dtype)
     whole = dict.fromkeys([0, 1, *map(int, near), 2, 4, 7, -1])
     return [n for n in whole if bounds.min <= n <= bounds.max]
+
+
+def kind_of_number(lone: Tensor) -> int:
+    """Which of `KINDS` a one-element input is of: up to 0, up to 1, or above."""
+    number = lone.item().real
+    return int(number > 0) + int(number > 1)
+
+
+def other_ranges(compared: Sequence[float]) -> list[Range]:
+    """Where to draw floats from, so that sums and means come down on each side of a comparison."""
+    above = [Range(n + 0.5, n + 1) for n in compared[:4]]
+    below = [Range(n - 1, n - 0.5) for n in compared[:4] if n < 0]
+    return [POSITIVE, NEGATIVE, Range(-0.01, 0.01), Range(2, 4), Range(-4, -2), *above, *below]
+
+
+def other_sizes(compared: Sequence[float]) -> list[int]:
+    near = (int(n) + offset for n in compared if 0 < n <= 4096 for offset in (0, 1))
+    return list(dict.fromkeys([*near, 1, 16, 0]))
 
 
 def inputs_behind(op: Op) -> set[Value]:

@@ -16,6 +16,7 @@ from rewrite.ir import (
     WHILE,
     Block,
     Op,
+    Program,
     TensorType,
     Type,
     Value,
@@ -57,7 +58,7 @@ class Meter(Probe):
 
         def metered(*operands: Any) -> Any:
             nonlocal last_key, size
-            key = [x.shape if type(x) is np.ndarray else _outline(x) for x in operands]
+            key = [x.shape if isinstance(x, np.ndarray) else _outline(x) for x in operands]
             if key != last_key:
                 last_key, size = key, _expected_bytes(definition, op, operands)
             self.work += size + _WORK_PER_OP
@@ -101,19 +102,18 @@ def _expected_bytes(definition: OpDefinition, op: Op, operands: Sequence[Any]) -
         return tensors[0].nbytes if tensors else 0
     literals = {position: operands[position] for position in definition.literal_positions}
     try:
-        types = [
-            value and (value.type if position in literals else _type_of(operands[position], value))
-            for position, value in enumerate(op.operands)
-        ]
+        types = list(map(_type_of, operands, op.operands))
         return sum(map(_bytes_in, definition.infer_types(types, op.attrs, literals))) or read
     except PirwError:
         return read
 
 
-def _type_of(operand: Any, value: Value) -> Type:
+def _type_of(operand: Any, value: Value | None) -> Type | None:
+    if value is None:
+        return None
     if isinstance(operand, np.ndarray):
         return TensorType(operand.dtype.name, operand.shape)
-    if isinstance(value.type, VectorType) and operand is not None:
+    if isinstance(value.type, VectorType) and isinstance(operand, list):
         return VectorType(tuple(TensorType(x.dtype.name, x.shape) for x in tensors_in(operand)))
     return value.type
 
@@ -123,9 +123,7 @@ def _bytes_in(type: Type) -> int:
         return sum(map(_bytes_in, type.members))
     if not isinstance(type, TensorType) or type.dtype == "undefined":
         return 0
-    return math.prod(max(size, 1) if size else 0 for size in type.shape) * (
-        numpy_dtype(type.dtype).itemsize
-    )
+    return math.prod(map(abs, type.shape)) * numpy_dtype(type.dtype).itemsize  # -1 counts as 1
 
 
 class Coverage(Probe):
@@ -136,7 +134,7 @@ class Coverage(Probe):
         self._trips: dict[Op | None, int] = {}
 
     def watches(self, op: Op) -> bool:
-        return op.name == WHILE or (bool(op.results) and is_lone_bool(op.result))
+        return op.name == WHILE or (bool(op.results) and _is_lone_bool(op.result))
 
     def start(self, slots: Slots) -> None:
         self.seen, self._trips = set(), {}
@@ -152,6 +150,14 @@ class Coverage(Probe):
             self.seen.add((op, bool(results[0])))
 
 
-def is_lone_bool(value: Value) -> bool:
+def ways_through(program: Program) -> set[Hashable]:
+    """The blocks, and the values of computed bools, that `Coverage` could see."""
+    ops = program.walk()
+    tests = [op for op in ops if op.operands and op.results and _is_lone_bool(op.result)]
+    blocks = (block for op in ops for block in op.blocks)
+    return {*blocks, *((op, side) for op in tests if op.name != WHILE for side in (False, True))}
+
+
+def _is_lone_bool(value: Value) -> bool:
     type = value.type
     return isinstance(type, TensorType) and type.dtype == "bool" and type.size == 1

@@ -1,5 +1,7 @@
 """Finding input sets on which a program runs, and which between them take each of its ways."""
 
+import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Hashable, Iterator, Mapping
@@ -11,12 +13,12 @@ import numpy as np
 from rewrite.errors import EvaluationError
 from rewrite.evaluator import guesses
 from rewrite.evaluator.comparison import compare
-from rewrite.evaluator.failures import EndlessLoopError, RunError
+from rewrite.evaluator.failures import EndlessLoopError, LimitError, RunError
 from rewrite.evaluator.guesses import Range, Shapes
-from rewrite.evaluator.meters import Coverage, Meter, is_lone_bool, too_large
+from rewrite.evaluator.meters import Coverage, Meter, too_large, ways_through
 from rewrite.evaluator.probes import is_float, tensors_in
 from rewrite.evaluator.running import Evaluator
-from rewrite.ir import Program, Shape, TensorType, numpy_dtype
+from rewrite.ir import Block, Program, Shape, TensorType, numpy_dtype
 from rewrite.ops import Tensor
 from rewrite.ops.random import seeded
 
@@ -31,7 +33,7 @@ _HEAVY_RUN = 1_500_000_000
 _WORK_FOR_SEARCHING = 12_000_000_000
 _WORK_FOR_EXPLORING = 400_000_000
 _SHAPES_TRIED = 120
-_VARIATIONS_TRIED = 48
+_VARIATIONS_TRIED = 64
 _LARGEST_STEERING_INPUT = 4096  # elements; a larger float input is data, and seldom why a run fails
 
 
@@ -234,40 +236,38 @@ class Search:
 
     def _explore(self) -> None:
         """Add each variation that takes a way which no earlier set took."""
-        ops = self._program.walk()
-        switches = [op for op in ops if op.results and is_lone_bool(op.result)]
-        wanted: set[Hashable] = {block for op in ops for block in op.blocks}
-        wanted |= {(op, side) for op in switches if op.name != "pd_op.full" for side in (0, 1)}
-        flags = [name for name in self._free if is_lone_bool(self._inputs[name])]
+        first = self.samples[0]
+        lone = [name for name in self._free if self._types[name].size == 1]
+        flags = [name for name in lone if self._types[name].dtype == "bool"]
+        numbers = [name for name in lone if name not in flags and first.work < _LIGHT_RUN]
 
         def ways(sample: Sample) -> set[Hashable]:
-            return {*sample.seen, tuple(bool(sample.feeds[name]) for name in flags)}
+            kinds = ((name, guesses.kind_of_number(sample.feeds[name])) for name in numbers)
+            return {*sample.seen, *kinds, tuple(bool(sample.feeds[name]) for name in flags)}
 
-        if len(flags) <= 3:
-            wanted.update(itertools.product((False, True), repeat=len(flags)))
+        wanted = ways_through(self._program) | set(itertools.product(numbers, guesses.KINDS))
+        wanted.update(itertools.islice(itertools.product((False, True), repeat=len(flags)), 16))
         taken = set().union(*map(ways, self.samples))
-        if not wanted - {()}:
-            return
-        lone = [name for name in self._free if self.samples[0].feeds[name].size == 1]
-        counters = sum("int" in self._types[name].dtype for name in lone)
-        budget = self._spent + max(_WORK_FOR_EXPLORING, 4 * self.samples[0].work)
-        variations = itertools.islice(self._variations(lone), _VARIATIONS_TRIED)
-        for count, feeds in enumerate(variations):
-            # Each integer is tried as 0 and 1 in any case, for loops that run never or once.
-            if (
-                wanted <= taken and count >= 2 * len(lone) * bool(counters)
-            ) or self._spent > budget:
-                return
-            sample = self._try(feeds)
-            if sample is not None and not ways(sample) <= taken:
+        budget = self._spent + max(_WORK_FOR_EXPLORING, 4 * first.work)
+        for feeds in itertools.islice(self._variations(lone), _VARIATIONS_TRIED):
+            if wanted <= taken or self._spent > budget:
+                break
+            if (sample := self._try(feeds)) and not ways(sample) <= taken:
                 taken |= ways(sample)
+                self.samples.append(sample)
+        # Some branches are taken by size, empty inputs among them.
+        blocks = {way for way in wanted if isinstance(way, Block)}
+        for feeds in self._resized() if first.work < _LIGHT_RUN else ():
+            if blocks <= taken or self._spent > budget:
+                break
+            if (sample := self._try(feeds)) and (sample.seen & blocks) - taken:
+                taken |= sample.seen
                 self.samples.append(sample)
 
     def _variations(self, lone: list[str]) -> Iterator[Feeds]:
         """Change one lone input at a time, then all floats, then everything at random."""
         first = self.samples[0]
-        compared = guesses.thresholds(self._program)
-        choices = {name: guesses.lone_values(self._types[name].dtype, compared) for name in lone}
+        choices = {n: guesses.lone_values(self._types[n].dtype, self._thresholds) for n in lone}
 
         def setting(feeds: Feeds, values: Mapping[str, float]) -> Feeds:
             return feeds | {name: np.full_like(feeds[name], n) for name, n in values.items()}
@@ -277,22 +277,29 @@ class Search:
                 if turn < len(choices[name]):
                     yield setting(first.feeds, {name: choices[name][turn]})
 
-        yield from one_at_a_time(range(2))
+        yield from one_at_a_time(range(3))
         is_light = first.work < _LIGHT_RUN
-        ranges = [
-            guesses.POSITIVE,
-            guesses.NEGATIVE,
-            Range(-0.01, 0.01),
-            Range(2, 4),
-            Range(-4, -2),
-        ]
-        ranges += [Range(n + 0.5, n + 1) for n in compared]
+        ranges = guesses.other_ranges(self._thresholds)
         if is_light:
-            yield from map(self._redrawn, ranges[: _VARIATIONS_TRIED // 4])
-        yield from one_at_a_time(range(2, 2 + _VARIATIONS_TRIED // 2 // max(len(lone), 1)))
+            yield from map(self._redrawn, ranges)
+        yield from one_at_a_time(range(3, 3 + _VARIATIONS_TRIED // 3 // max(len(lone), 1)))
         for floats in itertools.cycle([None, *ranges[:2]]) if lone else ():
             values = {name: self._rng.choice(choices[name]) for name in lone}
             yield setting(self._redrawn(floats) if is_light else first.feeds, values)
+
+    def _resized(self) -> Iterator[Feeds]:
+        dynamic = [n for n, t in self._types.items() if t.size is None and n not in self._shapes]
+        for size in guesses.other_sizes(self._thresholds) if dynamic else ():
+            shapes = {name: feed.shape for name, feed in self.samples[0].feeds.items()}
+            for name in dynamic:
+                shapes[name] = tuple(size if n < 0 else n for n in self._types[name].shape)
+            if sum(map(math.prod, shapes.values())) < _LIGHT_RUN:
+                with contextlib.suppress(LimitError):
+                    yield self._draw(shapes, self._ranges)
+
+    @functools.cached_property
+    def _thresholds(self) -> list[float]:
+        return guesses.thresholds(self._program)
 
 
 def is_caused_by(error: EvaluationError, kind: Any) -> bool:
