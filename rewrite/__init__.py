@@ -1,7 +1,42 @@
 """A graph-rewrite engine for the programs that PaddlePaddle 3 saves."""
 
 from rewrite.builder import Builder
-from rewrite.formats import load, save
-from rewrite.ir import Block, Op, Program, Value
+from rewrite.errors import PirwError, ViewHazardError
+from rewrite.evaluator import Evaluator, evaluate
+from rewrite.formats import format_program, load, parse, save
+from rewrite.ir import Block, Op, Program, Value, create_shaped_type
+from rewrite.ops import define
+from rewrite.patterns import Rule, any_op, chain, const, maybe, one_of, op, rule, var
+from rewrite.pipeline import Pass, PassContext, program_pass, repeat, rule_pass
 
-__all__ = ["Block", "Builder", "Op", "Program", "Value", "load", "save"]
+__all__ = [
+    "Block",
+    "Builder",
+    "Evaluator",
+    "Op",
+    "Pass",
+    "PassContext",
+    "PirwError",
+    "Program",
+    "Rule",
+    "Value",
+    "ViewHazardError",
+    "any_op",
+    "chain",
+    "const",
+    "create_shaped_type",
+    "define",
+    "evaluate",
+    "format_program",
+    "load",
+    "maybe",
+    "one_of",
+    "op",
+    "parse",
+    "program_pass",
+    "repeat",
+    "rule",
+    "rule_pass",
+    "save",
+    "var",
+]

@@ -10,9 +10,12 @@ from rewrite.analysis.safety import (
     can_move,
     can_read_later,
     effects_of,
+    is_private,
     is_pure,
     is_read_after,
+    keeps_views,
 )
+from rewrite.analysis.types import settle_types
 from rewrite.analysis.verifier import verify
 
 __all__ = [
@@ -26,9 +29,12 @@ __all__ = [
     "constant_value",
     "effects_of",
     "is_constant",
+    "is_private",
     "is_pure",
     "is_read_after",
+    "keeps_views",
     "known_ints",
     "known_scalar",
+    "settle_types",
     "verify",
 ]

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from typing import Self
 
 from rewrite.ir import COMBINE, FETCH, IF, UNPACK, WHILE, YIELD, Op, Program, Value
 from rewrite.ops import DEFINITIONS, PURE
@@ -43,27 +44,33 @@ class Memory:
         self._written: dict[Op, list[Value]] = {}
         self._consumers: dict[Value, dict[Op, None]] = {}  # loops and fetches; some are stale
         self._plain: set[str] = set()
+        self.has_loops = False
         for op in program.walk():
             if op.name not in self._plain:
                 self._note(op)
         program.listeners.append(self._note)
 
-    @staticmethod
-    def of(program: Program) -> "Memory":
+    @classmethod
+    def of(cls, program: Program) -> Self:
         """The program's own instance."""
-        memory: Memory | None = program.analyses.get(Memory)
+        memory: Self | None = program.analyses.get(cls)
         if memory is None:
-            memory = program.analyses[Memory] = Memory(program)
+            memory = program.analyses[cls] = cls(program)
         return memory
 
     @staticmethod
     def forget(program: Program) -> None:
-        if (memory := program.analyses.pop(Memory, None)) is not None:
-            program.listeners.remove(memory._note)
+        for kind in (Memory, EagerMemory):
+            if (memory := program.analyses.pop(kind, None)) is not None:
+                program.listeners.remove(memory._note)
 
     @property
     def has_writers(self) -> bool:
         return bool(self._written)
+
+    def is_plain(self, op: Op) -> bool:
+        """Whether ops of this name are known to be pure and to share nothing."""
+        return op.name in self._plain
 
     def aliases(self, value: Value) -> list[Value]:
         """The values that may share memory with this one, itself included."""
@@ -133,6 +140,7 @@ class Memory:
         if op.program is None:
             return
         if op.name in (WHILE, FETCH):
+            self.has_loops |= op.name == WHILE
             for consumed in op.operands:
                 if consumed is not None:
                     self._consumers.setdefault(consumed, {})[op] = None
@@ -203,6 +211,20 @@ class Memory:
             if other.writers:
                 kept.writers |= other.writers
                 kept._in_order = None
+
+
+class EagerMemory(Memory):
+    """The coarser groups of eager Paddle, where a view shares memory with its base."""
+
+    def has_views(self, value: Value) -> bool:
+        return len(self.aliases(value)) > len(Memory.of(value.program).aliases(value))
+
+    def _note(self, op: Op) -> None:
+        super()._note(op)
+        definition = DEFINITIONS.get(op.name)
+        if definition is not None and definition.view and op.program is not None:
+            self._plain.discard(op.name)
+            self._join(*op.results[:1], *op.operands[:1])
 
 
 def after(op: Op) -> Position:

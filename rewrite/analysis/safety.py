@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from rewrite.analysis.memory import Memory, after, loops_around
+from rewrite.analysis.memory import EagerMemory, Memory, after, loops_around
 from rewrite.ir import (
     FETCH,
     INPUTS,
@@ -34,12 +34,13 @@ class Obstacle:
         return False
 
     def describe(self, names: Names) -> str:
-        op = self.op.short_name if self.op else ""
-        return self.text.format(op=op, value=names[self.value] if self.value else "")
+        text = self.text.replace("{value}", names[self.value] if self.value else "the operand")
+        return text.replace("{op}", self.op.short_name if self.op else "the op")
 
 
 Verdict = Literal[True] | Obstacle
 
+_VIEWED = "{op} writes memory that {value} shares in eager mode"
 _WRITTEN = "{op} writes {value}"
 _FREED = "{value} is a loop's initial value, which Paddle frees"
 
@@ -114,27 +115,55 @@ def can_merge(old: Value, new: Value, at: Op | None = None) -> Verdict:
     `at` is by default the op that gives `old`. The caller checks that `new` is visible there.
     """
     memory = Memory.of(old.program)
-    if memory.has_writers:
-        for writer in memory.writers(old):
-            return Obstacle(_WRITTEN, writer, old)
-        moment = at or old.op
-        later = (
-            memory.writer_after(new, moment) if moment else next(iter(memory.writers(new)), None)
-        )
-        if later is not None:
-            return Obstacle(_WRITTEN, later, new)
+    at = at or old.op
+    for writer in memory.writers(old):
+        return Obstacle(_WRITTEN, writer, old)
+    if (later := _later_writer(memory, new, at)) is not None:
+        return Obstacle(_WRITTEN, later, new)
     for value in (old, new):
         if (loop := memory.loop_freeing(value)) is not None:
             return Obstacle(_FREED, loop, value)
     if memory.is_fetched(old) and memory.is_fetched(new):
         return Obstacle("two outputs would be {value}, which paddle.inference rejects", None, new)
+    return keeps_views(old, new, at)
+
+
+def keeps_views(old: Value, new: Value, at: Op | None) -> Verdict:
+    """Whether, in eager Paddle, nothing writes `old` or `new` through a view after op `at`.
+
+    The saved program would not notice, but one in place of the other could add a view hazard.
+    """
+    if not Memory.of(old.program).has_writers:
+        return True
+    eager = EagerMemory.of(old.program)
+    for value in (old, new):
+        if eager.has_views(value) and (writer := _later_writer(eager, value, at)) is not None:
+            return Obstacle(_VIEWED, writer, value)
     return True
+
+
+def _later_writer(memory: Memory, value: Value, at: Op | None) -> Op | None:
+    return memory.writer_after(value, at) if at else next(iter(memory.writers(value)), None)
+
+
+def _writer_between(value: Value, first: Op, second: Op) -> Op | None:
+    if not Memory.of(value.program).has_writers:
+        return None
+    return EagerMemory.of(value.program).writer_between(value, first, second)
+
+
+def is_private(value: Value, user: Op) -> bool:
+    """Whether `value` is made afresh each time for `user` alone, so that none else sees a write."""
+    producer = value.op
+    if producer is None or producer.block is not user.block or value.use_count != 1:
+        return False
+    return producer.name != PARAMETER and Memory.of(value.program).is_plain(producer)
 
 
 def can_read_later(value: Value, first: Op, second: Op) -> Verdict:
     """Whether `second` would see in `value` what the earlier op `first` leaves there."""
     memory = Memory.of(value.program)
-    if (writer := memory.writer_between(value, first, second)) is not None:
+    if (writer := _writer_between(value, first, second)) is not None:
         return Obstacle(_WRITTEN, writer, value)
     loop = memory.loop_freeing(value)
     if loop is not None and first.comes_before(loop) and after(loop) < second.position():
@@ -173,9 +202,7 @@ def _keeps_contents(op: Op, before: Op, read: list[Value]) -> Verdict:
         if op.comes_before(before):
             if not (verdict := can_read_later(value, op, before)):
                 return verdict
-        elif writer := memory.writer_inside(value, before) or memory.writer_between(
-            value, before, op
-        ):
+        elif writer := memory.writer_inside(value, before) or _writer_between(value, before, op):
             return Obstacle(_WRITTEN, writer, value)
     if list(loops_around(op)) != list(loops_around(before)):
         for result in op.results:  # each iteration needs a fresh one

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rewrite.analysis import Obstacle
 from rewrite.analysis.inference import infer_results
 from rewrite.builder.literals import CONVERTERS, dtype_name, scalar
 from rewrite.errors import TypeCheckError, UsageError, suggestion
@@ -34,6 +36,7 @@ from rewrite.ir import (
 from rewrite.ops import DEFINITIONS, Kind, OpDefinition, find_definition
 from rewrite.ops.schema import REQUIRED, Operand
 from rewrite.ops.structure import CPU
+from rewrite.ops.versions import tag_in_version
 
 _LONGEST_INT_ARRAY = 16
 
@@ -50,6 +53,12 @@ class CoreBuilder:
         self.where = self.program.block if where is None else where
         self.source: Op | None = None
         self.origin: str | None = None
+        self.declined: Obstacle | None = None
+
+    def decline(self, reason: str | Obstacle) -> Any:
+        """What a rule returns when it does not apply; `--explain` shows the reason."""
+        self.declined = Obstacle(reason) if isinstance(reason, str) else reason
+        return None
 
     @contextmanager
     def at(self, where: Op | Block) -> Iterator[None]:
@@ -139,7 +148,7 @@ class CoreBuilder:
         specs = definition.operands
         if len(args) != len(specs) or definition.variadic:
             args = _complete_operands(definition, args, kwargs)
-        attrs = _take_attributes(definition, kwargs)
+        attrs = _take_attributes(definition, kwargs, self.program.version)
         for argument in args:
             if type(argument) is not Value:
                 args = self._encode_operands(definition, args)
@@ -247,16 +256,31 @@ def _complete_operands(
     return args
 
 
-def _take_attributes(definition: OpDefinition, kwargs: dict[str, Any]) -> dict[str, Any]:
+@functools.cache
+def _attribute_recipe(definition: OpDefinition, version: int) -> list[tuple[str, Any, Any]]:
+    """Each attribute's name, default, and conversion to what this format version can store."""
+    return [
+        (
+            name,
+            a.default,
+            CONVERTERS[tag_in_version(definition.name, name, a.tag, version) or a.tag],
+        )
+        for name, a in definition.attributes.items()
+    ]
+
+
+def _take_attributes(
+    definition: OpDefinition, kwargs: dict[str, Any], version: int
+) -> dict[str, Any]:
     """Return every attribute of the op, since Paddle fills in no defaults."""
     attrs = {}
-    for name, spec in definition.attributes.items():
-        value = kwargs.pop(name, spec.default)
+    for name, default, convert in _attribute_recipe(definition, version):
+        value = kwargs.pop(name, default)
         if value is REQUIRED:
             near = f", not {next(iter(kwargs))}" if kwargs else ""
             raise TypeError(f"{short_name(definition.name)} needs its attribute {name}{near}")
         try:
-            attrs[name] = CONVERTERS[spec.tag](value)
+            attrs[name] = convert(value)
         except (TypeError, ValueError) as error:
             raise TypeError(f"{short_name(definition.name)}: attribute {name}: {error}") from None
     for name, value in kwargs.items():

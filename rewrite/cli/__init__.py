@@ -1,21 +1,22 @@
 """The `pirw` group, the engine's own commands, and what commands of other packages share."""
 
+from rewrite.cli.arrays import parse_shapes, read_arrays
 from rewrite.cli.group import main
-from rewrite.cli.output import (
-    about,
-    format_bytes,
-    format_table,
-    say,
-    say_aside,
-    say_error,
-    say_json,
-)
+from rewrite.cli.options import PATH, json_option, plugin_option, plugins
+from rewrite.cli.output import about, say, say_aside, say_error, say_json
+from rewrite.pipeline.tables import format_bytes, format_table
 
 __all__ = [
+    "PATH",
     "about",
     "format_bytes",
     "format_table",
+    "json_option",
     "main",
+    "parse_shapes",
+    "plugin_option",
+    "plugins",
+    "read_arrays",
     "say",
     "say_aside",
     "say_error",

@@ -1,0 +1,5 @@
+"""The passes that can be named. The registry finds this module through an entry point."""
+
+from passes.pipelines import TARGETS
+
+PASSES = tuple(each for pipeline in TARGETS.values() for each in pipeline)

@@ -1,0 +1,57 @@
+"""Common subexpressions."""
+
+from collections.abc import Hashable
+
+from rewrite import Block, Op, PassContext, Program, program_pass
+from rewrite.analysis import Memory, can_merge, can_read_later, is_pure
+from rewrite.ir import ANNOTATIONS, PARAMETER
+from rewrite.ops import DEFINITIONS
+
+
+@program_pass("common-subexpressions")
+def common_subexpressions(program: Program, context: PassContext) -> None:
+    """Compute once what several pure ops compute alike."""
+    _merge_in(program.block, {}, context)
+
+
+def _merge_in(block: Block, visible: dict[Hashable, list[Op]], context: PassContext) -> None:
+    """`visible` has the earlier ops of this block and of those around it, by what they compute."""
+    added = []
+    for op in block.ops:
+        for nested in op.blocks:
+            _merge_in(nested, visible, context)
+        if op.regions or not op.results or op.name == PARAMETER or not is_pure(op):
+            continue
+        key = _computation(op)
+        twins = visible.setdefault(key, [])
+        # The first twin usually serves; where a write rules it out, the latest may still.
+        twin = next((t for t in (*twins[:1], *twins[-1:]) if _can_stand_for(t, op)), None)
+        if twin is None:
+            twins.append(op)
+            added.append(key)
+            continue
+        assert op.program is not None
+        for old, new in zip(op.results, twin.results, strict=True):
+            op.program.replace_uses(old, new)
+        op.program.erase(op)
+        context.count("repeated op")
+    for key in added:
+        visible[key].pop()
+
+
+def _computation(op: Op) -> Hashable:
+    operands: Hashable = op.operands
+    if DEFINITIONS[op.name].commutative:
+        operands = (frozenset(op.operands[:2]), op.operands[2:])
+    # By their text, since 0.0 equals -0.0, and NaN not even itself.
+    attrs = repr(sorted(item for item in op.attrs.items() if item[0] not in ANNOTATIONS))
+    return op.name, operands, attrs, tuple(result.type for result in op.results)
+
+
+def _can_stand_for(earlier: Op, op: Op) -> bool:
+    memory = Memory.of(op.result.program)
+    return (
+        all(can_read_later(value, earlier, op) for value in op.operands if value is not None)
+        and not any(map(memory.is_written, earlier.results))
+        and all(map(can_merge, op.results, earlier.results))
+    )

@@ -1,0 +1,122 @@
+"""Constant folding."""
+
+from typing import Any
+
+import numpy as np
+
+from rewrite import Builder, Op, Value, any_op, rule, rule_pass
+from rewrite.analysis import Memory, constant_value, effects_of, is_constant
+from rewrite.ir import COMBINE, UNPACK, TensorType, Type, VectorType, compatible, numpy_dtype
+from rewrite.ops import DEFINITIONS, Tensor
+
+_MOST_WORK_BYTES = 1 << 30
+_LONGEST_LITERAL = 256
+_LITERAL_DTYPES = ("bool", "int32", "int64", "float32", "float64")
+
+
+def _has_constant_operands(value: Value) -> bool:
+    op = value.op
+    if op is None or op.regions or op.name in (COMBINE, UNPACK) or not any(op.operands):
+        return False
+    return all(is_constant(operand, op) for operand in _inputs(op))
+
+
+def _inputs(op: Op) -> list[Value]:
+    """The operands, with lists taken apart."""
+    inputs: list[Value] = []
+    for value in filter(None, op.operands):
+        is_list = value.op is not None and value.op.name == COMBINE
+        inputs += filter(None, value.op.operands) if value.op and is_list else [value]
+    return inputs
+
+
+@rule(
+    any_op().where(_has_constant_operands),
+    example="""
+        %x = data(name="x") : f32[2,3]
+        %w = parameter(name="w") : f32[4,3]
+        %t = transpose(%w, perm=[1,0])
+        %y = matmul(%x, %t)
+        fetch(%y)
+    """,
+)
+def fold_constant_op(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> Any:
+    """An op on constants gives a constant, taken if that adds at most `max_growth` bytes."""
+    effects = effects_of(root)
+    if effects is None or effects.random or effects.interface:
+        return b.decline("it is unknown, random or an output")
+    if effects.writes and not (effects.stores and len(root.results) == 1):
+        return b.decline("it changes more than its result")
+    used = [result for result in root.results if result.use_count]
+    sizes = [_bytes(result.type) for result in used]
+    if not used or None in sizes:
+        return b.decline("its results are unused, or their sizes are not known beforehand")
+    size, inputs = sum(filter(None, sizes)), _inputs(root)
+    if size - _freed_bytes(root) > max_growth:
+        return b.decline(f"the weights would grow by more than {max_growth} bytes")
+    if size + sum(_bytes(value.type) or 0 for value in inputs) > _MOST_WORK_BYTES:
+        return b.decline("folding it would need too much memory")
+    try:
+        results = DEFINITIONS[root.name].run(
+            [_contents(v, root) for v in root.operands], root.attrs
+        )
+    except Exception as error:  # it may sit in a branch that never runs, so it is not ours to raise
+        return b.decline(f"it fails: {error}")
+
+    name = next((v.op.attrs["parameter_name"] for v in inputs if v.op and v.op.weight), "constant")
+    name = name.partition(".folded")[0] + ".folded"
+    folded = {old: _materialize(b, old, results[old.index], name) for old in used}
+    if not all(new is not None and compatible(new.type, old.type) for old, new in folded.items()):
+        return b.decline("its result must stay a fresh tensor, and is too large for a literal")
+    return [folded.get(result) for result in root.results]
+
+
+def _bytes(type: Type) -> int | None:
+    if isinstance(type, VectorType):
+        sizes = [_bytes(member) for member in type.members]
+        return None if None in sizes else sum(filter(None, sizes))
+    if not isinstance(type, TensorType) or type.size is None:
+        return None
+    return type.size * numpy_dtype(type.dtype).itemsize
+
+
+def _freed_bytes(op: Op) -> int:
+    """The size of the weights that only this op needs."""
+    own = {op, *(value.op for value in op.operands if value and value.users == [op])}
+    weights = {v.op.weight for v in _inputs(op) if v.op and own.issuperset(v.users)}
+    return sum(weight.nbytes for weight in weights if weight is not None)
+
+
+def _contents(value: Value | None, at: Op) -> Any:
+    if value is not None and value.op is not None and value.op.name == COMBINE:
+        return [_contents(member, at) for member in value.op.operands]
+    return None if value is None else constant_value(value, at)
+
+
+def _materialize(b: Builder, old: Value, contents: Any, name: str) -> Value | None:
+    """Make the constant. One that is written, or that a loop frees, cannot be a parameter."""
+    memory = Memory.of(b.program)
+    if isinstance(contents, list):
+        return b.create(COMBINE, [b.constant(member, name=name) for member in contents]).result
+    if not isinstance(contents, np.ndarray):
+        return None
+    if memory.is_written(old) or memory.loop_freeing(old):
+        return _literal(b, contents)
+    return b.constant(contents, name=name)
+
+
+def _literal(b: Builder, array: Tensor) -> Value | None:
+    """An op that makes the tensor afresh in each run, where attributes can hold it exactly."""
+    dtype, shape = array.dtype.name, array.shape
+    if dtype not in _LITERAL_DTYPES or np.isnan(array).any() or np.signbit(array[array == 0]).any():
+        return None
+    if array.size and (array == array.flat[0]).all():
+        return b.emit("full", shape=shape, value=array.flat[0], dtype=dtype).result
+    if 0 < array.size <= _LONGEST_LITERAL:
+        return b.emit("assign_value", shape=shape, dtype=dtype, values=array.ravel()).result
+    return None
+
+
+fold_constants = rule_pass(
+    "fold-constants", fold_constant_op, summary="Compute now what depends on no input."
+)

@@ -1,0 +1,116 @@
+"""Ops that give back what they are given."""
+
+from typing import Any
+
+from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
+from rewrite.ir import COMBINE, UNPACK, TensorType
+from rewrite.ops import Ints, Tensor
+
+x = var("x", test=lambda value: isinstance(value.type, TensorType))
+
+_INT32_MAX = 2**31 - 1  # the end that Paddle writes for `x[a:]`
+
+
+def _example(line: str) -> str:
+    return f'%x = data(name="x") : f32[2,3]\n%t = tanh(%x)\n%y = {line}\nfetch(%y)'
+
+
+@rule(op("assign", x), example=_example("assign(%t)"))
+def drop_copy(b: Builder, x: Value) -> Value:
+    """A copy equals its source; the driver keeps the copies that a write tells apart."""
+    return x
+
+
+@rule(op("cast", x), example=_example('cast(%t, dtype="float32")'))
+def drop_cast(b: Builder, root: Op, x: Value) -> Value | None:
+    """A cast to the same dtype converts nothing."""
+    return x if x.dtype == root.result.dtype else b.decline("it changes the dtype")
+
+
+@rule(op("scale", x, 1, bias=0), example=_example("scale(%t, scale=1.0)"))
+def drop_scale(b: Builder, root: Op, x: Value) -> Value | None:
+    """Times one plus zero changes no number."""
+    return x if x.dtype == root.result.dtype else b.decline("it changes the dtype")
+
+
+@rule(
+    one_of(
+        op(("add", "subtract"), x, const("neutral", value=0)),
+        op(("multiply", "divide"), x, const("neutral", value=1)),
+    ),
+    example=_example("add(%t, %zero)").replace("%t =", "%zero = full(shape=[3], value=0)\n%t ="),
+)
+def drop_neutral_operand(b: Builder, root: Op, x: Value, neutral: Tensor) -> Value | None:
+    """Adding zeros or multiplying by ones changes no number, unless it broadcasts."""
+    sizes = zip(reversed(neutral.shape), reversed(x.shape), strict=False)
+    if neutral.ndim > x.rank or any(size not in (1, own) for size, own in sizes):
+        return b.decline("the constant may broadcast the other operand")
+    return x if x.dtype == root.result.dtype else b.decline("it changes the dtype")
+
+
+@rule(op("transpose", x, perm=const("perm")), example=_example("transpose(%t, perm=[0,-1])"))
+def drop_transpose(b: Builder, x: Value, perm: Ints) -> Value | None:
+    """A transpose that leaves each axis in its place moves nothing."""
+    in_place = all(axis % x.rank == i for i, axis in enumerate(perm))
+    return x if in_place else b.decline("it moves an axis")
+
+
+@rule(op(("reshape", "flatten", "squeeze"), x), example=_example("reshape(%t, shape=[2,-1])"))
+def drop_reshape(b: Builder, root: Op, x: Value) -> Value | None:
+    """The number of elements is kept, so where all sizes but one stay, that one stays too."""
+    if root.result.shape != x.shape:
+        return b.decline("it changes the shape")
+    unknown = x.shape.count(-1)
+    if root.name == "pd_op.reshape" and (unknown > 1 or (unknown and 0 in x.shape)):
+        return b.decline("the dynamic dimensions may change")
+    return x
+
+
+@rule(
+    op(("expand", "tile"), x, const("sizes")),
+    example=_example("tile(%t, repeat_times=[1,1])"),
+)
+def drop_repeat(b: Builder, root: Op, x: Value, sizes: Ints) -> Value | None:
+    """Repeating each axis once, or expanding it to its own size, adds nothing."""
+    once = 1 if root.name == "pd_op.tile" else -1
+    same_size = root.result.shape == x.shape and x.size is not None
+    if root.result.rank == x.rank and (same_size or set(sizes) <= {once}):
+        return x
+    return b.decline("it may repeat an axis, or add one")
+
+
+@rule(
+    op("slice", x, const("starts"), const("ends"), axes=const("axes"), decrease_axis=()),
+    example=_example("slice(%t, starts=[0], ends=[2147483647], axes=[1])"),
+)
+def drop_slice(b: Builder, x: Value, starts: Ints, ends: Ints, axes: Ints) -> Value | None:
+    """A slice from the start to the end of each axis is the whole."""
+    for axis, start, end in zip(axes, starts, ends, strict=True):
+        if start != 0 or end < (_INT32_MAX if x.shape[axis] < 0 else x.shape[axis]):
+            return b.decline("it may leave something out")
+    return x
+
+
+@rule(op("concat", [x]), example=_example("concat([%t], axis=0)"))
+def drop_concat(b: Builder, x: Value) -> Value:
+    """One tensor joined to nothing is itself."""
+    return x
+
+
+@rule(
+    op(UNPACK, op(COMBINE).named("packing")),
+    example=_example("tanh(%a)").replace(
+        "%y =", "%v = combine(%t, %x)\n%a, %b = builtin.split(%v)\n%y ="
+    ),
+)
+def drop_packing(b: Builder, packing: Op) -> Any:
+    """Unpacking a list gives what was packed."""
+    return packing.operands
+
+
+remove_identities = rule_pass(
+    "remove-identities",
+    *(drop_copy, drop_cast, drop_scale, drop_neutral_operand, drop_transpose),
+    *(drop_reshape, drop_repeat, drop_slice, drop_concat, drop_packing),
+    summary="Remove the ops that give back what they are given.",
+)

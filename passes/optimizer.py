@@ -1,0 +1,92 @@
+"""Optimizing a program in memory."""
+
+import dataclasses
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from passes.pipelines import DEFAULT_TARGET, TARGETS
+from rewrite import Pass, Program
+from rewrite.errors import UsageError, suggestion
+from rewrite.patterns import Observer
+from rewrite.pipeline import PassLike, Registry, Report, run_checked, run_passes
+
+DEFAULT = "default"  # the name that stands for the target's own passes
+
+
+def optimize(
+    program: Program,
+    pipeline: Iterable[PassLike] | None = None,
+    check: bool = True,
+    *,
+    target: str = DEFAULT_TARGET,
+    strict: bool = False,
+    tolerance: float = 1e-4,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    inputs: Mapping[str, NDArray[Any]] | None = None,
+    observers: Sequence[Observer] = (),
+) -> Report:
+    """Rewrite a program in place, and report what was done.
+
+    `pipeline` lists pass names, passes, rules or functions; "default" stands for the passes of
+    `target`. With `check`, the evaluator runs the program before and after, on seeded inputs or on
+    `inputs` or inputs of these `shapes`. If floats differ by more than `tolerance` of an output's
+    scale, or integers at all, the program is put back and a `ResultsDifferError` names the rewrite.
+    With `strict`, a view hazard or a result that could not be checked is an error too.
+    """
+    passes = make_pipeline(pipeline, Registry(), target)
+    if not check:
+        return run_passes(program, passes, strict=strict, observers=observers)
+    if not tolerance >= 0:
+        raise UsageError(f"the tolerance must be 0 or more, not {tolerance}")
+    return run_checked(
+        program,
+        passes,
+        strict=strict,
+        observers=observers,
+        tolerance=tolerance,
+        shapes=shapes,
+        inputs=inputs,
+    )
+
+
+def make_pipeline(
+    pipeline: Iterable[PassLike] | None, registry: Registry, target: str
+) -> list[Pass]:
+    """Resolve names. Without a pipeline, the registry's plug-ins follow the default passes."""
+    if target not in TARGETS:
+        raise UsageError(f"there is no target {target!r}; choose from {', '.join(TARGETS)}")
+    if pipeline is None:
+        return [*TARGETS[target], *registry.plugged_in]
+    items = (
+        [pipeline] if isinstance(pipeline, str) or not isinstance(pipeline, Iterable) else pipeline
+    )
+    expanded = (TARGETS[target] if item == DEFAULT else (item,) for item in items)
+    return registry.resolve([each for group in expanded for each in group])
+
+
+def adjust(
+    passes: Sequence[Pass], skip: Collection[str], options: Mapping[str, Mapping[str, Any]]
+) -> list[Pass]:
+    """Leave out the passes and rules named in `skip`, and set the options of passes by name."""
+    present = [inner for each in passes for inner in each.walk()]
+    names = [each.name for each in present]
+    skippable = [*names, *(rule.name for each in present for rule in each.rules)]
+    for wanted, known in ((skip, skippable), (options, names)):
+        for name in wanted:
+            if name not in known:
+                raise UsageError(f"the pipeline has no pass {name!r}{suggestion(name, known)}")
+
+    def adjusted(group: Sequence[Pass]) -> list[Pass]:
+        return [
+            dataclasses.replace(
+                each,
+                rules=tuple(rule for rule in each.rules if rule.name not in skip),
+                passes=tuple(adjusted(each.passes)),
+            ).with_options(**options.get(each.name, {}))
+            for each in group
+            if each.name not in skip
+        ]
+
+    return adjusted(passes)

@@ -1,0 +1,58 @@
+"""`pirw info`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rewrite.cli.options import PATH, json_option, plugin_option
+from rewrite.cli.output import say, say_json
+from rewrite.formats import load
+from rewrite.ir import Program, short_name
+from rewrite.ops import DEFINITIONS
+from rewrite.ops.versions import RELEASES
+from rewrite.pipeline.report import weight_bytes
+from rewrite.pipeline.tables import format_bytes, format_table
+
+
+@click.command("info")
+@click.argument("source", metavar="IN", type=PATH)
+@plugin_option
+@json_option
+def command(source: Path, as_json: bool) -> None:
+    """Summarize a program: its format version, inputs, outputs, weights and ops."""
+    facts = _facts(load(source, require_weights=False))
+    if as_json:
+        say_json(facts)
+        return
+    weights = format_bytes(facts["weight_bytes"]) if facts["has_weights"] else "file missing"
+    rows = [("format", f"version {facts['version']}, as Paddle {facts['written_by']} writes")]
+    rows += [("input", f"{name} : {type}") for name, type in facts["inputs"].items()]
+    rows += [("output", f"{output['name']} : {output['type']}") for output in facts["outputs"]]
+    rows += [("parameters", f"{facts['parameters']} ({weights})"), ("ops", str(facts["ops"]))]
+    say(format_table(rows, "<<"))
+    counts = [
+        ("", count, short_name(name), "(no definition)" if name in facts["unknown_ops"] else "")
+        for name, count in facts["op_counts"].items()
+    ]
+    say(format_table(counts, "<><<"))
+
+
+def _facts(program: Program) -> dict[str, Any]:
+    counts = Counter(op.name for op in program.walk())
+    stored = program.parameters.values()
+    return {
+        "version": program.version,
+        "written_by": RELEASES[program.version],
+        "inputs": {name: str(value.type) for name, value in program.inputs.items()},
+        "outputs": [
+            {"name": op.attrs["name"], "type": str(op.operand(0).type)} for op in program.fetches
+        ],
+        "parameters": len(stored),
+        "has_weights": all(value.op and value.op.weight for value in stored),
+        "weight_bytes": weight_bytes(program),
+        "ops": program.op_count,
+        "op_counts": dict(counts.most_common()),
+        "unknown_ops": [name for name in counts if name not in DEFINITIONS],
+    }

@@ -1,0 +1,36 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rewrite.pipeline.registry import load_installed_plugins, load_plugin
+
+PATH = click.Path(path_type=Path, readable=False)  # we give the errors, and they name the cause
+
+
+def _load(context: click.Context, parameter: click.Parameter, files: tuple[Path, ...]) -> Any:
+    load_installed_plugins()
+    for file in files:
+        load_plugin(file)
+    return files
+
+
+def plugins(*, passed: bool) -> Callable[[Any], Any]:
+    """The option `--plugin`, which loads its files; if `passed`, the command gets `plugins`."""
+    return click.option(
+        "--plugin",
+        "plugins",
+        type=PATH,
+        multiple=True,
+        metavar="FILE.py",
+        callback=_load,
+        expose_value=passed,
+        help="Load the ops, rules and passes of a Python file. Repeatable.",
+    )
+
+
+plugin_option = plugins(passed=False)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")

@@ -1,0 +1,28 @@
+"""Matching, rules, and the worklist driver."""
+
+from rewrite.patterns.language import any_op, chain, const, maybe, one_of, op, var
+from rewrite.patterns.observer import Miss, Observer
+from rewrite.patterns.pattern import Absent, Chain, Const, Members, OneOf, OpPattern, Pattern, Var
+from rewrite.patterns.rule import Rule, rule
+
+__all__ = [
+    "Absent",
+    "Chain",
+    "Const",
+    "Members",
+    "Miss",
+    "Observer",
+    "OneOf",
+    "OpPattern",
+    "Pattern",
+    "Rule",
+    "Var",
+    "any_op",
+    "chain",
+    "const",
+    "maybe",
+    "one_of",
+    "op",
+    "rule",
+    "var",
+]

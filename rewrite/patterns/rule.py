@@ -1,0 +1,111 @@
+"""A rule: patterns, and the function that says what replaces them."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rewrite.errors import PatternError, suggestion
+from rewrite.patterns.pattern import Chain, OneOf, OpPattern, Pattern, Var, bound_names
+
+
+class Rule:
+    """Made by the decorator `rule`."""
+
+    def __init__(
+        self, patterns: Sequence[Pattern], function: Callable[..., Any], examples: Sequence[str]
+    ) -> None:
+        self.patterns = tuple(patterns)
+        self.function = function
+        self.examples = tuple(examples)
+        self.name: str = function.__name__
+        self.summary = first_line(function)
+        self.location = location_of(function)
+        self.parameters = self._read_parameters()
+        self.options = options_of(function)
+        self.__doc__ = function.__doc__
+
+    def _read_parameters(self) -> tuple[str, ...]:
+        parameters = inspect.signature(self.function).parameters.values()
+        positional = [p for p in parameters if p.kind is not p.KEYWORD_ONLY]
+        known = [name for pattern in self.patterns for name in bound_names(pattern)]
+        subject = f"rule {self.name} ({self.location})"
+        if not positional or positional[0].name in (*known, "root"):
+            raise PatternError(f"{subject}: its first parameter must be the builder, as in (b, x)")
+        for parameter in positional[1:]:
+            if parameter.name not in (*known, "root"):
+                hint = (
+                    suggestion(parameter.name, known) or f"; it binds {', '.join(known) or 'none'}"
+                )
+                raise PatternError(f"{subject}: its pattern binds no {parameter.name!r}{hint}")
+        return tuple(parameter.name for parameter in positional[1:])
+
+    def __repr__(self) -> str:
+        return f"<Rule {self.name} at {self.location}>"
+
+
+def rule(*patterns: Pattern, example: str | Sequence[str] = ()) -> Callable[[Any], Rule]:
+    """Make a rule of a function, which gets a builder and then, by name, what the patterns bind.
+
+    A parameter `root` gets the outermost op, and keyword-only parameters are options. The function
+    returns what replaces the root's results: a value, one for each result (None where unused), or
+    an op. It may instead edit the program itself and return True, or return `b.decline(reason)`;
+    after a refusal or an exception, all that it did is undone.
+
+    With several patterns, which must share a variable, it returns a replacement for each.
+    `example` is a program in the text form on which the rule fires, for `pirw test-rules`.
+    """
+    if not patterns or not all(isinstance(pattern, Pattern) for pattern in patterns):
+        raise PatternError("a rule needs a pattern, as in @rule(op('relu', var('x')))")
+    for pattern in patterns:
+        root_names(pattern)
+    connected_order(patterns, 0)
+    examples = [example] if isinstance(example, str) else example
+    return lambda function: Rule(patterns, function, examples)
+
+
+def root_names(pattern: Pattern) -> list[str | None]:
+    """The names of the ops at which the pattern can match; None stands for any."""
+    if isinstance(pattern, OneOf):
+        return list(dict.fromkeys(n for each in pattern.alternatives for n in root_names(each)))
+    if isinstance(pattern, OpPattern) or (isinstance(pattern, Chain) and pattern.at_least > 0):
+        return [*sorted(pattern.op_names)] or [None]
+    raise PatternError(f"the outermost part of a pattern must be an op, but may be {pattern}")
+
+
+def anchors(pattern: Pattern) -> list[object]:
+    """What another pattern can share with this one: the names of values, and op patterns."""
+    parts = list(pattern.walk())
+    named = [part.name for part in parts if isinstance(part, Var) and part.name]
+    return [*(part.identity for part in parts if isinstance(part, OpPattern)), *named]
+
+
+def connected_order(patterns: Sequence[Pattern], first: int) -> list[int]:
+    """Order several roots so that each can be found from something matched before it."""
+    order = [first]
+    while len(order) < len(patterns):
+        known = {anchor for i in order for anchor in anchors(patterns[i])}
+        waiting = [i for i in range(len(patterns)) if i not in order]
+        reachable = [i for i in waiting if not known.isdisjoint(anchors(patterns[i]))]
+        if not reachable:
+            raise PatternError(f"{patterns[waiting[0]]} shares no variable with the other patterns")
+        order.append(reachable[0])
+    return order
+
+
+def options_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """The keyword-only parameters of a rule or a pass, with their defaults."""
+    parameters = inspect.signature(function).parameters.values()
+    options = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
+    for name, default in options.items():
+        if default is inspect.Parameter.empty:
+            raise PatternError(f"{function.__name__}: its option {name} needs a default")
+    return options
+
+
+def first_line(function: Callable[..., Any]) -> str:
+    return (function.__doc__ or "").strip().partition("\n")[0]
+
+
+def location_of(function: Callable[..., Any]) -> str:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return f"{code.co_filename}:{code.co_firstlineno}" if code else "unknown place"

@@ -1,0 +1,27 @@
+"""What a pass is, the registry, running passes in sequence, and blame."""
+
+from rewrite.pipeline.blame import WrongRewriteError
+from rewrite.pipeline.checked import run_checked
+from rewrite.pipeline.explain import Explainer, PrintAfter
+from rewrite.pipeline.passes import Pass, PassContext, program_pass, repeat, rule_pass
+from rewrite.pipeline.registry import PassLike, Registry
+from rewrite.pipeline.report import PassReport, Report
+from rewrite.pipeline.runner import VerifyEach, run_passes
+
+__all__ = [
+    "Explainer",
+    "Pass",
+    "PassContext",
+    "PassLike",
+    "PassReport",
+    "PrintAfter",
+    "Registry",
+    "Report",
+    "VerifyEach",
+    "WrongRewriteError",
+    "program_pass",
+    "repeat",
+    "rule_pass",
+    "run_checked",
+    "run_passes",
+]

@@ -1,0 +1,44 @@
+"""Running passes under the evaluator's check."""
+
+from collections.abc import Mapping, Sequence
+from time import perf_counter
+from typing import Any
+
+from numpy.typing import NDArray
+
+from rewrite.errors import RefusedError
+from rewrite.evaluator import Checker
+from rewrite.ir import Program
+from rewrite.patterns import Observer
+from rewrite.pipeline.blame import find_culprit
+from rewrite.pipeline.passes import Pass
+from rewrite.pipeline.report import Report
+from rewrite.pipeline.runner import VerifyEach, run_passes
+
+
+def run_checked(
+    program: Program,
+    passes: Sequence[Pass],
+    *,
+    strict: bool = False,
+    observers: Sequence[Observer] = (),
+    tolerance: float = 1e-4,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    inputs: Mapping[str, NDArray[Any]] | None = None,
+) -> Report:
+    """Rewrite in place if the results stay the same. On any error the program is as it was."""
+    start = perf_counter()
+    eager = any(inner.eager_reference for each in passes for inner in each.walk())
+    checker = Checker(program, shapes=shapes, inputs=inputs, tolerance=tolerance, eager=eager)
+    with program.transaction():
+        mark = len(program.journal or ())
+        report = run_passes(program, passes, strict=strict, observers=observers)
+        VerifyEach().after_pass(" or ".join(each.name for each in passes), program)
+        report.check = checker.check(program)
+        if report.check.status == "differs":
+            program.undo(mark)
+            raise find_culprit(program, passes, checker, report.check, tolerance)
+        if strict and not report.checked:
+            raise RefusedError(f"{report.check_summary}; strict mode accepts only a checked result")
+    report.seconds = perf_counter() - start
+    return report

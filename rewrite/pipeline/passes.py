@@ -1,0 +1,104 @@
+"""What a pass is: a list of rules, a function of the program, or other passes repeated."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rewrite.errors import UsageError, suggestion
+from rewrite.patterns import Rule
+from rewrite.patterns.rule import first_line, options_of
+
+
+@dataclass
+class PassContext:
+    """What a function pass may take as its second parameter, to report to the user."""
+
+    strict: bool = False
+    counts: Counter[str] = field(default_factory=Counter)
+    warnings: list[tuple[str, str]] = field(default_factory=list)
+
+    def count(self, what: str, times: int = 1) -> None:
+        """Add to the pass's rewrites in the report."""
+        if times:
+            self.counts[what] += times
+
+    def warn(self, text: str, kind: str = "warning") -> None:
+        self.warnings.append((kind, text))
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """Made by `rule_pass`, `program_pass` or `repeat`; one of the three bodies is filled."""
+
+    name: str
+    summary: str
+    rules: tuple[Rule, ...] = ()
+    function: Callable[..., object] | None = None
+    passes: tuple[Pass, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    eager_reference: bool = False
+
+    def with_options(self, **options: Any) -> Pass:
+        """Return this pass with some of its options set."""
+        for name, value in options.items():
+            if name not in self.options:
+                hint = (
+                    suggestion(name, self.options)
+                    or f"; it has {', '.join(self.options) or 'none'}"
+                )
+                raise UsageError(f"pass {self.name} has no option {name!r}{hint}")
+            kind = type(self.options[name])
+            accepted = (int, float) if kind is float else (kind,)
+            if kind in (bool, int, float, str) and type(value) not in accepted:
+                raise UsageError(f"{self.name}.{name} takes a {kind.__name__}, not {value!r}")
+        return dataclasses.replace(self, options={**self.options, **options})
+
+    def walk(self) -> Iterator[Pass]:
+        """This pass, and those that it repeats."""
+        yield self
+        for inner in self.passes:
+            yield from inner.walk()
+
+    @property
+    def takes_context(self) -> bool:
+        parameters = inspect.signature(self.function).parameters if self.function else {}
+        return len(parameters) - len(self.options) > 1
+
+    def __repr__(self) -> str:
+        return f"<Pass {self.name}>"
+
+
+def rule_pass(name: str, *rules: Rule, summary: str = "") -> Pass:
+    """A pass that applies rules until none matches. Its options are those of its rules."""
+    if not all(isinstance(each, Rule) for each in rules):
+        raise UsageError(f"pass {name} must be given rules, one by one, each made with @rule")
+    options = {key: default for each in rules for key, default in each.options.items()}
+    summary = summary or (rules[0].summary if len(rules) == 1 else "")
+    return Pass(name, summary, rules=rules, options=options)
+
+
+def program_pass(name: str, *, eager_reference: bool = False) -> Callable[[Any], Pass]:
+    """Make a pass of a function of the program and, if it likes, a `PassContext`.
+
+    Keyword-only parameters are options. If the function raises, its edits are undone.
+    With `eager_reference`, the result is checked against the original's eager run.
+    """
+    if not isinstance(name, str):
+        raise UsageError('a pass needs a name, as in @program_pass("my-pass")')
+    return lambda function: Pass(
+        name,
+        first_line(function),
+        function=function,
+        options=options_of(function),
+        eager_reference=eager_reference,
+    )
+
+
+def repeat(name: str, *passes: Pass, summary: str = "") -> Pass:
+    """A pass that runs others in turn, until none of them changes the program."""
+    return Pass(name, summary, passes=passes)

@@ -1,0 +1,120 @@
+"""Running passes in sequence."""
+
+from collections.abc import Sequence
+from time import perf_counter
+
+from rewrite.analysis import Memory, settle_types, verify
+from rewrite.errors import PirwError, RuleError, StructureError, TypeCheckError
+from rewrite.ir import Program
+from rewrite.ir.collector import paused_collector
+from rewrite.patterns import Observer
+from rewrite.patterns.driver import apply_rules, describe_exception
+from rewrite.patterns.rule import location_of
+from rewrite.pipeline.passes import Pass, PassContext
+from rewrite.pipeline.report import PassReport, Report, weight_bytes
+
+_MOST_ROUNDS = 50
+
+
+def run_passes(
+    program: Program,
+    passes: Sequence[Pass],
+    *,
+    strict: bool = False,
+    observers: Sequence[Observer] = (),
+) -> Report:
+    """Rewrite the program in place, without checking its results."""
+    start = perf_counter()
+    runner = _Runner(program, strict, observers)
+    report = runner.report
+    report.ops_before, report.weight_bytes_before = program.op_count, weight_bytes(program)
+    with paused_collector():
+        settle_types(program)
+        for each in passes:
+            runner.run(each, 1)
+    report.ops_after, report.weight_bytes_after = program.op_count, weight_bytes(program)
+    report.seconds = perf_counter() - start
+    return report
+
+
+class VerifyEach(Observer):
+    """Runs the verifier after every pass, so that the one that breaks a program is named."""
+
+    def after_pass(self, name: str, program: Program) -> None:
+        try:
+            verify(program)
+        except StructureError as error:
+            raise RuleError(f"pass {name} left a malformed program: {error.message}") from error
+
+
+class _Runner:
+    def __init__(self, program: Program, strict: bool, observers: Sequence[Observer]) -> None:
+        self.program, self.strict, self.observers = program, strict, observers
+        self.report = Report()
+        self.analysed_revision = -1
+
+    def run(self, current: Pass, round: int) -> None:
+        if current.passes:
+            self._repeat(current)
+            for observer in self.observers:
+                observer.after_group(current.name, self.program)
+            return
+        program, context = self.program, PassContext(self.strict)
+        for observer in self.observers:
+            observer.before_pass(current.name, program)
+        start, ops_before, rule_seconds = perf_counter(), program.op_count, {}
+        self._refresh_memory()
+        if current.function is not None:
+            self._call(current, context)
+        else:
+            counts = apply_rules(program, current.rules, current.options, self.observers)
+            for name, count in counts.items():
+                context.count(name, count.rewrites)
+                rule_seconds[name] = count.seconds
+        figures = (ops_before, program.op_count, perf_counter() - start)
+        self.report.passes.append(
+            PassReport(current.name, round, *figures, dict(context.counts), rule_seconds)
+        )
+        self.report.warnings += [w for w in context.warnings if w not in self.report.warnings]
+        for observer in self.observers:
+            observer.after_pass(current.name, program)
+
+    def _refresh_memory(self) -> None:
+        """Edits leave memory groups larger than they need be, so each pass gets exact ones."""
+        if self.analysed_revision != self.program.revision and Memory.of(self.program).groups:
+            Memory.forget(self.program)
+        self.analysed_revision = self.program.revision
+
+    def _call(self, current: Pass, context: PassContext) -> None:
+        assert current.function is not None
+        arguments = (self.program, context) if current.takes_context else (self.program,)
+        try:
+            with self.program.transaction():
+                current.function(*arguments, **current.options)
+        except Exception as error:
+            is_fault = isinstance(error, StructureError | TypeCheckError)
+            if isinstance(error, PirwError | MemoryError) and not is_fault:
+                raise
+            what = describe_exception(error, current.function)
+            raise RuleError(
+                f"pass {current.name} ({location_of(current.function)}) {what}"
+            ) from error
+
+    def _repeat(self, group: Pass) -> None:
+        """Run each pass again only if the program has changed since it last ran."""
+        finished_at: dict[int, int] = {}
+        for round in range(1, _MOST_ROUNDS + 1):
+            first_entry = len(self.report.passes)
+            for i, each in enumerate(group.passes):
+                if finished_at.get(i) != self.program.revision:
+                    revision = self.program.revision
+                    self.run(each, round)
+                    # A pass's own edits may free it to do more, so it is done only when idle.
+                    finished_at[i] = revision
+            if all(revision == self.program.revision for revision in finished_at.values()):
+                return
+        busy = [name for entry in self.report.passes[first_entry:] for name in entry.rewrites]
+        raise RuleError(
+            f"{group.name} has no end after {_MOST_ROUNDS} rounds: "
+            f"{' and '.join(busy) or 'its passes'} undo each other"
+        )
