@@ -57,9 +57,15 @@ def correlate(x: Tensor, filter: Tensor, sweep: Sweep) -> Tensor:
     depth = matrices.shape[2]
     if depth * groups == x.shape[1] and sweep.counts == sweep.sizes and max(sweep.strides) == 1:
         return (matrices @ x.reshape(batch, groups, depth, -1)).reshape(batch, -1, *sweep.counts)
-    patches = _patches(_padded(x, sweep), sweep)
-    patches = patches.reshape(batch, groups, -1, *patches.shape[2:])
-    return _multiply_in_pieces(matrices, patches, sweep.counts)
+    # With one filter for each channel there is little to multiply, and the time goes into moving
+    # short rows. Both ways below make the rows long.
+    if outputs == groups == x.shape[1] and len(sweep.window) == 2:
+        is_dense = sweep.strides == (1, 1)
+        if groups > sweep.counts[1] * (12 if is_dense else 4):
+            return _depthwise_along_channels(x, filter, sweep)
+        if is_dense:
+            return _depthwise_along_images(x, matrices, sweep)
+    return _multiply_in_pieces(matrices, _patches(_padded(x, sweep), sweep), sweep.counts)
 
 
 def spread(y: Tensor, filter: Tensor, sweep: Sweep) -> Tensor:
@@ -97,7 +103,7 @@ def _padded(x: Tensor, sweep: Sweep) -> Tensor:
 
 
 def _patches(padded: Tensor, sweep: Sweep) -> Tensor:
-    """A view [batch, channels, *window, *counts] of a contiguous image."""
+    """A view [batch, channels, *window, *counts] of an image with no gaps in memory."""
     steps = padded.strides[2:]
     strides = (
         *padded.strides[:2],
@@ -105,12 +111,35 @@ def _patches(padded: Tensor, sweep: Sweep) -> Tensor:
         *(step * stride for step, stride in zip(steps, sweep.strides, strict=True)),
     )
     shape = (*padded.shape[:2], *sweep.window, *sweep.counts)
-    return np.ndarray(shape, padded.dtype, padded, 0, strides)
+    return np.ndarray(shape, padded.dtype, padded.ravel("K"), 0, strides)
+
+
+def _depthwise_along_channels(x: Tensor, filter: Tensor, sweep: Sweep) -> Tensor:
+    """With the channels last in memory, each tap is a product of two long vectors."""
+    memory = np.zeros((len(x), *sweep.padded_sizes, x.shape[1]), x.dtype)
+    padded = memory.transpose(0, 3, 1, 2)
+    padded[sweep.interior] = x
+    taps = np.ascontiguousarray(filter[:, 0].transpose(1, 2, 0))
+    y = np.einsum("ncijhw,ijc->nhwc", _patches(padded, sweep), taps)
+    return np.ascontiguousarray(y.transpose(0, 3, 1, 2))
+
+
+def _depthwise_along_images(x: Tensor, matrices: Tensor, sweep: Sweep) -> Tensor:
+    """Let windows run on over the end of each row, so that a tap is one shifted copy of the image.
+
+    The windows that wrap around are dropped afterwards. Those of the last row need one row more.
+    """
+    (height, width), padded_width = sweep.counts, sweep.padded_sizes[1]
+    padded = _padded(x, sweep._replace(counts=(height + 1, width)))
+    counts = (height, padded_width)
+    y = _multiply_in_pieces(matrices, _patches(padded, sweep._replace(counts=counts)), counts)
+    return np.ascontiguousarray(y[..., :width])
 
 
 def _multiply_in_pieces(matrices: Tensor, patches: Tensor, counts: Shape) -> Tensor:
     """Gather some groups or some rows of the patches at a time, and multiply them."""
     groups, outputs, depth = matrices.shape
+    patches = patches.reshape(len(patches), groups, -1, *patches.shape[2:])
     row = math.prod(counts[1:])
     rows_in_cache = _CACHE_BYTES // (depth * row * patches.itemsize)
     rows = math.ceil(counts[0] / max(counts[0] // max(rows_in_cache, _FEWEST_COLUMNS // row, 1), 1))

@@ -29,11 +29,6 @@ def _ratio(size: int, count: int, scale: float, align_corners: bool) -> np.float
     return np.float32(1 / scale) if scale > 0 else np.float32(size) / np.float32(count)
 
 
-def _positions(count: int, ratio: np.float32, centred: bool) -> Tensor:
-    places = np.arange(count, dtype=np.float32)
-    return ratio * (places + 0.5) - 0.5 if centred else ratio * places
-
-
 def _linear_taps(positions: Tensor) -> Taps:
     positions = np.maximum(positions, 0)
     left = np.floor(positions)
@@ -59,14 +54,20 @@ def _resize_axis(
     x: Tensor, axis: int, count: int, scale: float, method: str, align_corners: bool, mode: int
 ) -> Tensor:
     ratio = _ratio(x.shape[axis], count, scale, align_corners)
-    if method == "bicubic" and count == 1:
-        ratio = np.float32(0)
+    if count == 1 and method in ("bilinear", "bicubic"):
+        ratio = np.float32(0)  # these two take the first pixel, the others the centre
+    places = np.arange(count, dtype=np.float32)
+    positions = ratio * places
     if method == "nearest":
-        positions = _positions(count, ratio, centred=False).astype(np.float64)
+        positions = positions.astype(np.float64)
         return _pick(x, axis, positions + 0.5 if align_corners else positions)
+    x = x if x.dtype.kind == "f" else x.astype(np.float32)
     is_cubic = method == "bicubic"
-    positions = _positions(count, ratio, centred=not align_corners and (is_cubic or mode == 0))
-    x, total = x if x.dtype.kind == "f" else x.astype(np.float32), None
+    if is_cubic and not align_corners:  # the one that Paddle computes in float64
+        positions = (ratio * (np.arange(count) + 0.5) - 0.5).astype(x.dtype)
+    elif mode == 0 and not align_corners:
+        positions = ratio * (places + 0.5) - 0.5
+    total = None
     for indices, weights in _cubic_taps(positions) if is_cubic else _linear_taps(positions):
         term = _pick(x, axis, indices)
         term *= weights.reshape(-1, *(1,) * (x.ndim - axis - 1))

@@ -205,7 +205,7 @@ def _below_maximum(x: Tensor, axis: int) -> Tensor:
     """Shift the maximum to 0, so that `exp` cannot overflow. Paddle stops at -64."""
     wide = np.atleast_1d(widened(x))
     shifted: Tensor = wide - wide.max(axis, keepdims=True, initial=-np.inf)
-    return np.maximum(shifted, -64, out=shifted)
+    return shifted if shifted.min(initial=0) > -64 else np.maximum(shifted, -64, out=shifted)
 
 
 @define("pd_op.softmax", dtypes=FLOATS, infer=_infer_softmax, inplace=True)

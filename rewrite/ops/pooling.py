@@ -92,7 +92,7 @@ def _reduce_axis(x: Tensor, axis: int, windows: _Windows, ufunc: np.ufunc, start
     """Loop over the windows or over the places within one, whichever are fewer."""
     size, count, extent, stride, before = windows
     y = np.full((*x.shape[:axis], count, *x.shape[axis + 1 :]), start, x.dtype)
-    if stride is None or count * 4 < extent:
+    if stride is None or count < extent:
         for i, window in enumerate(windows.slices()):
             ufunc.reduce(x[_along(axis, window)], axis, out=y[_along(axis, i)], initial=start)
         return y

@@ -9,7 +9,7 @@ from tests.support.oracle import assert_op_matches_paddle, needs_paddle
 
 
 def draw_convolution(dice, rank, depthwise=False, transposed=False):
-    groups = dice.pick(2, 5) if depthwise else dice.pick(1, 1, 2, 3)
+    groups = dice.pick(2, 5, 150) if depthwise else dice.pick(1, 1, 2, 3)
     channels = groups * (1 if depthwise else dice.pick(1, 2, 3))
     outputs = groups * dice.pick(1, 1, 2)
     window = dice.pick([1] * rank, dice.ints(rank, 1, 3), dice.ints(rank, 2, 3))

@@ -16,7 +16,7 @@ def test_resizing_matches_paddle(method, rank, dice):
     data_format = dice.layout(2)
     x = dice.image(2, 3, dice.ints(rank, 2, 10), data_format)
     sizes = dice.ints(rank, 1, 14)
-    scales = [dice.pick(0.5, 0.7, 1.0, 1.05, 1.3, 2.0, 3.0) for _ in range(rank)]
+    scales = dice.rng.choice(np.float32([0.5, 0.7, 1, 1.05, 1.3, 2, 3]), rank).tolist()
     out_size = {"out_size": np.array(sizes, "int32")}
     target = dice.pick(
         dict(zip(("out_d", "out_h", "out_w")[-rank:], sizes, strict=True)),
@@ -40,6 +40,15 @@ def test_resizing_matches_paddle(method, rank, dice):
 def test_nearest_rounds_positions_as_paddle_does(align_corners, dtype):
     x = (np.arange(26 * 14) % 251).reshape(1, 1, 26, 14).astype(dtype)
     assert_op_matches_paddle("nearest_interp", x, out_h=22, out_w=46, align_corners=align_corners)
+
+
+@needs_paddle
+@pytest.mark.parametrize(("method", "rank"), [*METHODS, ("trilinear", 3)])
+@pytest.mark.parametrize("width", [1, 7013])
+def test_one_pixel_and_rows_so_long_that_rounding_shows(method, rank, width):
+    x = Dice(0).normal(1, 1, *[2] * (rank - 1), 3001)
+    attrs = {"out_d": 3, "out_h": 3, "out_w": width, "align_corners": False, "align_mode": 0}
+    assert_op_matches_paddle(f"{method}_interp", x, **attrs)
 
 
 @needs_paddle
