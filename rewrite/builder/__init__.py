@@ -7,15 +7,22 @@ from rewrite.builder.branches import (
     set_yielded,
 )
 from rewrite.builder.builder import Builder
+from rewrite.builder.control_flow import ConditionalBlock, If, cond, while_loop
+from rewrite.builder.layers import fc
 from rewrite.builder.loops import add_carried, drop_unchanged_arguments, erase_carried
 
 __all__ = [
     "Builder",
+    "ConditionalBlock",
+    "If",
     "add_branch_result",
     "add_carried",
+    "cond",
     "drop_unchanged_arguments",
     "erase_branch_result",
     "erase_carried",
+    "fc",
     "inline_block",
     "set_yielded",
+    "while_loop",
 ]

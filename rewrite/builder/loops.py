@@ -1,6 +1,6 @@
 """The edits of loops that rules share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rewrite.analysis.memory import Memory, after, loops_around
 from rewrite.builder.branches import either_type, one_edit, set_yielded
@@ -58,39 +58,55 @@ def drop_unchanged_arguments(loop: Op) -> int:
     The outer value takes the argument's type, and replaces the argument and the result. Nested
     loops go first, since that may leave an argument of this one unchanged, and are counted too.
     """
+    return len(drop_unchanged(loop))
+
+
+def drop_unchanged(loop: Op) -> dict[Value, Value]:
+    """Like `drop_unchanged_arguments`, but return each dropped result with what replaced it."""
     loops = [op for op in reversed(loop.walk()) if op.name == WHILE]
-    total = 0
-    while dropped := sum(map(_drop_from, loops)):
-        total += dropped
-    return total
+    replaced: dict[Value, Value] = {}
+    while dropped := [pair for inner in loops for pair in _drop_from(inner)]:
+        replaced.update(dropped)
+    return replaced
 
 
-def copy_of(value: Value, before: Op) -> Value:
+def protect_initial_values(loop: Op) -> None:
+    """Give a loop copies of the initial values that must outlive it, since Paddle frees them."""
+    around = next(loops_around(loop), None)
+    for position in range(1, len(loop.operands)):
+        init = loop.operand(position)
+        outlives = (
+            (init.op is not None and is_stored(init.op))
+            or (around is not None and not _is_inside(init, around))
+            or any(user.position() > after(loop) for user in init.users)
+        )
+        if outlives:
+            init.program.set_operand(loop, position, _copy_of(init, loop))
+
+
+def _copy_of(value: Value, before: Op) -> Value:
     """A copy of a tensor or an array, made just before an op."""
     name = "assign_array" if isinstance(value.type, TensorArrayType) else "assign"
     return CoreBuilder(value.program, before).create(name, [value], {}, [value.type]).result
 
 
-def _drop_from(loop: Op) -> int:
+def _drop_from(loop: Op) -> Iterator[tuple[Value, Value]]:
     (body,) = loop.blocks
     yielded = body.yielded[1:]
     unchanged = [a for a in body.arguments if yielded[a.index] is a and _is_separable(loop, a)]
-    count = 0
     for argument in unchanged:
         init, result = loop.operand(argument.index + 1), loop.results[argument.index]
         program = init.program
         if _needs_copy(loop, argument, unchanged):
             if not isinstance(init.type, TensorType) or Memory.of(program).is_written(init):
                 continue  # a copy would miss the writes
-            init = copy_of(init, loop)
+            init = _copy_of(init, loop)
         _take_type(init, argument)
-        index = argument.index
         program.replace_uses(result, init)
         with one_edit(program):
             program.replace_uses(argument, init)
-            erase_carried(loop, index)
-        count += 1
-    return count
+            erase_carried(loop, argument.index)
+        yield result, init
 
 
 def _is_separable(loop: Op, argument: Value) -> bool:
