@@ -38,6 +38,7 @@ _PLAIN = {"bool": bool, "i32": int, "i64": int, "index": int, "str": str, "tenso
 _JSON_TAGS = {tag: f"0.a_{tag}" for tag in (*_PLAIN, "f32", "f64", "c64", "c128")}
 _JSON_TAGS |= {tag: f"1.a_{tag}" for tag in ("intarray", "dtype", "place")}
 _TAGS = {json_tag: tag for tag, json_tag in _JSON_TAGS.items()}
+_UNCHECKED: dict[str, type] = {"0.a_bool": bool, "0.a_str": str}
 _UNSET_DTYPE = "Undefined(ALL_DTYPE)"
 _NOT_FINITE = {"inf": "INF", "-inf": "-INF", "nan": "NAN"}
 _BITS = {"i32": 31, "i64": 63, "index": 63}
@@ -149,6 +150,8 @@ class Codec:
 
     def read_attribute(self, data: Any) -> tuple[Any, str]:
         """Return the value and its tag, such as "i32" or "f64[]"."""
+        if type(data.get("D")) is _UNCHECKED.get(data["#"]):  # most attributes, so in short
+            return data["D"], _TAGS[data["#"]]
         if data["#"] == "0.a_array":
             items = [self.read_attribute(item) for item in as_list(data["D"])]
             tags = {tag for _, tag in items}

@@ -6,9 +6,9 @@ from typing import Any
 from rewrite.analysis import verify
 from rewrite.errors import FormatError, StructureError
 from rewrite.formats.json_codec import DIALECTS, MALFORMED, Codec, as_list
-from rewrite.formats.versions import NEWEST_VERSION, RELEASES
 from rewrite.ir import MAX_NESTING, PARAMETER, Block, Op, Program, Value
 from rewrite.ir.collector import paused_collector
+from rewrite.ops.versions import NEWEST_VERSION, RELEASES
 
 PARAMETER_ATTRIBUTES = ("is_distributed", "is_parameter", "need_clip")
 PARAMETER_FLAGS = ("persistable", "stop_gradient", "trainable")

@@ -6,9 +6,9 @@ from itertools import count
 from rewrite.errors import FormatError
 from rewrite.formats.json_codec import DIALECTS, Codec, guess_tag, quote
 from rewrite.formats.json_reader import PARAMETER_ATTRIBUTES
-from rewrite.formats.versions import RELEASES, tag_in_version
 from rewrite.ir import FETCH, PARAMETER, Block, Op, Program, Value
 from rewrite.ops import DEFINITIONS
+from rewrite.ops.versions import RELEASES, tag_in_version
 
 _PREFIXES = {dialect: prefix for prefix, dialect in DIALECTS.items()}
 _DISTRIBUTED_ATTRIBUTES = ("op_dist_attr", "op_role")
@@ -44,6 +44,7 @@ class _Writer:
         self.result_ids, self.argument_ids = count(1), count(-1, -1)
         self.region_numbers, self.block_numbers = count(), count()
         self.differentiable: set[Value | None] = set()
+        self.attribute_texts: dict[tuple[str, str, str], str] = {}
         self.flag_texts: dict[tuple[tuple[str, tuple[bool, ...]], ...], str] = {}
 
     def regions(self, regions: tuple[tuple[Block, ...], ...]) -> Iterator[str]:
@@ -107,9 +108,11 @@ class _Writer:
         for name in names:
             value, tag = op.attrs[name], attribute_tag(op, name, self.program.version)
             if tag is not None:
-                entries.append(
-                    f'{{"AT":{self.codec.write_attribute(value, tag)},"N":{quote(name)}}}'
-                )
+                key = (name, tag, repr(value))  # not the value itself, since 0.0 == -0.0
+                if key not in self.attribute_texts:
+                    text = self.codec.write_attribute(value, tag)
+                    self.attribute_texts[key] = f'{{"AT":{text},"N":{quote(name)}}}'
+                entries.append(self.attribute_texts[key])
         return ",".join(entries)
 
     def _flags(self, op: Op) -> str:

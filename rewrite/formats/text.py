@@ -1,11 +1,12 @@
-"""The text form of a program, to read and to write tests in. docs/formats.md has its grammar."""
+"""The text form of a program, to read and to write tests in. docs/formats.md has its grammar.
+
+The reader and the printer are imported on first use, since most commands need neither.
+"""
 
 import os
 
 from rewrite.errors import FormatError, printable
 from rewrite.formats.text_lexer import TextError
-from rewrite.formats.text_printer import Printer
-from rewrite.formats.text_reader import read_text
 from rewrite.ir import Names, Op, Program
 from rewrite.ir.collector import paused_collector
 
@@ -14,6 +15,8 @@ _EXCERPT = 60  # characters on each side of a fault
 
 def parse(text: str, *, path: str | os.PathLike[str] | None = None) -> Program:
     """Read the text form. A fault is a `FormatError` with its line and column, about `path`."""
+    from rewrite.formats.text_reader import read_text
+
     try:
         with paused_collector():
             return read_text(text)
@@ -27,6 +30,8 @@ def format_program(program: Program, *, exact: bool = True) -> str:
     If `exact`, it parses to a program with the very same JSON. Otherwise constants are inlined,
     annotations and flags are left out, and it parses to a program that computes the same.
     """
+    from rewrite.formats.text_printer import Printer
+
     with paused_collector():
         lines = Printer(Names(program), program, exact).lines(program)
     return "".join(f"{line}\n" for line in lines)
@@ -34,6 +39,8 @@ def format_program(program: Program, *, exact: bool = True) -> str:
 
 def format_op(op: Op, names: Names) -> str:
     """One line for a message, without regions, annotations or weights."""
+    from rewrite.formats.text_printer import Printer
+
     return Printer(names, op.program, exact=False).summary(op)
 
 

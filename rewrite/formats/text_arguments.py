@@ -6,7 +6,7 @@ from typing import Any
 from rewrite.errors import suggestion
 from rewrite.formats.json_codec import MALFORMED, guess_tag
 from rewrite.formats.text_lexer import TextError
-from rewrite.formats.text_rules import convert_declared, convert_tagged
+from rewrite.formats.text_rules import convert_declared, convert_tagged, declared_tag
 from rewrite.formats.text_syntax import Argument, Statement
 from rewrite.ir import ANNOTATIONS
 from rewrite.ops import OpDefinition
@@ -16,7 +16,8 @@ from rewrite.ops.schema import REQUIRED
 class Attributes:
     """The attributes of one op in order, and the tags that its definition does not supply."""
 
-    def __init__(self) -> None:
+    def __init__(self, version: int) -> None:
+        self.version = version
         self.values: dict[str, Any] = {}
         self.tags: dict[str, str] = {}
 
@@ -41,7 +42,9 @@ class Attributes:
             if name not in keywords and default.value is REQUIRED:
                 hint = ", or a type" if name == "shape" and not definition.operands else ""
                 raise TextError(f"{statement.op} needs its attribute {name}{hint}", default.offset)
-            self._add(name, keywords.get(name, default), spec.tag)
+            self._add(
+                name, keywords.get(name, default), declared_tag(definition, name, self.version)
+            )
         self.add_undeclared({name: a for name, a in keywords.items() if name not in known})
 
     def _add(self, name: str, argument: Argument, declared: str | None) -> None:

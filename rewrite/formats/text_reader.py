@@ -22,7 +22,6 @@ from rewrite.formats.text_rules import (
 )
 from rewrite.formats.text_syntax import Argument, Body, Name, Parser, Statement
 from rewrite.formats.text_weights import read_weight
-from rewrite.formats.versions import NEWEST_VERSION
 from rewrite.ir import (
     FETCH,
     IF,
@@ -42,6 +41,7 @@ from rewrite.ir import (
     short_name,
 )
 from rewrite.ops import DEFINITIONS, CannotInfer, OpDefinition
+from rewrite.ops.versions import NEWEST_VERSION
 
 _FLOAT_SPELLING = re.compile(r"NaN|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
@@ -121,7 +121,7 @@ class _Reader(CoreBuilder):
             statement, values = _split_off_weights(statement)
         assert isinstance(self.where, Block)
         last = self.where.last
-        attributes = Attributes()
+        attributes = Attributes(self.program.version)
         if definition is None:
             attributes.add_undeclared(statement.keywords)
             operands = tuple(map(self._plain_operand, statement.operands))
@@ -214,10 +214,12 @@ class _Reader(CoreBuilder):
             if definition is None:
                 raise CannotInfer(f"{statement.op} has no definition")
             return infer_results(definition, operands, attrs)
-        if definition is None or statement.quoted or self.has_header:
+        if definition is None or statement.quoted:
             return given
         if definition.auxiliary_results and len(given) == 1:
             return (*given, *infer_results(definition, operands, attrs)[1:])
+        if self.has_header:
+            return given
         try:
             inferred = infer_results(definition, operands, attrs)
         except (PirwError, *MALFORMED):

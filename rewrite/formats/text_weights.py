@@ -43,7 +43,7 @@ class SeededWeight(Weight):
             numbers = ((noise >> 16) + 1j * noise.astype(np.int16)) / 2**15
         else:
             numbers = noise / 2**31
-        array = numbers.astype(dtype).reshape(self.shape)
+        array: NDArray[Any] = numbers.astype(dtype).reshape(self.shape)
         array.flags.writeable = False
         return array
 

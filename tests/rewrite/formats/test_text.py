@@ -102,6 +102,14 @@ def test_the_brief_view_keeps_a_constant_that_would_change_if_inlined(constant):
     assert "scale(%x, scale=%k)" in format_program(program, exact=False)
 
 
+@pytest.mark.parametrize(("version", "slope"), [(1, float(np.float32(0.1))), (4, 0.1)])
+def test_an_attribute_has_the_precision_of_its_version_also_in_the_brief_view(version, slope):
+    program = parse(f"pirw_text 1 (version={version}) {X} leaky_relu(%x, negative_slope=0.1)")
+    brief = format_program(program, exact=False)
+    assert "negative_slope=0.1)" in brief
+    assert [p.walk()[1].attrs["negative_slope"] for p in (program, parse(brief))] == [slope] * 2
+
+
 def test_seeded_weights_depend_on_the_name_and_type_alone():
     weight = weight_of('parameter(name="w") : f32[40,30]')
     other = parse(f'{X} %v = parameter(name="w") : f32[40,30]').parameters["w"].op.weight
