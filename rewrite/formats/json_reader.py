@@ -46,9 +46,9 @@ def _parse_json(data: bytes, codec: Codec) -> Any:
         place = f"line {error.lineno}, column {error.colno}"
         if not text.strip():
             raise FormatError("the file is empty") from None
-        if text.lstrip().startswith("{") and (
-            error.pos >= len(text.rstrip()) - 5 or error.msg.startswith("Unterminated")
-        ):
+        rest = text[error.pos :].strip()
+        ends_early = error.msg.startswith("Unterminated") or (len(rest) <= 5 and "}" not in rest)
+        if ends_early and text.lstrip().startswith("{"):
             raise FormatError(f"the JSON is cut short at {place}; copy the file again") from None
         raise FormatError(f"it is not valid JSON: {error.msg.lower()} at {place}") from None
     except FormatError:

@@ -39,6 +39,7 @@ def assert_refused(pirw, tmp_path):
         (lambda data: b"", "empty"),
         (lambda data: b" \r\n", "empty"),
         (lambda data: data + data, "not valid JSON"),
+        (lambda data: data[:-1] + b",}", "not valid JSON"),
         (lambda data: b'{"model": "x"}', "no Paddle program"),
         (lambda data: b"[1]", "no Paddle program"),
         (lambda data: LFS, "git lfs pull"),
