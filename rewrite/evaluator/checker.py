@@ -24,6 +24,7 @@ from rewrite.ops.random import seeded
 MEMORY_LIMIT = 2_000_000_000
 
 _CANDIDATE_SLACK = 2  # hoisting and merging keep values for longer
+_NEAR_MISS = 100  # in tolerances
 _SETS_LISTED = 3
 
 
@@ -80,7 +81,7 @@ class Checker:
         except EvaluationError as error:
             self._obstacle = _headline(error)
             return
-        self._samples, self._max_iterations = search.samples, search.max_iterations
+        self._samples, self._search = search.samples, search
         if search.samples:
             self._notes = weaknesses(self._original, search.samples, tolerance)
             return
@@ -110,7 +111,9 @@ class Checker:
                 if found.difference:
                     found = self._allow_for_ties(candidate, sample, outputs, notes) or found
                 if found.difference:
-                    return _differs(found.difference, sample, found.error)
+                    result = _differs(found.difference, sample, found.error)
+                    result.notes += self._excuses(sample, found.error)
+                    return result
                 worst = max(worst, found.error)
         except PirwError as error:
             return _differs(f"the new program fails: {_headline(error)}", sample, np.inf)
@@ -124,7 +127,7 @@ class Checker:
         )
 
     def _plan(self, program: Program, probe: Probe, eager: bool = False) -> Evaluator:
-        limit = self._max_iterations * _CANDIDATE_SLACK
+        limit = self._search.max_iterations * _CANDIDATE_SLACK
         return Evaluator(program, eager=eager, max_iterations=limit, probes=[probe])
 
     def _run(self, evaluator: Evaluator, feeds: Feeds) -> list[Tensor]:
@@ -150,6 +153,18 @@ class Checker:
         ops = ", ".join(f"op {names.number(op)} ({op.short_name})" for op in replay.flipped)
         notes.append(f"rounding flips near ties at {ops}; broken alike, the outputs agree")
         return compare(outputs, replayed, self._tolerance)
+
+    def _excuses(self, sample: Sample, error: float) -> list[str]:
+        """Say so if the original itself is too sensitive to rounding for this tolerance."""
+        if error > self._tolerance * _NEAR_MISS:
+            return []
+        own = self._search.unsteadiness(sample)
+        if not error / 10 < own < np.inf:
+            return []
+        return [
+            f"the original's outputs move by {own:.1e} when its inputs change in the last bit, "
+            "so this may be rounding: try realistic --inputs, or a larger --tolerance"
+        ]
 
     def _show_sets(self) -> str:
         shapes = ({name: feed.shape for name, feed in s.feeds.items()} for s in self._samples)

@@ -1,5 +1,6 @@
 """The ways in which a run fails, and how a message shows ops and run-time values."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,24 @@ _WIDEST_OP = 200
 class RunError(EvaluationError):
     """An op failed. `cause` is what it raised; `iterations` are those of the loops around it."""
 
-    def __init__(self, message: str, op: Op | None = None, cause: Exception | None = None) -> None:
+    def __init__(
+        self, message: str, op: Op, cause: Exception, iterations: Sequence[int] = ()
+    ) -> None:
         super().__init__(message)
         self.op = op
         self.cause = cause
-        self.iterations: list[int] = []
+        self.iterations = list(iterations)
+        if isinstance(cause, NanError):
+            self.exit_status = cause.exit_status
 
     def __reduce__(self) -> tuple[Any, ...]:
         return EvaluationError, (self.message, self.path)  # an op would drag its program along
+
+
+class NanError(EvaluationError):
+    """The run was asked to stop at a NaN, and has met one."""
+
+    exit_status = 1
 
 
 class LimitError(EvaluationError):

@@ -1,5 +1,6 @@
 """Guessing sizes and contents that a program accepts, the likeliest first."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -73,44 +74,57 @@ def draw(rng: np.random.Generator, shape: Shape, dtype: str, range: Range) -> Te
     return numbers.astype(numpy_dtype(dtype))
 
 
-def shape_guesses(
-    program: Program, given: Mapping[str, Shape], rng: np.random.Generator
-) -> Iterator[Shapes]:
-    """Yield shapes for all inputs, without end. Neighbours differ in batch and in size."""
-    declared = {name: given.get(name, value.shape) for name, value in program.inputs.items()}
-    # A dimension that the user has sized tells the size of its like in the other inputs.
-    pinned = {
-        axis: size
-        for name, shape in given.items()
-        for axis, size in enumerate(shape)
-        if program.inputs[name].shape[axis] < 0
-    }
+class ShapeGuesser:
+    """Proposes shapes for all inputs; those in `given` are fixed."""
 
-    def filled(batch: int, step: int, sizes: Sequence[int] = (), pins: bool = True) -> Shapes:
+    def __init__(self, program: Program, given: Mapping[str, Shape]) -> None:
+        self._program = program
+        declared = {name: value.shape for name, value in program.inputs.items()}
+        self._shapes = declared | dict(given)
+        # A dimension that the user has sized tells the size of its like in the other inputs.
+        self._pinned = {
+            axis: size
+            for name, shape in given.items()
+            for axis, size in enumerate(shape)
+            if declared[name][axis] < 0
+        }
+
+    def likely(self) -> Iterator[Shapes]:
+        """Shapes in which like dimensions agree. Neighbours differ in batch and in size."""
+        for batch, step in ((2, 0), (3, 1), (1, 2), (2, 3), (1, 0)):
+            yield self._filled(batch, step)
+        for size in self._hints:
+            yield self._filled(2, sizes=[size])
+            yield self._filled(size, sizes=[size])
+            yield self._filled(size)
+        for step, batch in itertools.product(range(3, len(_OTHER_SIZES)), (2, 1)):
+            yield self._filled(batch, step)
+        for size in (1, 2, 3, 4, 6, 8, 16, 32):
+            yield self._filled(size, sizes=[size])
+
+    def wild(self, rng: np.random.Generator) -> Iterator[Shapes]:
+        """Each dimension drawn on its own, without end."""
+        pool = [1, 2, 3, 4, *self._hints]
+        while True:
+            yield {
+                name: tuple(n if n >= 0 else int(rng.choice(pool)) for n in shape)
+                for name, shape in self._shapes.items()
+            }
+
+    @functools.cached_property
+    def _hints(self) -> list[int]:
+        return _size_hints(self._program)
+
+    def _filled(self, batch: int, step: int = 0, sizes: Sequence[int] = ()) -> Shapes:
         def fill(shape: Shape) -> Shape:
             ladder = _IMAGE_SIZES if len(shape) == 4 else _OTHER_SIZES
             rest = itertools.cycle(sizes or ladder[step % len(ladder)])
-            guessed = (n if n >= 0 else next(rest) if i else batch for i, n in enumerate(shape))
             return tuple(
-                pinned.get(i, n) if pins and shape[i] < 0 else n for i, n in enumerate(guessed)
+                n if n >= 0 else self._pinned.get(axis, next(rest) if axis else batch)
+                for axis, n in enumerate(shape)
             )
 
-        return {name: fill(shape) for name, shape in declared.items()}
-
-    yield from (filled(2, 0), filled(3, 1), filled(1, 2), filled(2, 3), filled(1, 0))
-    hints = _size_hints(program)
-    for size in hints:
-        yield from (filled(2, 0, [size]), filled(size, 0, [size]), filled(size, 0))
-    for step in range(3, len(_OTHER_SIZES)):
-        yield from (filled(2, step), filled(1, step))
-    for size in (2, 3, 4, 6, 8, 16, 32):
-        yield filled(size, 0, [size], pins=False)
-    pool = [1, 2, 3, 4, *hints]
-    while True:
-        yield {
-            name: tuple(n if n >= 0 else int(rng.choice(pool)) for n in shape)
-            for name, shape in declared.items()
-        }
+        return {name: fill(shape) for name, shape in self._shapes.items()}
 
 
 def _size_hints(program: Program) -> list[int]:

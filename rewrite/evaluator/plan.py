@@ -34,7 +34,7 @@ from rewrite.ir import (
     Value,
     is_stored,
 )
-from rewrite.ops import DEFINITIONS
+from rewrite.ops import DEFINITIONS, Kind
 from rewrite.ops.definition import as_literal
 from rewrite.ops.schema import REQUIRED
 
@@ -42,6 +42,10 @@ ABSENT = 0  # the slot that always holds None
 
 _LITERALS = ("pd_op.full", "pd_op.full_int_array", "pd_op.assign_value")
 _HANDLES = (COMBINE, UNPACK, "cf.stack_create")  # their results are their operands, or each other
+# Their result is their target by another name, and both take the new shape. Other in-place results
+# only share their operand's memory.
+_RESIZING = ("pd_op.assign_out_", "pd_op.assign_value_")
+_TWO_TENSORS = [Kind.TENSOR, Kind.TENSOR]
 _LARGEST_KEPT_LITERAL = 4096
 _LARGEST_UNFREED = 64  # elements; to free less costs more than it gains
 
@@ -121,7 +125,8 @@ class Plan:
         own: dict[int, None] = {}
         for op in ops:
             for inner in op.walk() if op.regions else (op,):
-                for value in (*inner.operands, *inner.results):
+                members = (v for combine in self._stale_lists(inner) for v in combine.operands)
+                for value in (*inner.operands, *inner.results, *(members if self.mutable else ())):
                     if value is not None:
                         last_use[self.slots[value]] = op
             for value in op.results:
@@ -166,7 +171,12 @@ class Plan:
             return self._lower_source(op)
         if self._keep_as_constant(op):
             return []
-        return [self._lower_call(op)]
+        return [*map(self._lower_call, self._stale_lists(op)), self._lower_call(op)]
+
+    def _stale_lists(self, op: Op) -> list[Op]:
+        """The combines to run again for an op: a member may have been resized since."""
+        makers = (value.op for value in op.operands if value in self.mutable)
+        return [maker for maker in makers if maker is not None and maker.name == COMBINE]
 
     def _lower_loop(self, op: Op) -> list[Step]:
         block = op.blocks[0]
@@ -241,10 +251,10 @@ class Plan:
         is_view = self._eager and definition.view
         stored = shared if effects.stores and not is_view else {}
         for index, result in enumerate(op.results):
-            # An in-place result is its operand by another name, and so sees a change of shape.
-            # The operand of `reshape_` and its like keeps its own.
-            is_renaming = index in stored and not definition.view
-            self.slots[result] = stored[index] if is_renaming else self._new_slot()
+            if index in stored and op.name in _RESIZING:
+                self.slots[result] = stored[index]
+            elif result not in self.slots:
+                self.slots[result] = self._new_slot()
         targets = [self.slots[result] for result in op.results]
         copied = []
         if self.mutable and not is_view and op.name not in _HANDLES:
@@ -255,9 +265,12 @@ class Plan:
                 if index not in shared and (reads_mutable or result in self.mutable)
             ]
         if len(targets) == 1 and not stored:
+            takes_two = [operand.kind for operand in definition.operands] == _TWO_TENSORS
+            if copied and takes_two and op.result not in self.mutable:
+                return steps.call_on_mutable(kernel, sources, targets[0])
             return (steps.call_and_copy if copied else steps.call)(kernel, sources, targets[0])
-        if targets == [stored.get(0)] and isinstance(op.result.type, TensorType):
-            return steps.call_and_store(kernel, sources, targets[0])
+        if len(targets) == 1 and isinstance(op.result.type, TensorType):
+            return steps.call_and_store(kernel, sources, stored[0], targets[0])
         return steps.call_for_many(kernel, sources, targets, copied, stored)
 
     def _bind(self, op: Op) -> tuple[Kernel, list[int]]:

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rewrite.errors import EvaluationError
-from rewrite.evaluator.failures import show_type
+from rewrite.evaluator.failures import NanError, show_type
 from rewrite.evaluator.feeds import is_extended
 from rewrite.evaluator.steps import Kernel, Slots
 from rewrite.ir import INPUTS, WHILE, Block, Names, Op, Program
@@ -40,6 +39,7 @@ class Tracer(Probe):
     def __init__(self, program: Program, report: Callable[[str], object]) -> None:
         self._names = Names(program)
         self._report = report
+        self._width = 22 if any(op.name == WHILE for op in program.walk()) else 8
         self._iterations: dict[Op | None, int] = {}
 
     def watches(self, op: Op) -> bool:
@@ -59,7 +59,7 @@ class Tracer(Probe):
         for value, result in zip(op.results, results, strict=True):
             if result is not None:
                 shown = f"{self._names[value]} = {op.short_name}"
-                self._report(f"{place:<8} {shown:<28} {summarize(result)}")
+                self._report(f"{place:<{self._width}} {shown:<28} {summarize(result)}")
 
 
 class NanWatch(Probe):
@@ -72,7 +72,7 @@ class NanWatch(Probe):
         for tensor in tensors_in(results):
             if count := np.count_nonzero(tensor != tensor):
                 source = "it is fed" if op.name in INPUTS else "it gives"
-                raise EvaluationError(f"{source} NaN in {count} of {tensor.size} elements")
+                raise NanError(f"{source} NaN in {count} of {tensor.size} elements")
 
 
 def tensors_in(value: Any) -> Iterator[Tensor]:

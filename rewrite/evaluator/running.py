@@ -65,6 +65,8 @@ class Evaluator:
             with np.errstate(all="ignore"):
                 steps.run(plan.body, slots)
         except RunError as error:
+            if isinstance(error.cause, BrokenPipeError):  # the trace's reader has left
+                raise error.cause from None
             error.message = self._describe(error, slots)
             error.args = (error.message,)
             raise
@@ -72,7 +74,6 @@ class Evaluator:
 
     def _describe(self, error: RunError, slots: steps.Slots) -> str:
         op = error.op
-        assert op is not None
         if op.program is not self._program:
             return f"{op.short_name}: {error.message}"
         names = Names(self._program)

@@ -32,7 +32,8 @@ _LIGHT_RUN = 4_000_000
 _HEAVY_RUN = 1_500_000_000
 _WORK_FOR_SEARCHING = 12_000_000_000
 _WORK_FOR_EXPLORING = 400_000_000
-_SHAPES_TRIED = 120
+_SHAPES_TRIED = 160
+_LARGEST_GUESS = 4_000_000  # elements in all inputs
 _VARIATIONS_TRIED = 64
 _LARGEST_STEERING_INPUT = 4096  # elements; a larger float input is data, and seldom why a run fails
 
@@ -137,24 +138,28 @@ class Search:
     def _vary_shapes(self) -> None:
         self.failure = None
         is_dynamic = any(t.size is None for n, t in self._types.items() if n not in self._shapes)
-        proposed = guesses.shape_guesses(self._program, self._shapes, self._rng)
-        tried = []
+        guesser = guesses.ShapeGuesser(self._program, self._shapes)
+        last_resorts = itertools.takewhile(lambda _: not self.samples, guesser.wild(self._rng))
+        proposed = itertools.chain(guesser.likely(), last_resorts)
+        tried: list[Shapes] = []
+        budget, largest = self._spent + _WORK_FOR_SEARCHING, _LARGEST_GUESS
         for shapes in itertools.islice(proposed, _SHAPES_TRIED if is_dynamic else 1):
-            if self.samples and self.samples[0].work > _HEAVY_RUN and self._is_costlier(shapes):
+            if _elements(shapes) > largest and tried:
                 shapes = {n: self._with_batch_of_one(n, shape) for n, shape in shapes.items()}
-            if shapes in tried:
+            if shapes in tried or (tried and _elements(shapes) > max(largest, _elements(tried[0]))):
                 continue
             tried.append(shapes)
+            had_none = not self.samples
             endless = self._vary_ranges(shapes)
+            if had_none and self.samples:  # further sizes are welcome, but not at any price
+                work = self.samples[0].work
+                budget = self._spent + max(_WORK_FOR_EXPLORING, 6 * work)
+                largest = _elements(shapes) * (1 if work > _HEAVY_RUN else 16)
             wanted = 3 if self.samples and self.samples[0].work < _LIGHT_RUN else 2
-            if len(self.samples) >= wanted or self._spent > _WORK_FOR_SEARCHING:
+            if len(self.samples) >= wanted or self._spent > budget:
                 return
             if endless and (len(tried) >= 3 or self.max_iterations > ITERATION_LIMITS[0]):
                 return
-
-    def _is_costlier(self, shapes: Shapes) -> bool:
-        before = sum(feed.size for feed in self.samples[0].feeds.values())
-        return sum(map(math.prod, shapes.values())) > before
 
     def _with_batch_of_one(self, name: str, shape: Shape) -> Shape:
         is_free = name not in self._shapes and self._types[name].shape[:1] == (-1,)
@@ -192,7 +197,7 @@ class Search:
 
     def _suspects(self, error: EvaluationError, shapes: Shapes) -> list[str]:
         """The inputs whose contents may be why the run failed."""
-        if not isinstance(error, RunError) or error.op is None:
+        if not isinstance(error, RunError):
             return []
         behind = guesses.inputs_behind(error.op)
         names = [name for name in self._free if self._inputs[name] in behind] or self._free
@@ -221,18 +226,18 @@ class Search:
         if not is_light or not any(is_float(self.samples[0].feeds[name]) for name in self._free):
             return
         # Large inputs reach the corners of clip, relu6 and their like.
-        if (sample := self._try(self._redrawn(guesses.WIDE))) and self._is_steady(sample):
+        sample = self._try(self._redrawn(guesses.WIDE))
+        if sample and sample.is_finite and self.unsteadiness(sample) <= self._tolerance / 10:
             self.samples.append(sample)
 
-    def _is_steady(self, sample: Sample) -> bool:
-        """Whether rounding leaves the outputs well within the tolerance, as it must to be fair."""
+    def unsteadiness(self, sample: Sample) -> float:
+        """How far the outputs move when the float inputs change in their last bit."""
         nudged = {
-            name: np.asarray(np.nextafter(feed, 2 * feed)) if feed.dtype.char in "efd" else feed
-            for name, feed in sample.feeds.items()
+            name: np.asarray(np.nextafter(x, np.inf)) if x.dtype.char in "efd" else x
+            for name, x in sample.feeds.items()
         }
-        other = self._try(nudged) if sample.is_finite else None
-        margin = self._tolerance / 10
-        return other is not None and not compare(other.outputs, sample.outputs, margin).difference
+        other = self._try(nudged)
+        return np.inf if other is None else compare(other.outputs, sample.outputs, np.inf).error
 
     def _explore(self) -> None:
         """Add each variation that takes a way which no earlier set took."""
@@ -293,13 +298,17 @@ class Search:
             shapes = {name: feed.shape for name, feed in self.samples[0].feeds.items()}
             for name in dynamic:
                 shapes[name] = tuple(size if n < 0 else n for n in self._types[name].shape)
-            if sum(map(math.prod, shapes.values())) < _LIGHT_RUN:
+            if _elements(shapes) < _LIGHT_RUN:
                 with contextlib.suppress(LimitError):
                     yield self._draw(shapes, self._ranges)
 
     @functools.cached_property
     def _thresholds(self) -> list[float]:
         return guesses.thresholds(self._program)
+
+
+def _elements(shapes: Shapes) -> int:
+    return sum(map(math.prod, shapes.values()))
 
 
 def is_caused_by(error: EvaluationError, kind: Any) -> bool:

@@ -116,14 +116,28 @@ def call_and_copy(kernel: Kernel, sources: Sequence[int], target: int) -> Step:
     return step
 
 
-def call_and_store(kernel: Kernel, sources: Sequence[int], target: int) -> Step:
-    """An in-place op with one result, which has the slot of its operand."""
+def call_on_mutable(kernel: Kernel, sources: Sequence[int], target: int) -> Step:
+    """An op on two tensors, whose one result must not be a view of either."""
+    first, second = sources
+
+    def step(slots: Slots) -> None:
+        x, y = slots[first], slots[second]
+        r = kernel(x, y)
+        is_fresh = type(r) is np.ndarray and r.base is None and r is not x and r is not y
+        slots[target] = r if is_fresh else private_copy(_only(r))
+
+    return step
+
+
+def call_and_store(kernel: Kernel, sources: Sequence[int], written: int, target: int) -> Step:
+    """An in-place op on tensors, with one result."""
     read = _reader(sources)
 
     def step(slots: Slots) -> None:
-        result, old = kernel(*read(slots)), slots[target]
-        if isinstance(result, _ARRAYS) and result.shape == old.shape and result.dtype is old.dtype:
+        result, old = kernel(*read(slots)), slots[written]
+        if type(result) is not tuple and result.shape == old.shape and result.dtype is old.dtype:
             old[...] = result
+            slots[target] = old
         else:
             slots[target] = store(_only(result), old)
 
@@ -156,15 +170,15 @@ def call_for_many(
 
 
 def store(new: Any, old: Any) -> Any:
-    """Write `new` into the memory of `old` if it is of that size, and return where it is now."""
+    """Write `new` into the memory of `old` if it fits there, and return where it is now."""
     if new is None:
         return old
     if isinstance(old, list):
         old[:] = private_copy(new)
         return old
-    if old is None or (old.size, old.dtype) != (new.size, new.dtype):
+    if old is None or old.dtype != new.dtype or old.size < new.size:
         return private_copy(new)
-    shaped = old.reshape(new.shape)
+    shaped = old if old.shape == new.shape else old.reshape(-1)[: new.size].reshape(new.shape)
     shaped[...] = new
     return shaped
 
@@ -193,10 +207,13 @@ def transfer(sources: Sequence[int], start: int, arrays: Sequence[int]) -> Step:
 
     def step(slots: Slots) -> None:
         slots[targets] = read(slots)
+
+    def with_arrays(slots: Slots) -> None:
+        step(slots)
         for slot in arrays:
             slots[slot] = list(slots[slot])
 
-    return step
+    return with_arrays if arrays else step
 
 
 def snapshot(source: int, target: int) -> Step:
@@ -227,19 +244,23 @@ def branch(condition: int, if_true: Body, if_false: Body) -> Step:
 def loop(condition: int, body: Body, limit: int) -> Step:
     """Run `body`, which ends by writing the slot `condition`, while that holds."""
 
+    in_order = tuple(body)
+
     def step(slots: Slots) -> None:
-        iteration = 0
-        try:
-            for iteration in range(limit + 1):
-                holds = slots[condition]
-                if not (holds if holds.size == 1 else _holds(holds)):
-                    return
-                if iteration < limit:
-                    run(body, slots)
-        except RunError as error:
-            error.iterations.insert(0, iteration)
-            raise
-        raise EndlessLoopError(f"the loop has not ended after {limit:,} iterations")
+        for iteration in range(limit):
+            holds = slots[condition]
+            if not (holds if holds.size == 1 else _holds(holds)):
+                return
+            try:
+                for inner in in_order:  # `run`, without the cost of calling it
+                    inner(slots)
+            except RunError as error:
+                error.iterations.insert(0, iteration)
+                raise
+            except Exception as error:
+                raise RunError(explain(error), body[inner], error, [iteration]) from error
+        if _holds(slots[condition]):
+            raise EndlessLoopError(f"the loop has not ended after {limit:,} iterations")
 
     return step
 
