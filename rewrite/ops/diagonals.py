@@ -95,7 +95,9 @@ def fill_diagonal(x: Tensor, *, value: float = 0.0, offset: int = 0, wrap: bool 
 
 def _with_diagonal(x: TensorType, y: TensorType, offset: int, dim1: int, dim2: int) -> TensorType:
     common_dtype(x, y)
-    common_shape(_diagonal_shape(x.shape, offset, dim1, dim2), y.shape)
+    shape = _diagonal_shape(x.shape, offset, dim1, dim2)
+    is_row = len(shape) == 1 and y.rank == 2  # how Paddle saves the diagonal of one matrix
+    common_shape((1, *shape) if is_row else shape, y.shape)
     return x
 
 

@@ -46,6 +46,13 @@ def check_rank(shape: Shape, *ranks: int) -> None:
         raise ValueError(f"the rank must be {' or '.join(map(str, ranks))}, not {len(shape)}")
 
 
+def forward_axis(axis: int, rank: int) -> int:
+    """The axis of an op whose kernel in Paddle gives wrong elements for a negative one."""
+    if not 0 <= axis < rank:
+        raise ValueError(f"axis must be in the range [0, {rank}) for this op, but is {axis}")
+    return axis
+
+
 def replace_axis(shape: Shape, axis: int, *sizes: int) -> Shape:
     """Put any number of dimensions in the place of the one at `axis`, which is not negative."""
     return (*shape[:axis], *sizes, *shape[axis + 1 :])

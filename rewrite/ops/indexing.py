@@ -7,18 +7,17 @@ import numpy as np
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import ALL, INDICES, normalize_axis
 from rewrite.ops.definition import CannotInfer, define
-from rewrite.ops.dimensions import as_sizes, check_rank, common_shape, replace_axis
+from rewrite.ops.dimensions import as_sizes, check_rank, common_shape, forward_axis, replace_axis
 from rewrite.ops.schema import IntOperand, Long, Tensor
 
 _INDEXED = {"x": ALL, "index": INDICES}
 
 
-def check_indices(index: Tensor, size: int, *, from_end: bool = True) -> None:
-    """Refuse indices outside an axis; numpy alone would let each negative one count from the end."""
-    low = -size if from_end else 0
-    if index.size and (index.min() < low or index.max() >= size):
-        stray = index[(index < low) | (index >= size)].flat[0]
-        raise IndexError(f"index {stray} is not in the range [{low}, {size})")
+def _check_indices(index: Tensor, size: int) -> None:
+    """Refuse indices outside an axis, for ops in which -1 is not the last element."""
+    if index.size and (index.min() < 0 or index.max() >= size):
+        stray = index[(index < 0) | (index >= size)].flat[0]
+        raise IndexError(f"index {stray} is not in the range [0, {size})")
 
 
 def index_list_shape(shape: Shape) -> Shape:
@@ -86,7 +85,7 @@ def _sampled(x: TensorType, index: TensorType) -> TensorType:
 def index_sample(x: Tensor, index: Tensor) -> Tensor:
     """From each row of a matrix, the elements that the same row of `index` lists."""
     common_shape(x.shape[:1], index.shape[:1])
-    check_indices(index, x.shape[1], from_end=False)
+    _check_indices(index, x.shape[1])
     return np.take_along_axis(x, index, 1)
 
 
@@ -99,7 +98,7 @@ def along_axis(indices: Tensor, axis: int) -> tuple[Any, ...]:
 
 def _taken(arr: TensorType, indices: TensorType, axis: int) -> TensorType:
     check_rank(indices.shape, arr.rank)
-    normalize_axis(axis, arr.rank)
+    forward_axis(axis, arr.rank)
     return arr.with_shape(indices.shape)
 
 
@@ -118,7 +117,7 @@ def _embedded(x: TensorType, weight: TensorType) -> TensorType:
 def embedding(x: Tensor, weight: Tensor, *, padding_idx: Long = -1, sparse: bool = False) -> Tensor:
     """The row of `weight` for each id in x; zeros for the id `padding_idx`, unless that is -1."""
     if padding_idx == -1:
-        check_indices(x, len(weight), from_end=False)
+        _check_indices(x, len(weight))
         return weight.take(x, 0)
     is_padding = x == padding_idx
     rows = embedding(np.where(is_padding, 0, x), weight)
@@ -135,5 +134,5 @@ def embedding(x: Tensor, weight: Tensor, *, padding_idx: Long = -1, sparse: bool
 )
 def one_hot(x: Tensor, num_classes: IntOperand) -> Tensor:
     """Along a new last axis, 1 at each index and 0 elsewhere."""
-    check_indices(x, int(num_classes), from_end=False)
+    _check_indices(x, int(num_classes))
     return np.equal(x[..., None], np.arange(int(num_classes))).astype(np.float32)

@@ -12,6 +12,7 @@ from rewrite.ops.dimensions import (
     PartialInts,
     check_rank,
     common_shape,
+    forward_axis,
     of_known_length,
     product,
     quotient,
@@ -70,13 +71,13 @@ def _sections(x: TensorType, sections: PartialInts | None, axis: int | None) -> 
     sections = of_known_length(sections, "sections")
     if axis is None:
         return [_of_unknown_sizes(x)] * len(sections)
-    axis = normalize_axis(int(axis), x.rank)
+    axis = forward_axis(int(axis), x.rank)
     sizes = _section_sizes(x.shape[axis], sections)
     return [x.with_shape(replace_axis(x.shape, axis, size)) for size in sizes]
 
 
 def _cut(x: Tensor, sizes: Sequence[int], axis: int) -> list[Tensor]:
-    before = (slice(None),) * normalize_axis(axis, x.ndim)
+    before = (slice(None),) * forward_axis(axis, x.ndim)
     bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
     return [x[(*before, slice(start, end))] for start, end in bounds]
 
@@ -88,7 +89,7 @@ def split(x: Tensor, sections: IntsOperand, axis: IntOperand) -> list[Tensor]:
 
 
 def _equal_sections(x: TensorType, axis: int | None, num: int) -> list[TensorType]:
-    size = quotient(DYNAMIC if axis is None else x.shape[normalize_axis(int(axis), x.rank)], num)
+    size = quotient(DYNAMIC if axis is None else x.shape[forward_axis(int(axis), x.rank)], num)
     return _sections(x, (None if size == DYNAMIC else size,) * num, axis)
 
 

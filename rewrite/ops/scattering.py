@@ -7,7 +7,7 @@ import numpy as np
 from rewrite.ir import TensorType
 from rewrite.ops.common import ALL, BOOL, INDICES, common_dtype, normalize_axis
 from rewrite.ops.definition import define
-from rewrite.ops.dimensions import check_rank, common_shape, replace_axis
+from rewrite.ops.dimensions import check_rank, common_shape, forward_axis, replace_axis
 from rewrite.ops.indexing import along_axis, coordinates, gathered_nd_shape, index_list_shape
 from rewrite.ops.schema import Tensor, Tensors
 
@@ -87,7 +87,7 @@ def _put_along(
     if reduce != "assign" and reduce not in _REDUCTIONS:
         raise ValueError(f"reduce must be assign or one of {', '.join(_REDUCTIONS)}: {reduce!r}")
     check_rank(indices.shape, arr.rank)
-    normalize_axis(axis, arr.rank)
+    forward_axis(axis, arr.rank)
     return _updated(arr, values)
 
 

@@ -76,22 +76,19 @@ def transpose(x: Tensor, *, perm: Ints) -> Tensor:
 
 
 def _resolve_shape(old: Shape, wanted: PartialInts) -> Shape:
-    """Work out the 0s and the -1 of a reshape."""
+    """Work out the 0s and the -1 of a reshape. For an empty tensor, a 0 is just a size."""
     if wanted.count(-1) > 1 or any(size is not None and size < -1 for size in wanted):
         raise ValueError(f"the shape {list(wanted)} may have one -1 and no other negative size")
-    copied = [axis for axis, size in enumerate(wanted) if size == 0 and axis < len(old)]
     new = [DYNAMIC if size is None else size for size in wanted]
-    if 0 in old:
-        if -1 in wanted and None not in wanted:
-            rest = math.prod(size for size in new if size > 0)
-            nonzero = product(size for size in old if size)
-            new[wanted.index(-1)] = quotient(nonzero, rest) if 0 in wanted else 0
-    else:
-        for axis in copied:
-            new[axis] = old[axis]
-        if new.count(DYNAMIC) == 1 and DYNAMIC not in old and 0 not in new:
-            rest = math.prod(size for size in new if size != DYNAMIC)
-            new[new.index(DYNAMIC)] = quotient(math.prod(old), rest)
+    if 0 not in old:
+        for axis, size in enumerate(wanted[: len(old)]):
+            if size == 0:  # it stays 0 if the tensor turns out to be empty
+                new[axis] = DYNAMIC if DYNAMIC in old else old[axis]
+    if new.count(DYNAMIC) == 1 and DYNAMIC not in old and not (0 in old and None in wanted):
+        whole, rest = (math.prod(size for size in sizes if size > 0) for sizes in (old, new))
+        if new.count(0) > old.count(0):
+            raise ValueError(f"the -1 in {list(wanted)} is ambiguous for the shape {list(old)}")
+        new[new.index(DYNAMIC)] = quotient(whole, rest) if new.count(0) == old.count(0) else 0
     if DYNAMIC not in (product(old), product(new)) and product(old) != product(new):
         raise ValueError(f"the shape {list(old)} cannot become {list(wanted)}")
     return tuple(new)

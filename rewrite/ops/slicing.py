@@ -78,7 +78,7 @@ def _decreased(part: Tensor, axes: Longs) -> Tensor:
     for axis in axes:
         if part.shape[axis] != 1:
             raise IndexError(f"the index for axis {axis} picks {part.shape[axis]} elements, not 1")
-    return part.squeeze(axes)
+    return part.squeeze(tuple(axes))
 
 
 @define(
@@ -117,15 +117,15 @@ def set_value_with_tensor(
     out = x.copy()
     region = out[_region(x.ndim, axes, starts, ends, steps)]
     if region.size:
-        region = _decreased(region, decrease_axes)
-        # `none_axes` count the axes of the index, in which the dropped ones still stand.
-        np.expand_dims(region, _new_axes(none_axes, decrease_axes))[...] = values
+        new_axes = _new_axes(x.ndim, none_axes, decrease_axes)
+        np.expand_dims(_decreased(region, decrease_axes), new_axes)[...] = values
     return out
 
 
-def _new_axes(none_axes: Longs, decrease_axes: Longs) -> list[int]:
+def _new_axes(rank: int, none_axes: Longs, decrease_axes: Longs) -> list[int]:
+    """Where the new axes end up. Each of `none_axes` names the axis of x that it goes before."""
     return [
-        axis - sum(dropped < axis - earlier for dropped in decrease_axes)
+        earlier + min(axis, rank) - sum(dropped < axis for dropped in decrease_axes)
         for earlier, axis in enumerate(none_axes)
     ]
 
