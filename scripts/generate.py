@@ -14,7 +14,6 @@ from typing import Any
 
 from rewrite.builder import Builder
 from rewrite.builder.core import CoreBuilder
-from rewrite.formats.versions import RELEASES
 from rewrite.ir import DTYPES, short_name
 from rewrite.ops import (
     ALL,
@@ -29,6 +28,7 @@ from rewrite.ops import (
     OpDefinition,
 )
 from rewrite.ops.schema import REQUIRED, Attribute, Operand
+from rewrite.ops.versions import RELEASES
 
 ROOT = Path(__file__).resolve().parents[1]
 

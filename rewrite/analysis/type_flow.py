@@ -41,12 +41,13 @@ from rewrite.ir import (
     join,
 )
 from rewrite.ops import DEFINITIONS, CannotInfer
+from rewrite.ops.arrays import UNKNOWN_DIMS
 
 TUPLE_PUSH = "cf.tuple_push"
 TUPLE_POP = "cf.tuple_pop"
 _SOURCES = (PARAMETER, *INPUTS)
 # What a malformed op makes inference raise; our own errors are ValueErrors.
-_MALFORMED = (ValueError, TypeError, LookupError)
+MALFORMED = (ValueError, TypeError, LookupError)
 
 
 class Gap(enum.Enum):
@@ -102,7 +103,6 @@ class _Flow:
     def run(self) -> None:
         while not self.stable:
             self.stable = True
-            self.errors.clear()
             self.consulted.clear()
             self._block(self.program.block)
 
@@ -122,12 +122,12 @@ class _Flow:
             definition = DEFINITIONS.get(op.name)
             if definition is None or op.name in special:
                 self._special(op)
-            elif gaps and not gaps.keys().isdisjoint(op.operands):
+            elif gaps and (op in self.errors or not gaps.keys().isdisjoint(op.operands)):
                 self._give(op, self._infer(op))
             else:
                 try:
                     types = infer_results(definition, op.operands, op.attrs)
-                except _MALFORMED:
+                except MALFORMED:
                     types = ()
                 results = op.results
                 # Nearly every op ends here: its one result has the right type already.
@@ -145,7 +145,7 @@ class _Flow:
         if definition is not None and definition.accepts_count(len(op.operands)):
             try:
                 return self.special[op.name](op)
-            except _MALFORMED:
+            except MALFORMED:
                 pass  # the verifier reports it
         return self._opaque(op)
 
@@ -159,12 +159,13 @@ class _Flow:
         gaps = [self.gaps[value] for value in op.operands if value in self.gaps]
         gap = Gap.UNREACHED if Gap.UNREACHED in gaps else Gap.UNKNOWN
         try:
-            if not gaps:
+            if not gaps:  # else an earlier error stands: it may be what made a loop's gap
+                self.errors.pop(op, None)
                 exact = exact_joined_types(op) if op.name == ARRAY_TO_TENSOR else None
                 return exact or infer_results(definition, op.operands, op.attrs)
         except CannotInfer:
             pass
-        except _MALFORMED as error:
+        except MALFORMED as error:
             is_ours = isinstance(error, TypeCheckError)
             self.errors[op] = str(error) if is_ours else f"{op.short_name}: {error}"
         return [gap] * len(op.results)
@@ -354,7 +355,9 @@ def _is_array(value: Value) -> bool:
 
 
 def _has_known_elements(type: Type) -> bool:
-    return isinstance(type, TensorArrayType) and type.shape != (0,) and type.dtype != UNDEFINED
+    return (
+        isinstance(type, TensorArrayType) and type.shape != UNKNOWN_DIMS and type.dtype != UNDEFINED
+    )
 
 
 def _yielded(block: Block) -> tuple[Value | None, ...]:
@@ -364,7 +367,7 @@ def _yielded(block: Block) -> tuple[Value | None, ...]:
 def _overwritten(value: Value) -> Value | None:
     """For the result of an in-place op, the operand of which it is another name."""
     op = value.op
-    definition = op and DEFINITIONS.get(op.name)
+    definition = DEFINITIONS.get(op.name) if op else None
     if op is None or definition is None or not definition.accepts_count(len(op.operands)):
         return None
     effects = definition.effects_for(op.attrs)

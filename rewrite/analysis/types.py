@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 from rewrite.analysis.array_contents import ARRAY_WRITE
-from rewrite.analysis.type_flow import TUPLE_POP, infer_program
+from rewrite.analysis.inference import infer_results
+from rewrite.analysis.type_flow import MALFORMED, TUPLE_POP, infer_program
 from rewrite.ir import (
     COMBINE,
+    IF,
+    WHILE,
     Op,
     Program,
     TensorArrayType,
@@ -16,6 +19,7 @@ from rewrite.ir import (
     compatible,
     join,
 )
+from rewrite.ops import DEFINITIONS
 from rewrite.ops.arrays import UNKNOWN_DIMS
 
 
@@ -46,7 +50,7 @@ def check_types(program: Program) -> list[TypeProblem]:
     wrong = {v: type for v, type in found.items() if type and not compatible(v.type, type)}
     problems = []
     for op in program.walk():
-        if op in errors:
+        if op in errors and not _may_be_skipped(op):
             problems.append(TypeProblem(op, errors[op], is_error=True))
         arguments = (argument for block in op.blocks for argument in block.arguments)
         for value in (*arguments, *op.results):
@@ -60,6 +64,18 @@ def check_types(program: Program) -> list[TypeProblem]:
         if not any(result in wrong for result in op.results) and (stale := _stale_type(op)):
             problems.append(TypeProblem(op, f"{op.short_name}: {stale}", is_error=False))
     return problems
+
+
+def _may_be_skipped(op: Op) -> bool:
+    """Whether the op fits its declared types, and a branch may keep a loop's first ones from it."""
+    around = [outer.name for outer in op.ancestors()]
+    if IF not in around or WHILE not in around[around.index(IF) :]:
+        return False
+    try:
+        infer_results(DEFINITIONS[op.name], op.operands, op.attrs)
+    except MALFORMED:
+        return False
+    return True
 
 
 def _paddle_misjudges(op: Op, wrong: dict[Value, Type]) -> bool:

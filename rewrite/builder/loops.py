@@ -71,14 +71,18 @@ def drop_unchanged(loop: Op) -> dict[Value, Value]:
 
 
 def protect_initial_values(loop: Op) -> None:
-    """Give a loop copies of the initial values that must outlive it, since Paddle frees them."""
+    """Give a loop copies of the operands that must outlive it.
+
+    Paddle frees a loop's initial values, and stores each next condition in the first.
+    """
     around = next(loops_around(loop), None)
-    for position in range(1, len(loop.operands)):
+    for position in range(len(loop.operands)):
         init = loop.operand(position)
+        last_safe = after(loop) if position else loop.position()
         outlives = (
             (init.op is not None and is_stored(init.op))
             or (around is not None and not _is_inside(init, around))
-            or any(user.position() > after(loop) for user in init.users)
+            or any(user.position() > last_safe for user in init.users)
         )
         if outlives:
             init.program.set_operand(loop, position, _copy_of(init, loop))

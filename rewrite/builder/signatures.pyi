@@ -61,11 +61,11 @@ class OpMethods:
     def allclose(self, x: _Tensor, y: _Tensor, rtol: _Number = 1e-05, atol: _Number = 1e-08, *, equal_nan: bool = False) -> Value:
         """Whether `isclose` holds everywhere."""
     def amax(self, x: _Tensor, *, axis: _Ints = (), keepdim: bool = False) -> Value:
-        """As `max`, but tied elements share the gradient."""
+        """As `max`, with the axes as an attribute."""
     def amax_grad(self, x: _Tensor, out: _Tensor, out_grad: _Tensor, *, axis: _Ints = (), keepdim: bool = False, reduce_all: bool = False) -> Value:
         """The gradient of `amax`."""
     def amin(self, x: _Tensor, *, axis: _Ints = (), keepdim: bool = False) -> Value:
-        """As `min`, but tied elements share the gradient."""
+        """As `min`, with the axes as an attribute."""
     def amin_grad(self, x: _Tensor, out: _Tensor, out_grad: _Tensor, *, axis: _Ints = (), keepdim: bool = False, reduce_all: bool = False) -> Value:
         """The gradient of `amin`."""
     def angle(self, x: _Tensor) -> Value:
@@ -385,7 +385,7 @@ class OpMethods:
     def group_norm(self, x: _Tensor, scale: _Tensor | None = None, bias: _Tensor | None = None, *, epsilon: SupportsFloat = 1e-05, groups: SupportsIndex = -1, data_format: str = 'NCHW') -> Value:
         """Normalize each group of channels of each sample. Also gives the means and variances."""
     def hardshrink(self, x: _Tensor, *, threshold: SupportsFloat = 0.5) -> Value:
-        """x where its magnitude is above the threshold, else 0."""
+        """x where its magnitude reaches the threshold, else 0."""
     def hardshrink_grad(self, x: _Tensor, out_grad: _Tensor, *, threshold: SupportsFloat = 0.5) -> Value:
         """The gradient of `hardshrink`."""
     def hardsigmoid(self, x: _Tensor, *, slope: SupportsFloat = 0.2, offset: SupportsFloat = 0.5) -> Value:
@@ -568,9 +568,9 @@ class OpMethods:
         """The lesser of two elements, or NaN if either is."""
     def minimum_grad(self, x: _Tensor, y: _Tensor, out_grad: _Tensor) -> tuple[Value, Value]:
         """The gradients of `minimum`."""
-    def mish(self, x: _Tensor, *, lambda_: SupportsFloat = 20.0) -> Value:
+    def mish(self, x: _Tensor, **attrs: Any) -> Value:
         """x * tanh(softplus(x)), where `lambda` is the threshold of softplus."""
-    def mish_grad(self, x: _Tensor, out_grad: _Tensor, *, lambda_: SupportsFloat = 20.0) -> Value:
+    def mish_grad(self, x: _Tensor, out_grad: _Tensor, **attrs: Any) -> Value:
         """The gradient of `mish`."""
     def multiclass_nms3(self, bboxes: _Tensor, scores: _Tensor, rois_num: _Tensor | None = None, *, score_threshold: SupportsFloat, nms_top_k: SupportsIndex, keep_top_k: SupportsIndex, nms_threshold: SupportsFloat = 0.3, normalized: bool = True, nms_eta: SupportsFloat = 1.0, background_label: SupportsIndex = 0) -> tuple[Value, Value, Value]:
         """Suppress boxes class by class. Gives rows (class, score, *box), their indices in the input, and their number in each image."""
@@ -655,13 +655,13 @@ class OpMethods:
     def reciprocal_grad(self, out: _Tensor, out_grad: _Tensor) -> Value:
         """The gradient of `reciprocal`."""
     def relu(self, x: _Tensor) -> Value:
-        """max(x, 0)."""
+        """x where it is positive, else 0; as in Paddle, that goes for NaN too."""
     def relu6(self, x: _Tensor) -> Value:
         """x, limited to the range from 0 to 6."""
     def relu6_grad(self, out: _Tensor, out_grad: _Tensor) -> Value:
         """The gradient of `relu6`."""
     def relu_(self, x: _Tensor) -> Value:
-        """max(x, 0)."""
+        """x where it is positive, else 0; as in Paddle, that goes for NaN too."""
     def relu_grad(self, out: _Tensor, out_grad: _Tensor) -> Value:
         """The gradient of `relu`."""
     def remainder(self, x: _Tensor, y: _Tensor) -> Value:

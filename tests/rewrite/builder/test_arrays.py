@@ -61,7 +61,8 @@ def test_overwriting_in_a_loop_reaches_the_initial_array_but_appending_does_not(
     def step(i, array, *_):
         b.array_write(x + 5, 0, array)
         b.array_write(x, 1, array)
-        return i + 1, array, b.array_read(initial, 0), b.array_length(initial)
+        zero = b.array_length(array) - 2  # Paddle orders ops by their values, not by memory
+        return i + 1, array, b.array_read(initial, zero), b.array_length(initial)
 
     _, array, *seen = b.while_loop(lambda i, *_: i < 1, step, [0, initial, x * 0, counter(b)])
     assert_gives(b.finish(b.array_length(array), seen), {"x": X}, [2], X + 5, [1])

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -143,6 +146,12 @@ def test_initial_values_that_outlive_their_loop_are_copied(b, x):
     assert_gives(program, {"x": X}, X * 5, X * 4)
 
 
+def test_a_condition_that_outlives_its_loop_is_copied(b, x):
+    entered = b.sum(x) > 0
+    _, y = while_loop(lambda go, _: go, lambda _, y: (b.sum(y) < 10, y * 2), [entered, x + 0])
+    assert_gives(b.finish(entered & (b.sum(y) > 0)), {"x": X}, True)
+
+
 def test_fc_sums_its_inputs(b, x):
     cube, ones = b.input("cube", [-1, 2, 2]), np.ones((2, 2, 2), np.float32)
     first, second = np.float32(np.arange(6).reshape(3, 2)), np.ones((4, 2), np.float32)
@@ -161,3 +170,10 @@ def test_finish_refuses_a_write_under_a_view(b, x):
     with pytest.raises(ViewHazardError):
         b.finish(view)
     assert b.program.outputs == []
+
+
+def test_the_examples_in_the_manual_run():
+    page = (Path(__file__).parents[3] / "docs" / "builder.md").read_text("utf-8")
+    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {})
