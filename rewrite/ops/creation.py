@@ -55,10 +55,14 @@ def empty_like(x: Tensor, *, dtype: DType = UNDEFINED, place: Place = UNSET) -> 
     return full_like(x, 0, dtype=dtype)
 
 
-def _count_steps(start: float, end: float, step: float) -> int:
-    if step == 0:
-        raise ValueError("the step must not be 0")
-    return max(math.ceil((end - start) / step), 0)
+def _count_steps(start: float, end: float, step: float, dtype: str) -> int:
+    """Paddle counts in the dtype of the result, whose rounding can add or drop an element."""
+    first, last, stride = (convert(number, dtype)[()] for number in (start, end, step))
+    if stride == 0:
+        raise ValueError(f"the step must not be 0, but {step} is as {dtype}")
+    if stride.dtype.kind in "iu":
+        return len(range(int(first), int(last), int(stride)))
+    return max(math.ceil((last - first) / stride), 0)
 
 
 def _progression(start: float, step: float, count: int, dtype: str) -> Tensor:
@@ -71,7 +75,7 @@ def _progression(start: float, step: float, count: int, dtype: str) -> Tensor:
 def _ranged(start: float | None, end: float | None, step: float | None, dtype: str) -> TensorType:
     if start is None or end is None or step is None:
         return TensorType(dtype, (DYNAMIC,))
-    return TensorType(dtype, (_count_steps(start, end, step),))
+    return TensorType(dtype, (_count_steps(start, end, step, dtype),))
 
 
 @define("pd_op.arange", infer=_ranged)
@@ -84,7 +88,7 @@ def arange(
     place: Place = CPU,
 ) -> Tensor:
     """Numbers from `start` in equal steps, short of `end`."""
-    return _progression(start, step, _count_steps(start, end, step), dtype)
+    return _progression(start, step, _count_steps(start, end, step, dtype), dtype)
 
 
 def _count_through(start: float, end: float, step: float) -> int:

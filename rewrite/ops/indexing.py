@@ -73,7 +73,7 @@ def gather_nd(x: Tensor, index: Tensor) -> Tensor:
     """The slices at the coordinates that lie along the last axis of `index`."""
     if index.shape[-1] == 0:
         return np.broadcast_to(x, index.shape[:-1] + x.shape).copy()
-    return x[(*coordinates(index), ...)]
+    return np.asarray(x[coordinates(index)])
 
 
 def _sampled(x: TensorType, index: TensorType) -> TensorType:
@@ -105,7 +105,7 @@ def _taken(arr: TensorType, indices: TensorType, axis: int) -> TensorType:
 @define("pd_op.take_along_axis", infer=_taken, dtypes={"arr": ALL, "indices": INDICES})
 def take_along_axis(arr: Tensor, indices: Tensor, *, axis: int) -> Tensor:
     """For each index, the element at the index's own place but for `axis`. Nothing broadcasts."""
-    return arr[along_axis(indices, axis)]
+    return np.asarray(arr[along_axis(indices, axis)])
 
 
 def _embedded(x: TensorType, weight: TensorType) -> TensorType:

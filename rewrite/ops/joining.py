@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -111,7 +112,8 @@ def _layer_types(x: TensorType, axis: int, num: int = 0) -> list[TensorType]:
 def unbind(input: Tensor, *, axis: int = 0) -> list[Tensor]:
     """Each slice along an axis, without that axis."""
     before = (slice(None),) * normalize_axis(axis, input.ndim)
-    return [input[(*before, i, ...)] for i in range(input.shape[axis])]
+    indices: list[Any] = [(*before, i, ...) for i in range(input.shape[axis])]
+    return [input[index] for index in indices]
 
 
 @define("pd_op.unstack", infer=_layer_types, dtypes=ALL)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
-from rewrite.ops.common import ALL
+from rewrite.ops.common import ALL, COMPLEX, FLOATS
 from rewrite.ops.definition import define
 from rewrite.ops.dimensions import PartialInts, check_rank, product, total
 from rewrite.ops.schema import Double, FloatOperand, Ints, IntsOperand, Tensor
@@ -114,7 +114,7 @@ def _unfolded(
     return x.with_shape((batch, product((channels, *kernel_sizes)), product(counts)))
 
 
-@define("pd_op.unfold", infer=_unfolded, dtypes=ALL)
+@define("pd_op.unfold", infer=_unfolded, dtypes=FLOATS | COMPLEX)
 def unfold(
     x: Tensor, *, kernel_sizes: Ints, strides: Ints, paddings: Ints, dilations: Ints
 ) -> Tensor:

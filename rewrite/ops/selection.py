@@ -90,10 +90,11 @@ def unique(
     is_sorted: bool = False,
 ) -> tuple[Tensor, ...]:
     """The distinct elements or slices, where each first occurs, which each input is, and counts."""
-    along = axis[0] if axis else None
-    out, first, inverse, counts = np.unique(x, True, True, True, along, equal_nan=False)
+    rows = x.swapaxes(0, axis[0]) if axis else x.ravel()  # slices are compared in this order
+    out, first, inverse, counts = np.unique(rows, True, True, True, 0, equal_nan=False)
     if not is_sorted:
         order = first.argsort()
-        out, first, counts = out.take(order, along), first[order], counts[order]
+        out, first, counts = out[order], first[order], counts[order]
         inverse = order.argsort()[inverse]
-    return out, *(each.ravel().astype(dtype) for each in (first, inverse, counts))
+    lists = (each.ravel().astype(dtype) for each in (first, inverse, counts))
+    return out.swapaxes(0, axis[0]) if axis else out, *lists

@@ -113,7 +113,10 @@ def reshape(x: Tensor, shape: IntsOperand) -> Tensor:
     view=True,
 )
 def view_shape(input: Tensor, *, dims: Longs = ()) -> Tensor:
-    """A reshape that shares memory in a saved program too."""
+    """A reshape that shares memory in a saved program too.
+
+    This is its eager meaning: Paddle 3.3's Executor leaves the result in the shape of the input.
+    """
     return reshape(input, dims)
 
 

@@ -93,7 +93,7 @@ def strided_slice(
     x: Tensor, starts: IntsOperand, ends: IntsOperand, strides: IntsOperand, *, axes: Ints
 ) -> Tensor:
     """`x[start:end:stride]` along each of the axes."""
-    return x[_region(x.ndim, axes, starts, ends, strides)]
+    return np.asarray(x[_region(x.ndim, axes, starts, ends, strides)])
 
 
 def _assigned(x: TensorType, values: TensorType) -> TensorType:
