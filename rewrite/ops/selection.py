@@ -87,14 +87,13 @@ def unique(
     return_counts: bool = False,
     axis: Ints = (),
     dtype: DType = "int64",
-    is_sorted: bool = False,
+    is_sorted: bool = True,  # Paddle accepts False only for a vector
 ) -> tuple[Tensor, ...]:
-    """The distinct elements or slices, where each first occurs, which each input is, and counts."""
+    """The distinct elements or slices, where each first occurs, which each input is, and counts.
+
+    Paddle sorts them whatever `is_sorted` says.
+    """
     rows = x.swapaxes(0, axis[0]) if axis else x.ravel()  # slices are compared in this order
     out, first, inverse, counts = np.unique(rows, True, True, True, 0, equal_nan=False)
-    if not is_sorted:
-        order = first.argsort()
-        out, first, counts = out[order], first[order], counts[order]
-        inverse = order.argsort()[inverse]
     lists = (each.ravel().astype(dtype) for each in (first, inverse, counts))
     return out.swapaxes(0, axis[0]) if axis else out, *lists

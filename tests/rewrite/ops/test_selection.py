@@ -40,4 +40,5 @@ def test_unique(draw):
     x = draw.indices(draw.shape(1, 3, empty=False), 0, 3, draw.choice(REAL))
     wanted = {"return_index": True, "return_inverse": True, "return_counts": True}
     axis, dtype = draw.choice([[], [draw.randrange(-1, x.ndim)]]), draw.choice(["int32", "int64"])
-    check("unique", x, **wanted, axis=axis, dtype=dtype, is_sorted=draw.flag(), exact=False)
+    check("unique", x, **wanted, axis=axis, dtype=dtype, exact=False)
+    check("unique", x.ravel(), **wanted, is_sorted=False, exact=False)
