@@ -684,9 +684,9 @@ class OpMethods:
         """Round to the nearest whole number, and a half to the even one."""
     def rint_grad(self, out_grad: _Tensor) -> Value:
         """The gradient of `rint`."""
-    def rnn(self, x: _Tensor, pre_state: _Tensors, weight_list: _Tensors, sequence_length: _Tensor | None = None, dropout_state_in: _Any | None = None, *, dropout_prob: SupportsFloat = 0.0, is_bidirec: bool = False, input_size: SupportsIndex = 10, hidden_size: SupportsIndex = 100, num_layers: SupportsIndex = 1, mode: str = 'RNN_TANH', seed: SupportsIndex = 0, is_test: bool = False) -> tuple[Value, Value, Value, Value]:
+    def rnn(self, x: _Tensor, pre_state: _Tensors, weight_list: _Tensors, sequence_length: _Tensor | None, dropout_state_in: _Any, *, dropout_prob: SupportsFloat = 0.0, is_bidirec: bool = False, input_size: SupportsIndex = 10, hidden_size: SupportsIndex = 100, num_layers: SupportsIndex = 1, mode: str = 'RNN_TANH', seed: SupportsIndex = 0, is_test: bool = False) -> tuple[Value, Value, Value, Value]:
         """Run layers of LSTM, GRU or plain cells over `x`, which is [steps, batch, features]."""
-    def rnn_(self, x: _Tensor, pre_state: _Tensors, weight_list: _Tensors, sequence_length: _Tensor | None = None, dropout_state_in: _Any | None = None, *, dropout_prob: SupportsFloat = 0.0, is_bidirec: bool = False, input_size: SupportsIndex = 10, hidden_size: SupportsIndex = 100, num_layers: SupportsIndex = 1, mode: str = 'RNN_TANH', seed: SupportsIndex = 0, is_test: bool = False) -> tuple[Value, Value, Value, Value]:
+    def rnn_(self, x: _Tensor, pre_state: _Tensors, weight_list: _Tensors, sequence_length: _Tensor | None, dropout_state_in: _Any, *, dropout_prob: SupportsFloat = 0.0, is_bidirec: bool = False, input_size: SupportsIndex = 10, hidden_size: SupportsIndex = 100, num_layers: SupportsIndex = 1, mode: str = 'RNN_TANH', seed: SupportsIndex = 0, is_test: bool = False) -> tuple[Value, Value, Value, Value]:
         """Run layers of LSTM, GRU or plain cells over `x`, which is [steps, batch, features]."""
     def roi_align(self, x: _Tensor, boxes: _Tensor, boxes_num: _Tensor | None = None, *, pooled_height: SupportsIndex = 1, pooled_width: SupportsIndex = 1, spatial_scale: SupportsFloat = 1.0, sampling_ratio: SupportsIndex = -1, aligned: bool = False) -> Value:
         """Resample boxes (left, top, right, bottom) to one size; `boxes_num` counts each image's."""
@@ -890,7 +890,7 @@ class OpMethods:
         """Each patch of an image as a column; `paddings` are top, left, bottom and right."""
     def uniform(self, shape: _Sizes, min: _Number = -1.0, max: _Number = 1.0, *, dtype: DTypeLike = 'float32', seed: SupportsIndex = 0, place: Place = ...) -> Value:
         """Numbers spread evenly from min up to max."""
-    def unique(self, x: _Tensor, *, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, axis: _Ints = (), dtype: DTypeLike = 'int64', is_sorted: bool = False) -> tuple[Value, ...]:
+    def unique(self, x: _Tensor, *, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, axis: _Ints = (), dtype: DTypeLike = 'int64', is_sorted: bool = True) -> tuple[Value, ...]:
         """The distinct elements or slices, where each first occurs, which each input is, and counts."""
     def unsqueeze(self, x: _Tensor, axis: _Sizes = ()) -> Value:
         """Insert axes of size 1, one after the other."""
