@@ -124,8 +124,16 @@ def _convolve_transposed(x: Tensor, filter: Tensor, data_format: str, *movement:
     return from_channels_first(spread(y, widened(filter), sweep), data_format, x)
 
 
+def _gradients(
+    input: Tensor, filter: Tensor, out_grad: Tensor, data_format: str, *movement: Any
+) -> tuple[Tensor, Tensor]:
+    x, dy = to_channels_first(input, data_format), to_channels_first(out_grad, data_format)
+    sweep = _sweep(x.shape[2:], filter.shape[2:], *movement)
+    dx = from_channels_first(spread(dy, widened(filter), sweep), data_format, input)
+    return dx, filter_gradient(x, dy, sweep).astype(filter.dtype, copy=False)
+
+
 @define("pd_op.conv2d", dtypes=FLOATS, infer=_infer_conv)
-@define("pd_op.depthwise_conv2d", dtypes=FLOATS, infer=_infer_conv)
 def conv2d(
     input: Tensor,
     filter: Tensor,
@@ -138,6 +146,23 @@ def conv2d(
     data_format: str = "NCHW",
 ) -> Tensor:
     """Correlate images with a filter [outputs, channels / groups, height, width]."""
+    movement = (strides, paddings, padding_algorithm, dilations, groups)
+    return _convolve(input, filter, data_format, *movement)
+
+
+@define("pd_op.depthwise_conv2d", dtypes=FLOATS, infer=_infer_conv)
+def depthwise_conv2d(
+    input: Tensor,
+    filter: Tensor,
+    *,
+    strides: Ints = (1, 1),
+    paddings: Ints = (0, 0),
+    padding_algorithm: str = "EXPLICIT",
+    groups: int = 1,
+    dilations: Ints = (1, 1),
+    data_format: str = "NCHW",
+) -> Tensor:
+    """As `conv2d`, which Paddle saves under this name when each channel is a group."""
     movement = (strides, paddings, padding_algorithm, dilations, groups)
     return _convolve(input, filter, data_format, *movement)
 
@@ -199,7 +224,6 @@ def conv3d_transpose(
 
 
 @define("pd_op.conv2d_grad", dtypes=FLOATS, infer=lambda input, filter: (input, filter))
-@define("pd_op.depthwise_conv2d_grad", dtypes=FLOATS, infer=lambda input, filter: (input, filter))
 def conv2d_grad(
     input: Tensor,
     filter: Tensor,
@@ -213,11 +237,26 @@ def conv2d_grad(
     data_format: str = "NCHW",
 ) -> tuple[Tensor, Tensor]:
     """The gradients of a convolution's input and filter."""
-    x, dy = to_channels_first(input, data_format), to_channels_first(out_grad, data_format)
     movement = (strides, paddings, padding_algorithm, dilations, groups)
-    sweep = _sweep(x.shape[2:], filter.shape[2:], *movement)
-    dx = from_channels_first(spread(dy, widened(filter), sweep), data_format, input)
-    return dx, filter_gradient(x, dy, sweep).astype(filter.dtype, copy=False)
+    return _gradients(input, filter, out_grad, data_format, *movement)
+
+
+@define("pd_op.depthwise_conv2d_grad", dtypes=FLOATS, infer=lambda input, filter: (input, filter))
+def depthwise_conv2d_grad(
+    input: Tensor,
+    filter: Tensor,
+    out_grad: Tensor,
+    *,
+    strides: Ints = (1, 1),
+    paddings: Ints = (0, 0),
+    padding_algorithm: str = "EXPLICIT",
+    groups: int = 1,
+    dilations: Ints = (1, 1),
+    data_format: str = "NCHW",
+) -> tuple[Tensor, Tensor]:
+    """The gradients of a depthwise convolution's input and filter."""
+    movement = (strides, paddings, padding_algorithm, dilations, groups)
+    return _gradients(input, filter, out_grad, data_format, *movement)
 
 
 @define("pd_op.conv2d_transpose_grad", dtypes=FLOATS, infer=lambda x, filter: (x, filter))

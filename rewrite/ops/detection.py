@@ -1,5 +1,8 @@
 """Decoding boxes, and suppressing those that overlap. A box is (left, top, right, bottom)."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
 from rewrite.ir import DYNAMIC, TensorType
@@ -9,21 +12,39 @@ from rewrite.ops.elementwise import widened
 from rewrite.ops.images import require_equal, require_rank
 from rewrite.ops.schema import Ints, Tensor
 
+Overlap = Callable[[Tensor, Tensor], Tensor]  # intersection over union, of one box with others
 
-def _overlaps(box: Tensor, others: Tensor, pixel: int) -> Tensor:
-    """Intersection over union. `pixel` is 1 where both ends belong to a box, else 0."""
+
+def _sides(boxes: Tensor) -> Tensor:
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def _common_sides(box: Tensor, others: Tensor) -> Tensor:
+    sides: Tensor = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
+    return sides
+
+
+def _plain_overlap(box: Tensor, others: Tensor) -> Tensor:
+    """As `nms` measures it: boxes without area overlap nothing."""
+    shared = _common_sides(box, others).clip(0).prod(-1)
+    return np.asarray(np.fmax(shared / (_sides(box).prod() + _sides(others).prod(-1) - shared), 0))
+
+
+def _jaccard_overlap(box: Tensor, others: Tensor, pixel: int) -> Tensor:
+    """As `multiclass_nms3` measures it. `pixel` is 1 where both ends belong to a box, else 0.
+
+    Two boxes that touch and have no area give NaN, which suppresses the second.
+    """
 
     def area(sides: Tensor) -> Tensor:
-        return np.where((sides < 0).any(axis=-1), 0, (sides + pixel).prod(axis=-1))
+        return np.where((sides < 0).any(-1), 0, (sides + pixel).prod(-1))
 
-    shared = area(np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2]))
-    ratio: Tensor = shared / (
-        area(box[2:] - box[:2]) + area(others[:, 2:] - others[:, :2]) - shared
-    )
-    return ratio
+    apart = ((others[:, :2] > box[2:]) | (others[:, 2:] < box[:2])).any(-1)
+    shared = (_common_sides(box, others) + pixel).prod(-1)
+    return np.where(apart, 0, shared / (area(_sides(box)) + area(_sides(others)) - shared))
 
 
-def _suppress(boxes: Tensor, threshold: float, eta: float = 1.0, pixel: int = 0) -> Tensor:
+def _suppress(boxes: Tensor, overlap: Overlap, threshold: float, eta: float = 1.0) -> Tensor:
     """Keep each box in turn unless it overlaps a kept one; `eta` tightens the threshold."""
     kept, waiting = [], np.arange(len(boxes))
     worst, limit = np.zeros(len(boxes), boxes.dtype), np.float32(threshold)
@@ -31,7 +52,7 @@ def _suppress(boxes: Tensor, threshold: float, eta: float = 1.0, pixel: int = 0)
         kept.append(waiting[0])
         if eta < 1 and limit > 0.5:
             limit *= np.float32(eta)
-        worst = np.fmax(worst[1:], _overlaps(boxes[waiting[0]], boxes[waiting[1:]], pixel))
+        worst = np.maximum(worst[1:], overlap(boxes[waiting[0]], boxes[waiting[1:]]))
         waiting, worst = waiting[1:][worst <= limit], worst[worst <= limit]
     return np.array(kept, np.int64)
 
@@ -45,7 +66,7 @@ def _infer_nms(x: TensorType) -> TensorType:
 @define("pd_op.nms", dtypes=FLOATS, infer=_infer_nms)
 def nms(x: Tensor, *, threshold: float = 1.0) -> Tensor:
     """The indices of the boxes that overlap no earlier, kept box by more than `threshold`."""
-    return _suppress(widened(x), threshold)
+    return _suppress(widened(x), _plain_overlap, threshold)
 
 
 def _infer_multiclass_nms(bboxes: TensorType, scores: TensorType) -> tuple[TensorType, ...]:
@@ -91,11 +112,13 @@ def multiclass_nms3(
         sizes = [len(scores)] if rois_num is None else rois_num.tolist()
         table, boxes = scores, bboxes
 
+    overlap = functools.partial(_jaccard_overlap, pixel=int(not normalized))
+
     def survivors(start: int, size: int, label: int) -> Tensor:
         rows = start + np.flatnonzero(table[start : start + size, label] > score_threshold)
         rows = rows[_best(table[rows, label], nms_top_k)]
         candidates = widened(boxes[rows, label])
-        rows = rows[_suppress(candidates, nms_threshold, nms_eta, pixel=int(not normalized))]
+        rows = rows[_suppress(candidates, overlap, nms_threshold, nms_eta)]
         return rows if shared else np.sort(rows)
 
     picks = []  # for each image, its pairs of row and class

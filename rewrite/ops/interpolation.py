@@ -105,6 +105,8 @@ def _infer(methods: dict[int, tuple[str, ...]]) -> Callable[..., TensorType]:
         if any(given[name] for name in ("out_size", "size_tensor", "scale_tensor")):
             counts = (DYNAMIC,) * rank
         elif given["scale"]:
+            if len(given["scale"]) < rank:
+                raise ValueError(f"scale must have {rank} elements")
             counts = _scaled(sizes, _per_axis(given["scale"], rank))
         else:
             counts = (given["out_d"], given["out_h"], given["out_w"])[-rank:]

@@ -21,6 +21,7 @@ from rewrite.ops.images import (
 from rewrite.ops.random import uniform
 from rewrite.ops.schema import Double, FloatOperand, Tensor
 
+_NO_WORKSPACE = np.empty(0, np.uint8)
 _UPDATES_STATISTICS = Effects(
     writes=("mean", "variance"), shares=(None, "mean", "variance"), stores=True
 )
@@ -112,6 +113,8 @@ def batch_norm(
     wide, axis = widened(x), channel_axis(x.ndim, data_format)
     used_mean, used_variance = widened(mean), widened(variance)
     if _learns(is_test, use_global_stats, trainable_statistics):
+        if x.size == x.shape[axis]:  # with one sample there is no variance, and Paddle does nothing
+            return x, mean, variance, used_mean, used_variance, _NO_WORKSPACE
         _, used_mean, used_variance = _standardize(np.moveaxis(wide, axis, 0), 1, epsilon)
         mean = (mean * momentum + used_mean * (1 - momentum)).astype(mean.dtype)
         variance = (variance * momentum + used_variance * (1 - momentum)).astype(variance.dtype)
@@ -121,15 +124,16 @@ def batch_norm(
     shape = _per_channel(x, axis)
     y = wide * factor.reshape(shape)
     y += shift.reshape(shape)
-    return y.astype(x.dtype, copy=False), mean, variance, used_mean, inverse, np.empty(0, np.uint8)
+    return y.astype(x.dtype, copy=False), mean, variance, used_mean, inverse, _NO_WORKSPACE
 
 
 def _infer_layer_norm(
     x: TensorType, scale: TensorType | None, bias: TensorType | None, begin_norm_axis: int
 ) -> tuple[TensorType, ...]:
-    axis = normalize_axis(begin_norm_axis, x.rank)
-    _require_sizes(x.with_shape(x.shape[axis:]).size, scale=scale, bias=bias)
-    statistics = _statistics_type(x, x.shape[:axis])
+    if not 0 < begin_norm_axis < x.rank:
+        raise ValueError(f"begin_norm_axis must be from 1 to {x.rank - 1}, not {begin_norm_axis}")
+    _require_sizes(x.with_shape(x.shape[begin_norm_axis:]).size, scale=scale, bias=bias)
+    statistics = _statistics_type(x, x.shape[:begin_norm_axis])
     return x, statistics, statistics
 
 

@@ -93,8 +93,8 @@ def rnn(
     x: Tensor,
     pre_state: Tensors,
     weight_list: Tensors,
-    sequence_length: Tensor | None = None,
-    dropout_state_in: AnyOperand | None = None,
+    sequence_length: Tensor | None,
+    dropout_state_in: AnyOperand,
     *,
     dropout_prob: float = 0.0,
     is_bidirec: bool = False,
@@ -108,6 +108,7 @@ def rnn(
     """Run layers of LSTM, GRU or plain cells over `x`, which is [steps, batch, features].
 
     `weight_list` has the input and hidden weights of each layer and direction, then their biases.
+    `dropout_state_in` is not read, but Paddle needs some tensor there.
     Results 0 and 2 are the outputs and the last states; the others are Paddle's own workspaces.
     """
     directions = 2 if is_bidirec else 1

@@ -44,7 +44,7 @@ def _neighbours(position: Tensor, nearest: bool) -> list[tuple[Tensor, Tensor]]:
 def _to_pixels(grid: Tensor, size: int, padding_mode: str, align_corners: bool) -> Tensor:
     """Turn coordinates from -1 to 1 into positions."""
     span, margin = (size - 1, 0.0) if align_corners else (size, 0.5)
-    position = (grid + 1) * (span / 2) - margin
+    position: Tensor = (grid + 1) * (span / 2) - margin
     if padding_mode == "reflection" and span:
         folded = np.abs(position + margin) % (2 * span)
         position = np.minimum(folded, 2 * span - folded) - margin

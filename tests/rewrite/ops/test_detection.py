@@ -1,6 +1,7 @@
 import numpy as np
+import pytest
 
-from tests.support.dice import rolls
+from tests.support.dice import Dice, rolls
 from tests.support.oracle import assert_op_matches_paddle, needs_paddle
 
 
@@ -30,6 +31,17 @@ def test_multiclass_nms_matches_paddle(dice):
         "background_label": dice.pick(-1, 0),
     }
     assert_op_matches_paddle("multiclass_nms3", *dice.pick(shared, own), **attrs)
+
+
+@needs_paddle
+@pytest.mark.parametrize("spread", [0, 1])
+@pytest.mark.parametrize("normalized", [False, True])
+def test_boxes_that_are_empty_or_inside_out(spread, normalized):
+    dice = Dice(0)
+    boxes, scores = dice.normal(1, 40, 4) * spread, dice.normal(1, 3, 40)
+    attrs = {"score_threshold": 0.0, "nms_top_k": -1, "keep_top_k": -1, "normalized": normalized}
+    assert_op_matches_paddle("multiclass_nms3", boxes, scores, **attrs)
+    assert_op_matches_paddle("nms", boxes[0], threshold=0.1)
 
 
 @needs_paddle

@@ -72,3 +72,5 @@ def test_a_resize_needs_a_size_or_a_scale():
     b = rewrite.Builder()
     with pytest.raises(TypeCheckError, match="neither a size nor a scale"):
         b.bilinear_interp(b.input("x", [1, 1, 2, 2]))
+    with pytest.raises(TypeCheckError, match="scale must have 2 elements"):
+        b.bilinear_interp(b.input("y", [1, 1, 2, 2]), scale=[2])

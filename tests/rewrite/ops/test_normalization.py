@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import rewrite
+from rewrite.errors import TypeCheckError
 from rewrite.ops import find_definition
 from rewrite.ops.random import seeded
 from tests.support.dice import Dice, rolls
@@ -129,6 +130,20 @@ def test_dropout_in_training_is_random_and_keeps_the_mean():
     assert y.mean() == pytest.approx(1, abs=0.02)
     assert dropout.effects_for(attrs).random
     assert dropout.effects_for({"is_test": True}).pure
+
+
+@needs_paddle
+def test_training_on_one_sample_changes_nothing():
+    dice = Dice(0)
+    operands = (dice.normal(1, 3), *np.exp(dice.normal(4, 3)))
+    assert_op_matches_paddle("batch_norm_", *operands, results=range(3), **TRAINING)
+
+
+@pytest.mark.parametrize("axis", [-1, 0, 2])
+def test_layer_norm_rejects_the_axes_that_paddle_rejects(axis):
+    b = rewrite.Builder()
+    with pytest.raises(TypeCheckError, match="begin_norm_axis must be from 1 to 1"):
+        b.layer_norm(b.input("x", [2, 3]), begin_norm_axis=axis)
 
 
 def test_batch_norm_in_place_has_a_pure_twin():
