@@ -43,7 +43,7 @@ class Aliases:
 
     def __init__(self, ops: list[Op]) -> None:
         self.links: list[Link] = []
-        self.writes: list[tuple[Op, Value]] = []
+        self.writes: list[tuple[Op, int]] = []  # with the position of the target
         self.joins: set[Value] = set()
         self._tensors: dict[Value, Value] = {}
         self._families: dict[Value, Value] = {}
@@ -59,14 +59,15 @@ class Aliases:
             elif roles.is_rename(op):
                 self._rename(op.operand(0), op.result, op)
             else:
-                self.writes += ((op, op.operand(i)) for i in roles.written_positions(op))
+                self.writes += ((op, i) for i in roles.written_positions(op))
                 for result, operand in roles.shared_results(op):
                     self._rename(operand, result, op)
-        self._at_risk = set(map(self.family, viewed)) & {self.family(v) for _, v in self.writes}
+        written = [(op, self.family(op.operand(i))) for op, i in self.writes]
+        self._at_risk = set(map(self.family, viewed)) & {family for _, family in written}
         self.sources: dict[Value, list[Link]] = defaultdict(list)
         for link in self.links:
             self.sources[link.target].append(link)
-        self.reshaped_in_place = {self.family(v): op for op, v in self.writes if _reshapes(op)}
+        self.reshaped_in_place = {family: op for op, family in written if _reshapes(op)}
         self._locations: dict[Value, dict[Location, None]] = {}
         self._locate()
 

@@ -45,7 +45,8 @@ def exact_hazards(program: Program) -> list[Hazard]:
         return []
     with paused_collector():
         aliases = Aliases(ops)
-        writes = [(op, target) for op, target in aliases.writes if aliases.at_risk(target)]
+        targets = ((op, op.operand(position)) for op, position in aliases.writes)
+        writes = [(op, target) for op, target in targets if aliases.at_risk(target)]
         return list(_Sweep(aliases, Timeline(program), writes).run()) if writes else []
 
 

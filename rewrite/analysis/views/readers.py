@@ -36,20 +36,20 @@ class Part:
 def find_parts(aliases: Aliases, timeline: Timeline) -> dict[Value, list[Part]]:
     """The parts that matter of each tensor that is at risk."""
     reads = [(op, value) for op, value in find_reads(aliases, timeline) if aliases.at_risk(value)]
-    reads.sort(key=lambda read: timeline.read_time(read[0]))
+    reads.sort(key=lambda read: timeline.start[read[0]])
     wanted = _wanted_parts(aliases, reads)
     uses = [(op, value, aliases.locations(value), Read(op)) for op, value in reads]
     for source, target, op in aliases.links:
         if aliases.tensor(target) is target and target in wanted:
             uses += ((op, source, part, read) for part, read in wanted[target].items())
-    uses.sort(key=lambda use: timeline.read_time(use[0]))
+    uses.sort(key=lambda use: timeline.start[use[0]])
 
     parts: dict[Value, dict[object, Part]] = defaultdict(dict)
     for op, value, locations, read in uses:
         tensor, held = aliases.tensor(value), aliases.locations(value)
         if (part := parts[tensor].get((held, locations))) is None:
             part = parts[tensor][held, locations] = Part(held, locations)
-        part.moments.append(timeline.read_time(op))
+        part.moments.append(timeline.start[op])
         part.reads.append(read)
         part.expiry = max(part.expiry, timeline.last_run(op, timeline.birth(tensor)))
     return {tensor: list(found.values()) for tensor, found in parts.items()}

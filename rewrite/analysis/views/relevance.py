@@ -29,7 +29,8 @@ class _Marker:
         self._work: list[tuple[Value, bool]] = []  # a value, and whether its contents are needed
         self._due: list[Op] = []
         self._unmarked_writers: dict[Value, list[Op]] = defaultdict(list)  # the last one first
-        for op, target in reversed(aliases.writes):
+        for op, position in reversed(aliases.writes):
+            target = op.operand(position)
             if isinstance(target.type, TensorType):
                 self._unmarked_writers[aliases.family(target)].append(op)
             else:

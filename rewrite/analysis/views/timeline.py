@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from rewrite.analysis.views.aliases import repeats
-from rewrite.ir import FETCH, IF, Block, Op, Program, Value
+from rewrite.ir import IF, Block, Op, Program, Value
 
 
 class Timeline:
@@ -15,7 +15,7 @@ class Timeline:
         self.start: dict[Op, int] = {}
         self.end: dict[Op, int] = {}
         self._block_end: dict[Block, int] = {}
-        self._outputs = self._number(program.block, 0) + 1
+        self._number(program.block, 0)
 
     def _number(self, block: Block, now: int) -> int:
         for op in block.ops:
@@ -36,14 +36,10 @@ class Timeline:
             return self.end[owner]
         return self.start[owner.owner] + 1 if owner.owner else 0
 
-    def read_time(self, op: Op) -> int:
-        """When an op reads its operands. Eager code returns its outputs after all else."""
-        return self._outputs if op.name == FETCH else self.start[op]
-
     def last_run(self, op: Op, since: int = 0) -> int:
         """The moment after which `op` runs no more, counting loops that begin `since` or later."""
         loop = self.outermost_loop(op, since)
-        return self.read_time(op) if loop is None else self.end[loop]
+        return self.start[op] if loop is None else self.end[loop]
 
     def outermost_loop(self, op: Op, since: int, without: Op | None = None) -> Op | None:
         """The widest loop around `op` that begins after `since`, and does not hold `without`."""

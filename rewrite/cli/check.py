@@ -1,0 +1,140 @@
+"""`pirw check`: the faults of a program, or of each program in a folder tree."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rewrite.analysis import Memory
+from rewrite.analysis.types import check_types, settle_types
+from rewrite.analysis.views import describe_hazard, find_hazards, hazard_record
+from rewrite.analysis.views.detection import OFF_SWITCH, detection_is_off
+from rewrite.cli.options import PATH, json_option, plugin_option
+from rewrite.cli.output import about, say, say_aside, say_json
+from rewrite.errors import PirwError
+from rewrite.formats import find_program, format_op, load, looks_like_program
+from rewrite.ir import Names, Program
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`text` is for people, and its first line is the message; `details` is the rest for JSON."""
+
+    kind: str
+    is_error: bool
+    text: str
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def severity(self) -> str:
+        return "error" if self.is_error else "warning"
+
+    def to_json(self) -> dict[str, Any]:
+        message = self.text.partition("\n")[0]
+        return {"kind": self.kind, "severity": self.severity, "message": message, **self.details}
+
+
+@dataclass
+class Subject:
+    """The program being checked, and the options."""
+
+    program: Program
+    like_paddle: bool
+
+    @functools.cached_property
+    def names(self) -> Names:
+        return Names(self.program)
+
+
+def _type_findings(subject: Subject) -> Iterator[Finding]:
+    for problem in check_types(subject.program):
+        names, op = subject.names, problem.op
+        number, shown, location = names.number(op), format_op(op, names), names.location(op)
+        lines = [problem.message, *([f"  {location}"] if location else [])]
+        text = "\n".join([*lines, f"    op {number}   {shown}"])
+        details = {"op": number, "name": op.name, "text": shown, "location": location}
+        yield Finding("type", problem.is_error, text, details)
+
+
+def _hazard_findings(subject: Subject) -> Iterator[Finding]:
+    if Memory.of(subject.program).has_writers:
+        settle_types(subject.program)  # a declared size may hold for a loop's first round only
+    for hazard in find_hazards(subject.program, like_paddle=subject.like_paddle):
+        names = subject.names
+        show = functools.partial(format_op, names=names)
+        text = describe_hazard(hazard, names, show)
+        yield Finding("hazard", True, text, hazard_record(hazard, names, show))
+
+
+# Types come first, since later sources may settle them.
+SOURCES: tuple[Callable[[Subject], Iterator[Finding]], ...] = (_type_findings, _hazard_findings)
+
+
+@click.command("check")
+@click.argument("source", metavar="IN", type=PATH)
+@click.option(
+    "--like-paddle", is_flag=True, help="Judge views as Paddle's own, coarser check does."
+)
+@json_option
+@plugin_option
+def command(source: Path, like_paddle: bool, as_json: bool) -> None:
+    """Check structure, types and view hazards.
+
+    IN is a program, or a folder tree of them. The weights file may be missing. The exit status is 1
+    after an error or a hazard; warnings do not fail.
+    """
+    if detection_is_off():
+        say_aside(f"view hazards are not checked, because {OFF_SWITCH}=1")
+    tree = _programs_in_tree(source)
+    reports = []
+    for path in tree or [find_program(source)]:
+        try:
+            findings = _check(path, like_paddle)
+        except PirwError as error:
+            if not tree:
+                raise
+            cause = error.message if error.path == path else str(error)
+            findings = [Finding("structure", True, cause)]
+        listed = [finding.to_json() for finding in findings]
+        is_ok = not any(finding.is_error for finding in findings)
+        reports.append({"path": str(path), "ok": is_ok, "findings": listed})
+        if not as_json:
+            _say_findings(path, findings)
+    failed = sum(not report["ok"] for report in reports)
+    if as_json:
+        say_json({"ok": not failed, "programs": reports} if tree else reports[0])
+    elif tree:
+        say(f"{_counted(len(tree), 'program')} checked, {failed} failed")
+    sys.exit(1 if failed else 0)
+
+
+def _check(path: Path, like_paddle: bool) -> list[Finding]:
+    with about(path):
+        subject = Subject(load(path, require_weights=False), like_paddle)
+        return [finding for source in SOURCES for finding in source(subject)]
+
+
+def _programs_in_tree(source: Path) -> list[Path]:
+    """The programs under a folder; none when it names one program, or is no folder."""
+    if not source.is_dir():
+        return []
+    found = sorted(path for path in source.rglob("*.json") if looks_like_program(path))
+    return [] if [path.parent for path in found] == [source] else found
+
+
+def _say_findings(path: Path, findings: list[Finding]) -> None:
+    for finding in findings:
+        say(f"{path}: {finding.severity}: {finding.text}")
+    hazards = sum(finding.kind == "hazard" for finding in findings)
+    errors = sum(finding.is_error for finding in findings)
+    counts = {"error": errors - hazards, "view hazard": hazards, "warning": len(findings) - errors}
+    verdict = [_counted(count, noun) for noun, count in counts.items() if count]
+    say(f"{path}: {', '.join(verdict if errors else ['ok', *verdict])}")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
