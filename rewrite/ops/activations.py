@@ -1,6 +1,10 @@
 """The activation functions that work on each element alone."""
 
+import functools
+import inspect
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +23,13 @@ GELU_CUBIC = 0.044715 * GELU_LINEAR
 
 @unary("relu", inplace=True)
 def relu(x: Tensor) -> Tensor:
-    """max(x, 0)."""
-    return narrowed(x.clip(0.0, math.inf), x)
+    """x where it is positive, else 0; as in Paddle, that goes for NaN too."""
+
+    def fill(x: Tensor, out: Tensor) -> None:
+        out.fill(0)  # numpy is twice as fast with two arrays as with an array and a number
+        np.fmax(x, out, out=out)
+
+    return blockwise(fill, x)
 
 
 @unary("relu6")
@@ -38,7 +47,7 @@ def hardtanh(x: Tensor, *, t_min: float = 0.0, t_max: float = 24.0) -> Tensor:
 @unary("leaky_relu", inplace=True)
 def leaky_relu(x: Tensor, *, negative_slope: Double = 0.02) -> Tensor:
     """x where it is positive, else x * negative_slope."""
-    choose = np.maximum if negative_slope < 1 else np.minimum
+    choose = np.fmax if negative_slope < 1 else np.fmin
 
     def fill(x: Tensor, out: Tensor) -> None:
         np.multiply(x, negative_slope, out=out)
@@ -78,7 +87,7 @@ def prelu(x: Tensor, alpha: Tensor, *, data_format: str = "NCHW", mode: str = "a
 @unary("thresholded_relu", inplace=True)
 def thresholded_relu(x: Tensor, *, threshold: float = 1.0, value: float = 0.0) -> Tensor:
     """x where it is above the threshold, else `value`."""
-    return narrowed(np.where(x > threshold, x, value), x)
+    return narrowed(np.where(x <= threshold, value, x), x)
 
 
 @unary("elu", inplace=True)
@@ -183,10 +192,30 @@ def softplus(x: Tensor, *, beta: Double = 1.0, threshold: Double = 20.0) -> Tens
     return narrowed(np.where(scaled > threshold, x, np.log1p(np.exp(scaled)) / beta), x)
 
 
+class _Lambda(inspect.Parameter):
+    @property
+    def name(self) -> str:
+        return "lambda"
+
+
+def takes_lambda(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Show `**reserved` as the attribute "lambda", a name that no Python parameter can have."""
+    *operands, _ = inspect.signature(function).parameters.values()
+    attribute = _Lambda("reserved", _Lambda.KEYWORD_ONLY, default=20.0, annotation=float)
+
+    @functools.wraps(function)
+    def kernel(*tensors: Tensor, **attrs: float) -> Any:
+        return function(*tensors, **attrs)
+
+    vars(kernel)["__signature__"] = inspect.Signature([*operands, attribute])
+    return kernel
+
+
 @unary("mish")
-def mish(x: Tensor, *, lambda_: float = 20.0) -> Tensor:
+@takes_lambda
+def mish(x: Tensor, **reserved: float) -> Tensor:
     """x * tanh(softplus(x)), where `lambda` is the threshold of softplus."""
-    return narrowed(x * np.tanh(softplus(widened(x), threshold=lambda_)), x)
+    return narrowed(x * np.tanh(softplus(widened(x), threshold=reserved["lambda"])), x)
 
 
 @unary("softsign")
@@ -197,8 +226,8 @@ def softsign(x: Tensor) -> Tensor:
 
 @unary("hardshrink")
 def hardshrink(x: Tensor, *, threshold: float = 0.5) -> Tensor:
-    """x where its magnitude is above the threshold, else 0."""
-    return narrowed(x * (np.abs(x) > threshold), x)
+    """x where its magnitude reaches the threshold, else 0."""
+    return narrowed(x * (np.abs(x) >= threshold), x)
 
 
 @unary("softshrink")

@@ -14,6 +14,8 @@ from rewrite.ops.elementwise import (
     WIDE_REALS,
     binary,
     broadcast_type,
+    converting_type,
+    matched,
     narrowed,
     number_like,
     real_type,
@@ -31,16 +33,16 @@ def add(x: Tensor, y: Tensor) -> Tensor:
     return x + y
 
 
-@binary("subtract", NUMBERS, inplace=True)
+@binary("subtract", NUMBERS, infer=converting_type, inplace=True)
 def subtract(x: Tensor, y: Tensor) -> Tensor:
     """x - y."""
-    return x - y
+    return matched(x, y) - y
 
 
-@binary("multiply", NUMBERS | BOOL, inplace=True, commutative=True)
+@binary("multiply", NUMBERS | BOOL, infer=converting_type, inplace=True, commutative=True)
 def multiply(x: Tensor, y: Tensor) -> Tensor:
     """x * y."""
-    return x * y
+    return matched(x, y) * y
 
 
 def _divisor(y: Tensor) -> Tensor:
@@ -49,36 +51,37 @@ def _divisor(y: Tensor) -> Tensor:
     return y
 
 
-@binary("divide", NUMBERS | BOOL, inplace=True)
+@binary("divide", NUMBERS | BOOL, infer=converting_type, inplace=True)
 def divide(x: Tensor, y: Tensor) -> Tensor:
     """x / y; a quotient of integers is cut off toward zero."""
+    x = matched(x, y)
     if x.dtype.kind not in "biu":
         return x / y
     return narrowed((x - np.fmod(x, _divisor(y))) // y, x)
 
 
-@binary("floor_divide", REALS, inplace=True)
+@binary("floor_divide", REALS, infer=converting_type, inplace=True)
 def floor_divide(x: Tensor, y: Tensor) -> Tensor:
     """x / y, rounded down."""
-    return x // _divisor(y)
+    return matched(x, y) // _divisor(y)
 
 
-@binary("remainder", WIDE_REALS, inplace=True)
+@binary("remainder", WIDE_REALS, infer=converting_type, inplace=True)
 def remainder(x: Tensor, y: Tensor) -> Tensor:
     """What `floor_divide` leaves over; it has the sign of y."""
-    return x % _divisor(y)
+    return matched(x, y) % _divisor(y)
 
 
-@binary("maximum", WIDE_REALS, commutative=True)
+@binary("maximum", WIDE_REALS, infer=converting_type, commutative=True)
 def maximum(x: Tensor, y: Tensor) -> Tensor:
     """The greater of two elements, or NaN if either is."""
-    return np.maximum(x, y)
+    return np.maximum(matched(x, y), y)
 
 
-@binary("minimum", WIDE_REALS, commutative=True)
+@binary("minimum", WIDE_REALS, infer=converting_type, commutative=True)
 def minimum(x: Tensor, y: Tensor) -> Tensor:
     """The lesser of two elements, or NaN if either is."""
-    return np.minimum(x, y)
+    return np.minimum(matched(x, y), y)
 
 
 @binary("fmax", WIDE_REALS, commutative=True)
@@ -93,9 +96,10 @@ def fmin(x: Tensor, y: Tensor) -> Tensor:
     return np.fmin(x, y)
 
 
-@binary("elementwise_pow", WIDE_NUMBERS)
+@binary("elementwise_pow", WIDE_NUMBERS, infer=converting_type)
 def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:
     """x to the power y; for integers, a fraction is cut off."""
+    x = matched(x, y)
     if x.dtype.kind != "i":
         return np.power(x, y)
     # Only 1 and -1 have a whole reciprocal, which is the number itself.
@@ -133,19 +137,18 @@ def scale(
     x: Tensor, scale: FloatOperand = 1.0, *, bias: Scalar = 0.0, bias_after_scale: bool = True
 ) -> Tensor:
     """x * scale + bias, or (x + bias) * scale. Both numbers first take the dtype of x."""
-    factor, offset = number_like(scale, x), number_like(bias, x)
     out: Tensor
     if bias == 0:
-        out = x * factor
+        out = x * number_like(scale, x)
     elif scale == 1:
-        out = x + offset
+        out = x + number_like(bias, x)
     elif bias_after_scale:
-        out = x * factor
-        out += offset
+        out = x * number_like(scale, x)
+        out += number_like(bias, x)
     else:
-        out = x + offset
-        out *= factor
-    return out
+        out = x + number_like(bias, x)
+        out *= number_like(scale, x)
+    return np.asarray(out)
 
 
 def _infer_increment(x: TensorType) -> TensorType:
@@ -252,14 +255,14 @@ def round_to_decimals(x: Tensor, *, decimals: int = 0) -> Tensor:
 @unary("conj", WIDE_NUMBERS)
 def conj(x: Tensor) -> Tensor:
     """The complex conjugate."""
-    return np.conj(x)
+    return narrowed(np.conj(x), x)
 
 
 @unary("angle", INEXACT, infer=real_type)
 def angle(x: Tensor) -> Tensor:
     """The angle to the positive real axis."""
     if x.dtype.kind == "c":
-        return np.arctan2(x.imag, x.real)
+        return np.asarray(np.angle(x))
     return narrowed(np.where(np.isnan(x), np.nan, np.pi * (x < 0)), x)
 
 

@@ -4,6 +4,7 @@ Paddle hands a gradient op the operand `x`, the result `out`, both or neither, s
 here is a function of just those, followed by the attributes. Its signature makes the op's.
 """
 
+import functools
 import inspect
 import math
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from rewrite.ops.activations import (
     SELU_SCALE,
     sigmoid,
     softplus,
+    takes_lambda,
 )
 from rewrite.ops.common import FLOATS, same_as
 from rewrite.ops.definition import define
@@ -31,9 +33,10 @@ _POSITIONAL = inspect.Parameter.POSITIONAL_OR_KEYWORD
 
 def _define(name: str, derivative: _Derivative, holomorphic: bool = False) -> None:
     """Define `name_grad`. Only a holomorphic function's derivative serves complex numbers too."""
-    code = derivative.__code__
-    tensors = code.co_varnames[: code.co_argcount]
+    parameters = list(inspect.signature(derivative).parameters.values())
+    tensors = [parameter.name for parameter in parameters if parameter.kind is _POSITIONAL]
 
+    @functools.wraps(derivative)
     def kernel(*operands: Tensor, **attrs: Any) -> Tensor:
         *forward, out_grad = operands
         slope = derivative(*map(widened, forward), **attrs)
@@ -42,7 +45,7 @@ def _define(name: str, derivative: _Derivative, holomorphic: bool = False) -> No
     operands = [
         inspect.Parameter(n, _POSITIONAL, annotation=Tensor) for n in (*tensors, "out_grad")
     ]
-    attributes = list(inspect.signature(derivative).parameters.values())[len(tensors) :]
+    attributes = parameters[len(tensors) :]
     vars(kernel)["__signature__"] = inspect.Signature(operands + attributes)
     kernel.__name__, kernel.__doc__ = f"{name}_grad", f"The gradient of `{name}`."
     dtypes = INEXACT if holomorphic else FLOATS
@@ -89,7 +92,11 @@ _REAL: dict[str, _Derivative] = {
     "hardswish": lambda x: np.where(x < 3, (x > -3) * (x / 3 + 0.5), 1),
     "softsign": lambda x: 1 / (1 + np.abs(x)) ** 2,
     "tanh_shrink": lambda x: np.tanh(x) ** 2,
-    **dict.fromkeys(("floor", "ceil", "round", "rint", "trunc"), lambda: 0),
+    "floor": lambda: 0,
+    "ceil": lambda: 0,
+    "round": lambda: 0,
+    "rint": lambda: 0,
+    "trunc": lambda: 0,
 }
 for _name, _derivative in (_HOLOMORPHIC | _REAL).items():
     _define(_name, _derivative, holomorphic=_name in _HOLOMORPHIC)
@@ -159,18 +166,21 @@ def _softplus(x: Tensor, *, beta: Double = 1.0, threshold: Double = 20.0) -> Any
 
 
 @_derivative_of("mish")
-def _mish(x: Tensor, *, lambda_: float = 20.0) -> Any:
-    smooth = softplus(x, threshold=lambda_)
+@takes_lambda
+def _mish(x: Tensor, **reserved: float) -> Any:
+    smooth = softplus(x, threshold=reserved["lambda"])
     gate = np.tanh(smooth)
     return gate - x * (1 - gate * gate) * np.expm1(-smooth)
 
 
-def _shrink(x: Tensor, *, threshold: float = 0.5) -> Any:
+@_derivative_of("hardshrink")
+def _hardshrink(x: Tensor, *, threshold: float = 0.5) -> Any:
+    return np.abs(x) >= threshold
+
+
+@_derivative_of("softshrink")
+def _softshrink(x: Tensor, *, threshold: float = 0.5) -> Any:
     return np.abs(x) > threshold
-
-
-_define("hardshrink", _shrink)
-_define("softshrink", _shrink)
 
 
 @_derivative_of("stanh", holomorphic=True)
@@ -181,4 +191,4 @@ def _stanh(x: Tensor, *, scale_a: float = 0.67, scale_b: float = 1.7159) -> Any:
 @define("clip_grad", infer=same_as("x"), elementwise=True)
 def clip_grad(x: Tensor, out_grad: Tensor, min: FloatOperand, max: FloatOperand) -> Tensor:
     """The gradient of `clip`."""
-    return narrowed(np.where((x > min) & (x < max), out_grad, 0), x)
+    return narrowed(np.where((x >= min) & (x <= max), out_grad, 0), x)

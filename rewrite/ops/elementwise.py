@@ -45,6 +45,22 @@ def binary(name: str, dtypes: Collection[str], **traits: Any) -> Callable[[_Kern
     return define(name, dtypes={"x": dtypes, "y": dtypes}, elementwise=True, **traits)
 
 
+def converting_type(x: TensorType, y: TensorType) -> TensorType:
+    """The type of an elementwise result whose operands pass through `matched`."""
+    dtype = x.dtype if x.dtype in COMPLEX else y.dtype
+    return TensorType(dtype, broadcast_shapes(x.shape, y.shape))
+
+
+def matched(x: Tensor, y: Tensor) -> Tensor:
+    """`x` in the dtype of `y`, unless it is complex.
+
+    Paddle's Executor does this, even at a loss, for the ops that take mixed dtypes at all.
+    """
+    if x.dtype is y.dtype or x.dtype.kind == "c":
+        return x
+    return x.astype(y.dtype, copy=False)
+
+
 def widened(x: Tensor) -> Tensor:
     """Half-precision floats as float32, in which Paddle computes with them; all else as it is."""
     return x.astype(np.float32) if x.itemsize == 2 and x.dtype.kind not in "iu" else x
@@ -64,7 +80,9 @@ def number_like(number: Any, x: Tensor) -> Any:
 
 @functools.lru_cache(maxsize=256, typed=True)
 def _converted(number: Any, dtype: np.dtype[Any]) -> Any:
-    return convert(number, dtype.name)[()]
+    shared = convert(number, dtype.name)
+    shared.flags.writeable = False
+    return shared
 
 
 def blockwise(fill: Callable[[Tensor, Tensor], object], x: Tensor) -> Tensor:

@@ -84,9 +84,9 @@ def _define_binary(name: str, partials: Callable[[Tensor, Tensor], tuple[Any, An
     define(f"{name}_grad", infer=lambda x, y: (x, y), dtypes=WIDE_REALS)(kernel)
 
 
-def _shares(x_wins: Tensor, tie: Tensor) -> Pair:
-    share = np.where(tie, np.float32(0.5), x_wins)
-    return share, 1 - share
+def _maximum_partials(x: Tensor, y: Tensor) -> Pair:
+    tie = (x == y) * np.float32(0.5)
+    return (x > y) + tie, (x < y) + tie
 
 
 def _power_partials(x: Tensor, y: Tensor) -> Pair:
@@ -94,8 +94,8 @@ def _power_partials(x: Tensor, y: Tensor) -> Pair:
     return by_x, np.where((x == 0) & (y >= 0), 0, np.log(x) * elementwise_pow(x, y))
 
 
-_define_binary("maximum", lambda x, y: _shares(x > y, x == y))
-_define_binary("minimum", lambda x, y: _shares(x < y, x == y))
+_define_binary("maximum", _maximum_partials)
+_define_binary("minimum", lambda x, y: _maximum_partials(y, x))
 _define_binary("fmax", lambda x, y: ((x >= y) | np.isnan(y), ~((x >= y) | np.isnan(y))))
 _define_binary("fmin", lambda x, y: ((x <= y) | np.isnan(y), ~((x <= y) | np.isnan(y))))
 _define_binary("elementwise_pow", _power_partials)
@@ -247,8 +247,8 @@ def _share_of_ties(x: Tensor, out: Tensor, axes: Ints) -> Any:
     return (x == out) / (x == out).sum(axes, keepdims=True)
 
 
-_define_reduction("max", lambda x, out, axes: x == out)
-_define_reduction("min", lambda x, out, axes: x == out)
+_define_reduction("max", _share_of_ties)
+_define_reduction("min", _share_of_ties)
 _define_reduction("prod", lambda x, out, axes: out / x)
 _define_reduction("amax", _share_of_ties, Longs)
 _define_reduction("amin", _share_of_ties, Longs)

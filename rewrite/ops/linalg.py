@@ -8,7 +8,14 @@ import numpy as np
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import FLOATS, broadcast_shapes, common_dtype
 from rewrite.ops.definition import define
-from rewrite.ops.elementwise import WIDE_NUMBERS, broadcast_type, narrowed, widened
+from rewrite.ops.elementwise import (
+    WIDE_NUMBERS,
+    broadcast_type,
+    converting_type,
+    matched,
+    narrowed,
+    widened,
+)
 from rewrite.ops.schema import Tensor, Tensors
 
 
@@ -19,6 +26,7 @@ def _same_size(a: int, b: int) -> int:
 
 
 def _require_ranks(types: tuple[TensorType, ...], *ranks: int) -> None:
+    common_dtype(*types)
     if tuple(type.rank for type in types) != ranks:
         raise ValueError(f"the inputs must have the ranks {' and '.join(map(str, ranks))}")
 
@@ -31,13 +39,14 @@ def _infer_matmul(
     *rows, left = x.shape[-2:][:: -1 if transpose_x else 1]
     right, *columns = y.shape[-2:][:: -1 if transpose_y else 1]
     _same_size(left, right)
-    batch = broadcast_shapes(x.shape[:-2], y.shape[:-2])
-    return TensorType(common_dtype(x, y), (*batch, *rows, *columns))
+    batch = converting_type(x.with_shape(x.shape[:-2]), y.with_shape(y.shape[:-2]))
+    return batch.with_shape((*batch.shape, *rows, *columns))
 
 
 @define("matmul", dtypes=WIDE_NUMBERS, infer=_infer_matmul)
 def matmul(x: Tensor, y: Tensor, *, transpose_x: bool = False, transpose_y: bool = False) -> Tensor:
     """The matrix product over the last two axes; the others broadcast. A vector is not turned."""
+    x = matched(x, y)
     a = widened(x.mT if transpose_x and x.ndim > 1 else x)
     b = widened(y.mT if transpose_y and y.ndim > 1 else y)
     if a.ndim > 2 and b.ndim == 2:  # one large product is faster than one for each matrix

@@ -8,7 +8,16 @@ import numpy as np
 from rewrite.ir import TensorType
 from rewrite.ops.common import BOOL, INTEGERS, NUMBERS, common_dtype
 from rewrite.ops.definition import define
-from rewrite.ops.elementwise import WIDE_REALS, binary, broadcast_type, narrowed, unary
+from rewrite.ops.elementwise import (
+    INEXACT,
+    WIDE_REALS,
+    binary,
+    broadcast_type,
+    converting_type,
+    matched,
+    narrowed,
+    unary,
+)
 from rewrite.ops.schema import Kind, Passed, Tensor
 
 DoubleOperand = Annotated[float, Passed(Kind.SCALAR, "float64")]
@@ -23,6 +32,10 @@ def _infer_test(x: TensorType) -> TensorType:
 
 def _infer_comparison(x: TensorType, y: TensorType) -> TensorType:
     return broadcast_type(x, y).with_dtype("bool")
+
+
+def _infer_converting_comparison(x: TensorType, y: TensorType) -> TensorType:
+    return converting_type(x, y).with_dtype("bool")
 
 
 def _infer_verdict(x: TensorType, y: TensorType) -> TensorType:
@@ -40,11 +53,12 @@ def _define_operator(
     """Define an op that is one numpy function of two tensors."""
 
     def kernel(x: Tensor, y: Tensor) -> Tensor:
-        return ufunc(x, y)
+        return ufunc(matched(x, y), y)
 
     kernel.__name__, kernel.__doc__ = name, summary
     if dtypes is _COMPARABLE:
-        traits["infer"] = _infer_comparison
+        is_logical = name.startswith("logical")  # those take no mixed dtypes
+        traits["infer"] = _infer_comparison if is_logical else _infer_converting_comparison
     binary(name, dtypes, inplace=True, **traits)(kernel)
 
 
@@ -107,7 +121,7 @@ def isfinite(x: Tensor) -> Tensor:
     return np.isfinite(x)
 
 
-@binary("isclose", _COMPARABLE, infer=_infer_comparison)
+@binary("isclose", INEXACT, infer=_infer_comparison)
 def isclose(
     x: Tensor,
     y: Tensor,
@@ -117,7 +131,8 @@ def isclose(
     equal_nan: bool = False,
 ) -> Tensor:
     """Whether |x - y| <= atol + rtol * |y|."""
-    return np.isclose(x, y, rtol, atol, equal_nan)
+    close = (x == y) | (np.abs(x - 1.0 * y) <= atol + rtol * np.abs(y))
+    return np.asarray(close | (np.isnan(x) & np.isnan(y) & equal_nan))
 
 
 @define("allclose", dtypes=WIDE_REALS | BOOL, infer=_infer_verdict)

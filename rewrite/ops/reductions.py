@@ -73,7 +73,7 @@ def reduce_sum(
 def mean(x: Tensor, axis: IntsOperand = (), *, keepdim: bool = False) -> Tensor:
     """The mean; that of integers is cut off toward zero."""
     axes = reduced_axes(axis, x.ndim)
-    total = np.add.reduce(widened(x), axes, keepdims=keepdim)
+    total = np.sum(widened(x), axes, keepdims=keepdim)
     return narrowed(total / math.prod(x.shape[a] for a in axes), x)
 
 
@@ -105,13 +105,13 @@ def reduce_min(x: Tensor, axis: IntsOperand = (), *, keepdim: bool = False) -> T
 
 @define("amax", dtypes=WIDE_REALS, infer=reduced_type)
 def amax(x: Tensor, *, axis: Longs = (), keepdim: bool = False) -> Tensor:
-    """As `max`, but tied elements share the gradient."""
+    """As `max`, with the axes as an attribute."""
     return reduce_max(x, axis, keepdim=keepdim)
 
 
 @define("amin", dtypes=WIDE_REALS, infer=reduced_type)
 def amin(x: Tensor, *, axis: Longs = (), keepdim: bool = False) -> Tensor:
-    """As `min`, but tied elements share the gradient."""
+    """As `min`, with the axes as an attribute."""
     return reduce_min(x, axis, keepdim=keepdim)
 
 
@@ -216,6 +216,7 @@ def cumsum(
     reverse: bool = False,
 ) -> Tensor:
     """Running sums. `exclusive` leaves each element out of its own sum."""
+    exclusive = exclusive and x.size != 1  # Paddle copies a tensor of one element
     return _accumulate(np.add, x.ravel() if flatten else x, axis, exclusive, reverse)
 
 

@@ -1,4 +1,7 @@
-"""The ops that order elements and return their positions. NaN counts as the greatest."""
+"""The ops that order elements and return their positions.
+
+Sorting puts NaN last and keeps ties in order, where Paddle leaves their order to the C++ library.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,7 +26,7 @@ def _infer_position(
     return reduced_type(x, [axis], keepdims, flatten).with_dtype(dtype)
 
 
-def _define_position(name: str, find: Callable[..., Any], summary: str) -> None:
+def _define_position(name: str, find: Callable[..., Any], worst: float, summary: str) -> None:
     def kernel(
         x: Tensor,
         axis: LongOperand = -1,
@@ -33,21 +36,27 @@ def _define_position(name: str, find: Callable[..., Any], summary: str) -> None:
         dtype: DType = "int64",
     ) -> Tensor:
         along = None if flatten or not x.ndim else axis
-        return np.asarray(find(widened(x), along, keepdims=keepdims), dtype)
+        x = widened(x)
+        found = find(x, along, keepdims=True)
+        at = x.flat[found] if along is None else np.take_along_axis(x, found, along)
+        if np.isnan(at).any():  # numpy stops at a NaN, while Paddle passes over it
+            found = find(np.where(np.isnan(x), worst, x), along, keepdims=True)
+        return np.asarray(found if keepdims else found.squeeze(along), dtype)
 
     kernel.__name__, kernel.__doc__ = name, summary
     define(name, dtypes=REALS, infer=_infer_position)(kernel)
 
 
-_define_position("argmax", np.argmax, "The position of the first greatest element.")
-_define_position("argmin", np.argmin, "The position of the first least element.")
+_define_position("argmax", np.argmax, -np.inf, "The position of the first greatest element.")
+_define_position("argmin", np.argmin, np.inf, "The position of the first least element.")
 
 
 def _order(rows: Tensor, descending: bool) -> Tensor:
     """The positions that sort the last axis; tied elements keep their order."""
     if not descending:
         return np.argsort(rows, kind="stable")
-    return rows.shape[-1] - 1 - np.argsort(rows[..., ::-1], kind="stable")[..., ::-1]
+    from_end = np.argsort(rows[..., ::-1], kind="stable")[..., ::-1]
+    return np.asarray(rows.shape[-1] - 1 - from_end)
 
 
 def _first_in_order(rows: Tensor, count: int, descending: bool) -> Tensor:

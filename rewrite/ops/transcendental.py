@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rewrite.ir import TensorType
+from rewrite.ir import TensorType, compatible
 from rewrite.ops.common import INDICES
 from rewrite.ops.elementwise import (
     INEXACT,
@@ -31,7 +31,7 @@ _ERF_POLYNOMIAL = (
     1.027690557e-01,
     1.128379274e00,
 )
-_ERF_SATURATION = 4.0
+_ERF_SATURATION = 4.5  # far enough for tanh to give exactly 1
 
 
 def _infer_float(x: TensorType) -> TensorType:
@@ -77,6 +77,8 @@ def rsqrt(x: Tensor) -> Tensor:
 
 
 def _infer_atan2(x: TensorType, y: TensorType) -> TensorType:
+    if not compatible(x, y):
+        raise ValueError("the inputs must have one dtype and one shape")
     out = broadcast_type(x, y)
     return out.with_dtype("float64") if out.dtype in INDICES else out
 
