@@ -80,6 +80,7 @@ class Plan:
         self._copies_for: dict[Value, list[int]] = {}
         for value, slot in zip(self.fetched, self.outputs, strict=True):
             self._copies_for.setdefault(value, []).append(slot)
+        self._conditions = {op.operand(0) for op in self.ops if op.name == WHILE}
         self._eager = eager
         self._max_iterations = max_iterations
         self._probes = probes
@@ -184,6 +185,8 @@ class Plan:
         condition = self._new_slot()
         self._place(block.arguments)  # right after the condition, as the yield lists them
         body = self._lower_block(block, block.ops, condition)
+        if self._is_read_again(op):  # Paddle leaves each next condition in the first one's variable
+            body[steps.replace(condition, self.slots[op.operand(0)])] = op
         lowered = [
             self._transfer([op.operand(i) for i in range(len(op.operands))], condition),
             steps.loop(condition, body, self._max_iterations),
@@ -192,6 +195,14 @@ class Plan:
             lowered.append(self._transfer(block.arguments, self.slots[op.result]))
             lowered.append(steps.free([self.slots[value] for value in block.arguments]))
         return lowered
+
+    def _is_read_again(self, loop: Op) -> bool:
+        """Whether anything can see what becomes of a loop's first condition."""
+        first = loop.operand(0)
+        if self.slots[first] == self.slots[loop.blocks[0].yielded[0]]:
+            return False
+        is_renamed = first.op is not None and first.op.name in _RESIZING
+        return first.use_count > 1 or first.block is not loop.block or is_renamed
 
     def _transfer(self, values: Sequence[Value], start: int) -> Step:
         sources = [self.slots[value] for value in values]
@@ -212,7 +223,7 @@ class Plan:
             return [steps.transfer([fed], slot, ())]
         # A parameter that is not stored is scratch space, such as the dropout state of an rnn.
         data = np.zeros(0, np.uint8) if op.weight is None else op.weight.array()
-        if op.result in self.mutable:
+        if op.result in self.mutable or op.result in self._conditions:
             return [steps.snapshot(self._new_slot(data), slot)]
         self.template[slot] = data
         self.constants.add(op.result)
@@ -226,7 +237,7 @@ class Plan:
                 return False
         elif op.name != COMBINE or not self.constants.issuperset(op.operands):
             return False
-        if op.result in self.mutable:
+        if op.result in self.mutable or op.result in self._conditions:
             return False
         try:
             operands = [self.template[slot] for slot in self._sources(op)]

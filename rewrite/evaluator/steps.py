@@ -223,6 +223,16 @@ def snapshot(source: int, target: int) -> Step:
     return step
 
 
+def replace(source: int, target: int) -> Step:
+    """Give `target` the contents of `source`, and leave the memory that it had as it is."""
+
+    def step(slots: Slots) -> None:
+        if slots[target] is not slots[source]:
+            slots[target] = private_copy(slots[source])
+
+    return step
+
+
 def free(freed: Sequence[int]) -> Step:
     def step(slots: Slots) -> None:
         for slot in freed:

@@ -146,6 +146,22 @@ SHARING = {
         }
         fetch(%seen)
     """,
+    "a loop leaves the last condition in the first one": """
+        %x = data(name="x") : f32[-1]
+        %zero = full(value=0) : i64[1]
+        %three = full(value=3) : i64[1]
+        %go = full(value=1) : bool[1]
+        %was = assign(%go)
+        %last, %seen = while(%go, %zero, %was) {
+            ^(%i, %unused)
+            %next = scale(%i, bias=1.0)
+            %again = less_than(%next, %three)
+            %now = assign(%go)
+            yield(%again, %next, %now)
+        }
+        %after = logical_and(%go, %seen)
+        fetch(%after, %seen, %last)
+    """,
     "an array that an if yields is a new list": """
         %x = data(name="x") : f32[-1]
         %zero = full(value=0) : i64[1]
