@@ -1,5 +1,6 @@
 """The passes that can be named. The registry finds this module through an entry point."""
 
+from passes import views
 from passes.pipelines import TARGETS
 
-PASSES = tuple(each for pipeline in TARGETS.values() for each in pipeline)
+PASSES = (*(each for pipeline in TARGETS.values() for each in pipeline), *views.PASSES)

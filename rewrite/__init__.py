@@ -1,6 +1,6 @@
 """A graph-rewrite engine for the programs that PaddlePaddle 3 saves."""
 
-from rewrite.builder import Builder
+from rewrite.builder import Builder, ConditionalBlock, If, cond, fc, while_loop
 from rewrite.errors import PirwError, ViewHazardError
 from rewrite.evaluator import Evaluator, evaluate
 from rewrite.formats import format_program, load, parse, save
@@ -12,7 +12,9 @@ from rewrite.pipeline import Pass, PassContext, program_pass, repeat, rule_pass
 __all__ = [
     "Block",
     "Builder",
+    "ConditionalBlock",
     "Evaluator",
+    "If",
     "Op",
     "Pass",
     "PassContext",
@@ -23,10 +25,12 @@ __all__ = [
     "ViewHazardError",
     "any_op",
     "chain",
+    "cond",
     "const",
     "create_shaped_type",
     "define",
     "evaluate",
+    "fc",
     "format_program",
     "load",
     "maybe",
@@ -39,4 +43,5 @@ __all__ = [
     "rule_pass",
     "save",
     "var",
+    "while_loop",
 ]

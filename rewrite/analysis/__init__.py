@@ -15,17 +15,19 @@ from rewrite.analysis.safety import (
     is_read_after,
     keeps_views,
 )
-from rewrite.analysis.types import settle_types
+from rewrite.analysis.types import TypeProblem, check_types, settle_types
 from rewrite.analysis.verifier import verify
 
 __all__ = [
     "Memory",
     "Obstacle",
+    "TypeProblem",
     "Verdict",
     "can_erase",
     "can_merge",
     "can_move",
     "can_read_later",
+    "check_types",
     "constant_value",
     "effects_of",
     "is_constant",

@@ -18,19 +18,21 @@ def infer_results(
 
     Programs repeat themselves, so answers are remembered.
     """
-    key: list[Any] = [definition]
-    for value in operands:
-        key.append(None if value is None else value.type)
+    key: tuple[Any, ...] = (definition,)
+    if len(operands) == 1 and operands[0] is not None:  # the most common, and a loop costs more
+        key = (definition, operands[0].type)
+    else:
+        key += tuple([value and value.type for value in operands])
     for name in definition.attributes:
-        key.append(attrs.get(name))
+        key += (attrs.get(name),)
     literals = None
     if definition.literal_positions:
         literals = known_literals(definition, operands)
-        key += literals.values()
-    types = _memo.get(tuple(key))
-    if types is None:
-        types = definition.infer_types(key[1 : len(operands) + 1], attrs, literals)
+        key += tuple(literals.values())
+    try:
+        return _memo[key]
+    except KeyError:
         if len(_memo) >= _MEMO_LIMIT:
             _memo.clear()
-        _memo[tuple(key)] = types
+    types = _memo[key] = definition.infer_types(key[1 : len(operands) + 1], attrs, literals)
     return types

@@ -50,7 +50,7 @@ class CoreBuilder:
 
     def __init__(self, program: Program | None = None, where: Op | Block | None = None) -> None:
         self.program = Program() if program is None else program
-        self.where = self.program.block if where is None else where
+        self.insertion_point = self.program.block if where is None else where
         self.source: Op | None = None
         self.origin: str | None = None
         self.declined: Obstacle | None = None
@@ -63,11 +63,11 @@ class CoreBuilder:
     @contextmanager
     def at(self, where: Op | Block) -> Iterator[None]:
         """Insert before another op, or at the end of another block, inside the `with`."""
-        outer, self.where = self.where, where
+        outer, self.insertion_point = self.insertion_point, where
         try:
             yield
         finally:
-            self.where = outer
+            self.insertion_point = outer
 
     def create(
         self,
@@ -173,7 +173,7 @@ class CoreBuilder:
             if value is not None and not value.trusted:
                 for result in op.results:
                     result.trusted = False
-        return self.program.insert(op, self.where)
+        return self.program.insert(op, self.insertion_point)
 
     def _unwrap(self, definition: OpDefinition, op: Op) -> Any:
         """What a method returns: the result, or a tuple of the results or of a list's members."""

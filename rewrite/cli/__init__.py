@@ -4,6 +4,7 @@ from rewrite.cli.arrays import parse_shapes, read_arrays
 from rewrite.cli.group import main
 from rewrite.cli.options import PATH, json_option, plugin_option, plugins
 from rewrite.cli.output import about, say, say_aside, say_error, say_json
+from rewrite.ir.plugins import load_entry_point
 from rewrite.pipeline.tables import format_bytes, format_table
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "format_bytes",
     "format_table",
     "json_option",
+    "load_entry_point",
     "main",
     "parse_shapes",
     "plugin_option",

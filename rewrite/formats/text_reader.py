@@ -119,8 +119,8 @@ class _Reader(CoreBuilder):
         values = None
         if name in (PARAMETER, "pd_op.data"):
             statement, values = _split_off_weights(statement)
-        assert isinstance(self.where, Block)
-        last = self.where.last
+        assert isinstance(self.insertion_point, Block)
+        last = self.insertion_point.last
         attributes = Attributes(self.program.version)
         if definition is None:
             attributes.add_undeclared(statement.keywords)

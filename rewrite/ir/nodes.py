@@ -329,6 +329,8 @@ def is_visible(value: Value, at: Op) -> bool:
     owner = value.owner
     if owner.program is not at.program:
         return False
+    if type(owner) is Op and owner.block is at.block:
+        return owner._order < at._order
     if isinstance(owner, Block):
         return owner.contains(at)
     outer: Op | None = at

@@ -50,6 +50,7 @@ class Program:
         self.builder: OperatorBuilder | None = None
         self._store = GraphStore()
         self._block_count = 0
+        self._named: dict[Op, None] = {}
         self._name_counts: dict[str, int] = {}
 
     # Reading
@@ -68,9 +69,14 @@ class Program:
         return len(self._store.nodes) - self._block_count
 
     @property
+    def named_ops(self) -> list[Op]:
+        """The inputs, parameters and fetches of the top block, in order, without a walk."""
+        return sorted((op for op in self._named if op.block is self.block), key=Op.position)
+
+    @property
     def inputs(self) -> dict[str, Value]:
         """The values to feed, by name, in file order."""
-        ops = self.block.ops
+        ops = self.named_ops
         return {
             op.attrs["name"]: op.result for op in ops if op.name in INPUTS and not is_stored(op)
         }
@@ -78,7 +84,7 @@ class Program:
     @property
     def fetches(self) -> list[Op]:
         """The fetch ops, in the order of the outputs."""
-        fetches = [op for op in self.block.ops if op.name == FETCH]
+        fetches = [op for op in self.named_ops if op.name == FETCH]
         return sorted(fetches, key=lambda op: op.attrs.get("col", 0))
 
     @property
@@ -88,7 +94,7 @@ class Program:
     @property
     def parameters(self) -> dict[str, Value]:
         """The values that the weights file holds, by name; the data is `value.op.weight`."""
-        stored = filter(is_stored, self.block.ops)
+        stored = filter(is_stored, self.named_ops)
         return {op.attrs[_NAME_ATTRIBUTES[op.name]]: op.result for op in stored}
 
     def unique_name(self, base: str) -> str:
@@ -267,6 +273,7 @@ class Program:
         self._store.add(op)
         connect(op)
         if op.name in _NAME_ATTRIBUTES:
+            self._named[op] = None
             self._note_name(op)
         for region in op.regions:
             for block in region:
@@ -287,6 +294,8 @@ class Program:
                 block.program = None
                 self._store.remove(block)
                 self._block_count -= 1
+        if op.name in _NAME_ATTRIBUTES:
+            del self._named[op]
         op.program = None
         self._store.remove(op)
         for listener in self.listeners:

@@ -14,6 +14,7 @@ from rewrite.ir import (
     DTYPES,
     NULL,
     UNDEFINED,
+    Op,
     ShapedType,
     TensorArrayType,
     TensorType,
@@ -87,6 +88,13 @@ class OpDefinition:
 
     def accepts_count(self, count: int) -> bool:
         return count >= len(self.operands) - 1 if self.variadic else count == len(self.operands)
+
+    def commutes(self, op: Op) -> bool:
+        """Whether the first two operands may be swapped; of two dtypes, Paddle takes the second."""
+        if not self.commutative or len(op.operands) < 2:
+            return False
+        x, y = op.operand(0).type, op.operand(1).type
+        return x is y or getattr(x, "dtype", None) == getattr(y, "dtype", None)
 
     def effects_for(self, attrs: Mapping[str, Any]) -> Effects:
         if isinstance(self.effects, Effects):

@@ -16,17 +16,19 @@ from rewrite.analysis import Memory, Obstacle, Verdict, can_erase
 from rewrite.builder import Builder
 from rewrite.errors import PirwError, RefusedError, RuleError
 from rewrite.formats.text import format_op
-from rewrite.ir import Block, Names, Op, Program, Value, compatible, is_visible
+from rewrite.ir import Block, Names, Op, Program, Value
 from rewrite.ir.program import Edit
 from rewrite.patterns import guard
 from rewrite.patterns.matcher import Matcher
 from rewrite.patterns.observer import Miss, Observer
+from rewrite.patterns.outcome import BrokenContract, Pairs, judge
 from rewrite.patterns.pattern import Pattern
 from rewrite.patterns.rule import Rule, root_names
 from rewrite.patterns.worklist import Worklist
 
 _REWRITES_PER_OP = 10
 _SPARE_REWRITES = 1000
+_WATCHED_REWRITES = 100  # the last of the budget: the rules that make them are named
 _WHOLE_MATCH = 1000  # the progress of a miss that came after the pattern had matched
 
 
@@ -34,10 +36,6 @@ _WHOLE_MATCH = 1000  # the progress of a miss that came after the pattern had ma
 class RuleCount:
     rewrites: int = 0
     seconds: float = 0.0  # from the end of each match on: in the rule, its guards and its edits
-
-
-class _Fault(Exception):
-    """A rule broke the contract."""
 
 
 def apply_rules(
@@ -142,122 +140,113 @@ class _Driver:
 
     def _rewrite(self, matcher: Matcher, function: Callable[..., Any]) -> Verdict:
         rule, roots, builder, program = matcher.rule, matcher.roots, self.builder, self.program
+        memory, journal, bound = self.memory, self.journal, matcher.bound
         last = root = roots[0]
-        if len(roots) > 1:
-            if any(other.block is not root.block for other in roots):
-                return Obstacle("the roots are in different blocks")
-            last = max(roots, key=Op.position)
         for each in roots:
+            if each is not last:
+                if each.block is not root.block:
+                    return Obstacle("the roots are in different blocks")
+                last = each if last.comes_before(each) else last
             for value in each.results:
                 if not (value.trusted or each.regions):
                     return Obstacle("the type of {value} cannot be confirmed", each, value)
-        if self.memory.has_writers or self.memory.has_loops:
-            verdict = guard.can_match(matcher.ops.values(), roots, last, self.memory)
+        if memory.has_loops or memory.has_writers:
+            verdict = guard.can_match(matcher.ops.values(), roots, last, memory)
             if verdict is not True:
                 return verdict
         for observer in self.observers:
             observer.before_rewrite(rule, list(dict.fromkeys([root, *matcher.ops.values()])))
 
-        builder.where, builder.source, builder.origin = last, root, rule.name
+        builder.insertion_point, builder.source, builder.origin = last, root, rule.name
         builder.declined = None
-        program.builder, program.journal = builder, self.journal
-        mark = len(self.journal)
-        matcher.bound["root"] = root
+        program.builder, program.journal = builder, journal
+        mark = len(journal)
+        bound["root"] = root
         try:
-            outcome = function(builder, *map(matcher.bound.get, rule.parameters))
-            pairs = self._accept(outcome, roots, last, mark)
+            outcome = function(builder, *map(bound.get, rule.parameters))
+            pairs: Pairs | Obstacle = ()
+            if outcome is None or outcome is False:
+                reason = builder.declined
+                pairs = Obstacle("the rule declined") if reason is None else reason
+            else:
+                changed, released = self._read_journal(mark)
+                if outcome is not True:
+                    pairs = judge(outcome, roots, last, changed, memory)
+                elif len(journal) == mark:
+                    raise BrokenContract("returned True, but changed nothing")
         except BaseException:
             program.undo(mark)
             raise
         if isinstance(pairs, Obstacle):
             program.undo(mark)
             return pairs
-        self._commit(rule, () if outcome is True else roots, pairs, mark)
+        self._commit(rule, () if outcome is True else roots, pairs, changed, released)
         return True
 
-    def _accept(
-        self, outcome: Any, roots: Sequence[Op], last: Op, mark: int
-    ) -> list[tuple[Value, Value]] | Obstacle:
-        """Pair each used result with its replacement, if that is sound and safe."""
-        if outcome is None or outcome is False:
-            return self.builder.declined or Obstacle("the rule declined")
-        if outcome is True:
-            if len(self.journal) == mark:
-                raise _Fault("returned True, but changed nothing")
-            return []
-        new_ops = [e[0] for e in self.journal[mark:] if type(e[0]) is Op and e[0].program]
-        pairs = _pair_up(outcome, roots)
-        for op in new_ops:
-            for value in op.operands:
-                if value is not None and not is_visible(value, op):
-                    raise _Fault(f"made a {op.short_name} that reads a value not yet defined")
-        for _, new in pairs:
-            if not is_visible(new, last):
-                raise _Fault("returned a value that is not defined before the op that it replaces")
-        memory, fresh = self.memory, set(new_ops)
-        for root in roots:
-            if not memory.is_plain(root) and not (
-                verdict := guard.can_replace(root, fresh, memory)
-            ):
-                return verdict
-            for result in root.results if len(root.results) > 1 or len(pairs) != len(roots) else ():
-                if result.use_count and not any(result is old for old, _ in pairs):
-                    return Obstacle("{value} is in use, and has no replacement", root, result)
-        for old, new in pairs:
-            assert old.op is not None
-            is_new = new.owner in fresh and sum(new is other for _, other in pairs) == 1
-            if not (verdict := guard.can_substitute(old, new, old.op, is_new, memory)):
-                return verdict
-        if len(roots) > 1 and not (verdict := guard.place_for_all(new_ops, roots, last)):
-            return verdict
-        return pairs
+    def _read_journal(self, mark: int) -> tuple[list[Op], list[Value | None]]:
+        """The ops that the rule made or edited, and the values that may have lost a use."""
+        changed: list[Op] = []
+        released: list[Value | None] = []
+        for node, operands, _, _ in self.journal[mark:]:
+            released += operands
+            op = node if type(node) is Op else node.owner  # type: ignore[union-attr]
+            if op is not None and op.program is None:
+                op = op.block.owner
+            if op is not None and op.program is not None:
+                changed.append(op)
+        return changed, released
 
     def _commit(
-        self, rule: Rule, replaced: Sequence[Op], pairs: list[tuple[Value, Value]], mark: int
+        self,
+        rule: Rule,
+        replaced: Sequence[Op],
+        pairs: Pairs,
+        changed: list[Op],
+        released: list[Value | None],
     ) -> None:
-        program, edits = self.program, self.journal[mark:]
+        program, affected = self.program, dict[Op, None]()
         if self.outer_journal is None:
             self.journal.clear()
             program.journal = None
-        changed, released = [], list[Value | None]()
-        for node, operands, _, _ in edits:
-            released += operands
-            if (op := node if isinstance(node, Op) else node.owner) is not None:
-                changed.append(op)
-                released += op.results  # a new op may have gone unused
-                if op.program is None and op.block.owner and op.block.owner.program:
-                    self.worklist.note_owner(op.block.owner)
-        users = []
         for old, new in pairs:
-            users += (readers := old.users)
+            readers = old.users
             program.replace_uses(old, new, readers)
+            for reader in readers:
+                affected[reader] = None
         for root in replaced:
             released += self._erase(root)
-        self._sweep(released, users)
-        self.worklist.note(users)
-        self.worklist.note(reversed(changed))  # last, so that they come first
+        for op in reversed(changed):  # last on the worklist, so first off it
+            affected[op] = None
+            for result in op.results:
+                if not result.use_count:
+                    released.append(result)
+        self._sweep(released, affected)
+        self.worklist.note(affected)
         for observer in self.observers:
             alive = [op for op in dict.fromkeys(changed) if op.program is not None]
             observer.after_rewrite(rule, alive, [new for _, new in pairs])
         self.budget -= 1
-        if self.budget < _SPARE_REWRITES // 10:
+        if self.budget < _WATCHED_REWRITES:
             self._watch_budget(rule)
 
-    def _sweep(self, released: list[Value | None], affected: list[Op]) -> None:
+    def _sweep(self, released: list[Value | None], affected: dict[Op, None]) -> None:
         """Erase what has lost its last use, and add to `affected` what may now match."""
         while released:
             value = released.pop()
             if value is None or value.use_count > 1 or value.owner.program is None:
                 continue
             producer = value.owner
-            if value.use_count:
-                affected += value.users
+            if value.use_count:  # its one user may match now
+                for user in producer._succ:
+                    if type(user) is Op:
+                        affected[user] = None
             elif isinstance(producer, Block):
-                affected += [producer.owner] if producer.owner else []
+                if producer.owner is not None:
+                    affected[producer.owner] = None
             elif can_erase(producer) is True:
                 released += self._erase(producer)
             else:
-                affected.append(producer)
+                affected[producer] = None
 
     def _erase(self, op: Op) -> Sequence[Value | None]:
         read = (*op.operands, *op.captures()) if op.regions else op.operands
@@ -277,7 +266,8 @@ class _Driver:
             raise RuleError(f"no end after {total} rewrites: {named} {what}")
 
     def _fault(self, rule: Rule, op: Op, error: Exception) -> RuleError:
-        what = str(error) if isinstance(error, _Fault) else describe_exception(error, rule.function)
+        is_ours = isinstance(error, BrokenContract)
+        what = str(error) if is_ours else describe_exception(error, rule.function)
         if op.program is not None:
             names = Names(self.program)
             what += f"\n  at op {names.number(op)}   {format_op(op, names)}"
@@ -290,27 +280,3 @@ def describe_exception(error: BaseException, function: Callable[..., Any]) -> st
     lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
     text = error.message if isinstance(error, PirwError) else str(error)
     return f"raised {type(error).__name__}{f' in line {lines[-1]}' if lines else ''}: {text}"
-
-
-def _pair_up(outcome: Any, roots: Sequence[Op]) -> list[tuple[Value, Value]]:
-    if len(roots) > 1:
-        if not isinstance(outcome, tuple | list) or len(outcome) != len(roots):
-            raise _Fault(f"must return a replacement for each of its {len(roots)} patterns")
-        each = zip(outcome, roots, strict=True)
-        return [pair for part, root in each for pair in _pair_up(part, [root])]
-    results = roots[0].results
-    news = outcome.results if isinstance(outcome, Op) else outcome
-    news = news if isinstance(news, tuple | list) else (news,)
-    if len(news) > len(results):
-        raise _Fault(f"returned {len(news)} values for {len(results)} results")
-    pairs = []
-    for old in results:
-        new = news[old.index] if old.index < len(news) else None
-        if new is None:
-            continue
-        if not isinstance(new, Value):
-            raise _Fault(f"returned a {type(new).__name__}, not a value; b.constant makes one")
-        if new.type is not old.type and not compatible(old.type, new.type):
-            raise _Fault(f"replaced a result of type {old.type} with one of type {new.type}")
-        pairs.append((old, new))
-    return pairs

@@ -237,7 +237,9 @@ class Matcher:
         definition = pattern.definition
         own_name = definition and definition.name
         is_quick = self._explain is None and len(names) == 1
-        swaps = bool(definition and definition.commutative and pattern.operands)
+        commutes = (
+            definition and definition.commutative and pattern.operands and definition.commutes
+        )
         needed = max((position + 1 for position, _ in pattern.operands), default=0)
 
         def step() -> bool:
@@ -262,7 +264,7 @@ class Matcher:
             cursor.values = values
             if inside():
                 return True
-            if swaps and values[0] is not values[1]:
+            if commutes and commutes(op) and values[0] is not values[1]:
                 cursor.values = (values[1], values[0], *values[2:])
                 if inside():
                     return True

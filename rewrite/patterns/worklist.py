@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
 from rewrite.ir import COMBINE, UNPACK, Op
-from rewrite.patterns.pattern import Chain, OpPattern, depth
+from rewrite.patterns.pattern import Chain, OneOf, OpPattern, Pattern, depth
 from rewrite.patterns.rule import Rule, root_names
 
 
@@ -20,7 +20,7 @@ class Worklist:
         # Patterns pass through these without counting them, so they use up no depth.
         self._transparent = {COMBINE, UNPACK}
         self._transparent.update(*(part.op_names for part in parts if isinstance(part, Chain)))
-        inner = [part for part in parts if isinstance(part, OpPattern)]
+        inner = [c for part in parts for c in _operands_of(part) if isinstance(c, OpPattern)]
         self._inner = self._transparent.union(*(part.op_names for part in inner))
         self._all_inner = any(part.definition is None for part in inner)
 
@@ -39,17 +39,32 @@ class Worklist:
 
     def note(self, changed: Iterable[Op]) -> None:
         """Take back each op that is new or edited, the ops around it, and its nearer users."""
-        waiting, roots = self._waiting, self._roots
+        waiting, roots, inner, takes_all = self._waiting, self._roots, self._inner, self._takes_all
+        reach: dict[Op, int] = {}  # how many levels of users above an op may see the edit
         for op in changed:
             if op.program is None:
                 continue
             if op.block.owner is not None:
                 self.note_owner(op.block.owner)
-            if op not in waiting and (self._takes_all or op.name in roots):
+            if op not in waiting and (takes_all or op.name in roots):
                 waiting.add(op)
                 self._stack.append(op)
-            if op.name in self._inner or self._all_inner:
-                self._note_users(op)
+            if op.name in inner or self._all_inner:
+                reach[op] = self._depth - (op.name not in self._transparent)
+        frontier = list(reach)
+        for op in frontier:
+            levels = reach[op]
+            for user in op._succ if levels > 0 else ():
+                if type(user) is not Op:
+                    continue
+                if user not in waiting and (takes_all or user.name in roots):
+                    waiting.add(user)
+                    self._stack.append(user)
+                if user.name in inner or self._all_inner:
+                    left = levels - (user.name not in self._transparent)
+                    if left > reach.get(user, 0):
+                        reach[user] = left
+                        frontier.append(user)
 
     def note_owner(self, owner: Op) -> None:
         """Rules on regions cost more, so their ops wait until all else has settled."""
@@ -58,20 +73,8 @@ class Worklist:
                 self._waiting.add(op)
                 self._owners.append(op)
 
-    def _note_users(self, start: Op) -> None:
-        waiting, roots = self._waiting, self._roots
-        reach = {start: self._depth if start.name in self._transparent else self._depth - 1}
-        frontier = [start]
-        for op in frontier:
-            levels = reach[op]
-            for user in op._succ if levels > 0 else ():
-                if type(user) is not Op:
-                    continue
-                if user not in waiting and (self._takes_all or user.name in roots):
-                    waiting.add(user)
-                    self._stack.append(user)
-                if user.name in self._inner or self._all_inner:
-                    left = levels if user.name in self._transparent else levels - 1
-                    if left > reach.get(user, 0):
-                        reach[user] = left
-                        frontier.append(user)
+
+def _operands_of(pattern: Pattern) -> Iterator[Pattern]:
+    """All that lies below an op of the pattern; alternatives at the root are not below anything."""
+    for child in () if isinstance(pattern, OneOf) else pattern.children:
+        yield from child.walk()

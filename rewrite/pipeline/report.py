@@ -92,4 +92,4 @@ class Report:
 
 
 def weight_bytes(program: Program) -> int:
-    return sum(op.weight.nbytes for op in program.block.ops if op.weight is not None)
+    return sum(op.weight.nbytes for op in program.named_ops if op.weight is not None)

@@ -87,7 +87,7 @@ def _writes(example: Program) -> Iterator[Variant]:
         program = example.clone()
         target, b = _tensors(program)[i], Builder(program, program.block.ops[j])
         b.emit("scale_", target, -2.0, bias=1.0)
-        b.where = program.block
+        b.insertion_point = program.block
         for value in program.inputs.values():
             b.output(b.emit("assign", value).result)
         yield (
