@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,6 +39,7 @@ from rewrite.ops.structure import CPU
 from rewrite.ops.versions import tag_in_version
 
 _LONGEST_INT_ARRAY = 16
+_T = TypeVar("_T")  # whatever the rule returns otherwise
 
 
 class CoreBuilder:
@@ -55,7 +56,7 @@ class CoreBuilder:
         self.origin: str | None = None
         self.declined: Obstacle | None = None
 
-    def decline(self, reason: str | Obstacle) -> Any:
+    def decline(self, reason: str | Obstacle) -> _T | None:
         """What a rule returns when it does not apply; `--explain` shows the reason."""
         self.declined = Obstacle(reason) if isinstance(reason, str) else reason
         return None

@@ -238,10 +238,10 @@ class OpMethods:
         """The gradient of `cumsum`."""
     def data(self, *, name: str, shape: _Ints, dtype: DTypeLike = 'float32', place: Place = ...) -> Value:
         """An input of the program."""
-    def depthwise_conv2d(self, input: _Tensor, filter: _Tensor, *, strides: _Ints = (1, 1), paddings: _Ints = (0, 0), padding_algorithm: str = 'EXPLICIT', dilations: _Ints = (1, 1), groups: SupportsIndex = 1, data_format: str = 'NCHW') -> Value:
-        """Correlate images with a filter [outputs, channels / groups, height, width]."""
-    def depthwise_conv2d_grad(self, input: _Tensor, filter: _Tensor, out_grad: _Tensor, *, strides: _Ints = (1, 1), paddings: _Ints = (0, 0), padding_algorithm: str = 'EXPLICIT', dilations: _Ints = (1, 1), groups: SupportsIndex = 1, data_format: str = 'NCHW') -> tuple[Value, Value]:
-        """The gradients of a convolution's input and filter."""
+    def depthwise_conv2d(self, input: _Tensor, filter: _Tensor, *, strides: _Ints = (1, 1), paddings: _Ints = (0, 0), padding_algorithm: str = 'EXPLICIT', groups: SupportsIndex = 1, dilations: _Ints = (1, 1), data_format: str = 'NCHW') -> Value:
+        """As `conv2d`, which Paddle saves under this name when each channel is a group."""
+    def depthwise_conv2d_grad(self, input: _Tensor, filter: _Tensor, out_grad: _Tensor, *, strides: _Ints = (1, 1), paddings: _Ints = (0, 0), padding_algorithm: str = 'EXPLICIT', groups: SupportsIndex = 1, dilations: _Ints = (1, 1), data_format: str = 'NCHW') -> tuple[Value, Value]:
+        """The gradients of a depthwise convolution's input and filter."""
     def depthwise_conv2d_transpose(self, x: _Tensor, filter: _Tensor, output_size: _Sizes = (), *, strides: _Ints = (1, 1), paddings: _Ints = (0, 0), output_padding: _Ints = (), padding_algorithm: str = 'EXPLICIT', groups: SupportsIndex = 1, dilations: _Ints = (1, 1), data_format: str = 'NCHW') -> Value:
         """The transpose of `conv2d`; the filter is [channels, outputs / groups, height, width]."""
     def diag(self, x: _Tensor, *, offset: SupportsIndex = 0, padding_value: SupportsFloat = 0.0) -> Value:
