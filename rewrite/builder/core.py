@@ -149,7 +149,8 @@ class CoreBuilder:
         specs = definition.operands
         if len(args) != len(specs) or definition.variadic:
             args = _complete_operands(definition, args, kwargs)
-        attrs = _take_attributes(definition, kwargs, self.program.version)
+        has_attributes = kwargs or definition.attributes
+        attrs = _take_attributes(definition, kwargs, self.program.version) if has_attributes else {}
         for argument in args:
             if type(argument) is not Value:
                 args = self._encode_operands(definition, args)
@@ -164,10 +165,10 @@ class CoreBuilder:
         result_types: Sequence[Type],
         regions: Sequence[Sequence[Block]] = (),
     ) -> Op:
-        if self.source is not None:
+        if (source := self.source) is not None:
             for key in PROVENANCE:
-                if key in self.source.attrs:
-                    attrs.setdefault(key, self.source.attrs[key])
+                if key in source.attrs:
+                    attrs.setdefault(key, source.attrs[key])
         op = Op(name, operands, attrs, result_types, regions)
         op.origin = self.origin
         for value in operands:
@@ -284,7 +285,7 @@ def _take_attributes(
             attrs[name] = convert(value)
         except (TypeError, ValueError) as error:
             raise TypeError(f"{short_name(definition.name)}: attribute {name}: {error}") from None
-    for name, value in kwargs.items():
+    for name, value in kwargs.items() if kwargs else ():
         if name not in ANNOTATIONS:
             hint = suggestion(name, [*definition.attributes, *definition.positions])
             raise TypeError(f"{short_name(definition.name)} has no attribute {name!r}{hint}")

@@ -33,6 +33,8 @@ _NO_DATA = _NoData()
 
 
 class GraphStore:
+    """The three dictionaries. A node's own entries in the last two are its `_succ` and `_pred`."""
+
     def __init__(self) -> None:
         self.nodes: dict[Op | Block, dict[str, Any]] = {}
         self.successors: dict[Op | Block, Adjacency] = {}

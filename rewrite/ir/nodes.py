@@ -84,7 +84,11 @@ class Value(Operators):
     @property
     def users(self) -> list[Op]:
         """The ops that use this value, each once."""
-        return [user for user in self.owner._succ if type(user) is Op and self in user.operands]
+        users = []  # a loop, since before Python 3.12 a comprehension costs a call
+        for user in self.owner._succ:
+            if type(user) is Op and self in user.operands:
+                users.append(user)
+        return users
 
     @property
     def dtype(self) -> str:

@@ -5,13 +5,13 @@ step is the rule itself. A step that gets False back undoes its bindings and tri
 alternative, so a rule that declines is offered the other order of a commutative op for free.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from rewrite.analysis import Obstacle, constant_value, is_pure, known_ints, known_scalar
-from rewrite.ir import COMBINE, UNPACK, Op, Value, VectorType
+from rewrite.ir import COMBINE, UNPACK, Block, Op, Value, VectorType
 from rewrite.ops import Kind
 from rewrite.patterns.pattern import (
     Absent,
@@ -24,7 +24,7 @@ from rewrite.patterns.pattern import (
     Var,
     depth,
 )
-from rewrite.patterns.rule import Rule, anchors, connected_order
+from rewrite.patterns.rule import Rule, anchors, connected_order, root_names
 
 Step = Callable[[], bool]
 Explain = Callable[[Pattern, Obstacle], None]
@@ -73,18 +73,19 @@ class Matcher:
     def _further_root(self, index: int, then: Step) -> Step:
         """Look for another root among the users of what it shares with the match so far."""
         pattern, root = self.rule.patterns[index], self._root(index, then)
-        shared, levels = anchors(pattern), depth(pattern)
+        shared, levels, names = anchors(pattern), depth(pattern), root_names(pattern)
+        bound, ops, reason = self.bound, self.ops, f"no other op matches {_plain(pattern)}"
 
         def step() -> bool:
             for anchor in shared:
-                found = self.bound.get(anchor) if isinstance(anchor, str) else self.ops.get(anchor)
-                if isinstance(found, Op | Value):
-                    values = found.results if isinstance(found, Op) else (found,)
-                    taken = set(self.ops.values())
-                    if any(root(op) for op in _users_within(values, levels) if op not in taken):
-                        return True
+                found = bound.get(anchor) if type(anchor) is str else ops.get(anchor)
+                if type(found) is Value or type(found) is Op:
+                    for op in _near(found.owner if type(found) is Value else found, levels):
+                        is_candidate = op.name in names or None in names
+                        if is_candidate and op not in ops.values() and root(op):
+                            return True
                     break
-            return self._miss(pattern, f"no other op matches {_plain(pattern)}")
+            return self._miss(pattern, reason)
 
         return step
 
@@ -243,6 +244,7 @@ class Matcher:
         needed = max((position + 1 for position, _ in pattern.operands), default=0)
 
         def step() -> bool:
+            op: Any
             if is_root:
                 op = at.user
             else:
@@ -353,13 +355,13 @@ class Matcher:
         return False
 
 
-def _users_within(values: tuple[Value, ...], levels: int) -> Iterator[Op]:
-    seen: set[Op] = set()
-    for _ in range(levels):
-        users = [op for value in values for op in value.users if op not in seen]
-        seen.update(users)
-        yield from users
-        values = tuple(result for op in users for result in op.results)
+def _near(node: Op | Block, levels: int) -> list[Op]:
+    """The users of a node's values, their users and so on, the nearest first."""
+    found = level = [user for user in node._succ if type(user) is Op]
+    for _ in range(levels - 1):
+        level = list({user: None for op in level for user in op._succ if type(user) is Op})
+        found = found + level
+    return found
 
 
 def _known(value: Value, kind: Kind, user: Op) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rewrite.analysis import Memory, Obstacle
+from rewrite.analysis import Memory, Obstacle, Verdict
 from rewrite.ir import Op, Value, compatible, is_visible
 from rewrite.patterns import guard
 
@@ -17,19 +17,50 @@ class BrokenContract(Exception):
 def judge(
     outcome: Any, roots: Sequence[Op], last: Op, edited: list[Op], memory: Memory
 ) -> Pairs | Obstacle:
-    """Pair each result of the roots with its replacement; `edited` are the ops that the rule made."""
+    """Pair each result of the roots with its replacement; `edited` are the rule's new ops."""
     for op in edited:
         for value in op.operands:
             if value is not None and not is_visible(value, op):
                 raise BrokenContract(f"made a {op.short_name} that reads a value not yet defined")
-    # The usual case needs no guard: a new value for a pure op's, where nothing is ever written.
-    if type(outcome) is Value and len(roots) == 1 == len(last.results) and not memory.has_writers:
-        old = last.results[0]
-        is_new = outcome.owner is last.previous and outcome.owner in edited
-        if is_new and outcome.type is old.type and outcome.owner.operands and memory.is_plain(last):
-            return ((old, outcome),)
+    pairs = None if memory.has_writers else _routine_pairs(outcome, roots, last, edited, memory)
+    if pairs is None:
+        pairs = _pair_up(outcome, roots)
+        if not (verdict := _is_safe(pairs, roots, last, edited, memory)):
+            return verdict
+    if len(roots) > 1 and not (verdict := guard.place_for_all(edited, roots, last)):
+        return verdict
+    return pairs
 
-    pairs = _pair_up(outcome, roots)
+
+def _routine_pairs(
+    outcome: Any, roots: Sequence[Op], last: Op, edited: list[Op], memory: Memory
+) -> Pairs | None:
+    """The usual case, which needs no guard: each pure op's one result gets a newly computed one."""
+    news = (outcome,) if len(roots) == 1 else outcome
+    if type(news) is not tuple or len(news) != len(roots):
+        return None
+    pairs = []
+    for i, new in enumerate(news):
+        root = roots[i]
+        if type(new) is not Value or len(root.results) != 1 or not memory.is_plain(root):
+            return None
+        op, old = new.owner, root.results[0]
+        if type(op) is not Op or op not in edited or op.block is not last.block:
+            return None
+        if (
+            new.type is not old.type
+            or op._order >= last._order
+            or not op.operands
+            or (i and new in news[:i])
+        ):
+            return None
+        pairs.append((old, new))
+    return pairs
+
+
+def _is_safe(
+    pairs: Pairs, roots: Sequence[Op], last: Op, edited: list[Op], memory: Memory
+) -> Verdict:
     for _, new in pairs:
         if not is_visible(new, last) or new.owner in roots:
             raise BrokenContract("returned a value that is not defined before the op it replaces")
@@ -47,9 +78,7 @@ def judge(
         taken.add(new)
         if not (verdict := guard.can_substitute(old, new, old.op, is_new, memory)):
             return verdict
-    if len(roots) > 1 and not (verdict := guard.place_for_all(edited, roots, last)):
-        return verdict
-    return pairs
+    return True
 
 
 def _pair_up(outcome: Any, roots: Sequence[Op]) -> list[tuple[Value, Value]]:

@@ -28,7 +28,7 @@ def run_passes(
     runner = _Runner(program, strict, observers)
     report = runner.report
     report.ops_before, report.weight_bytes_before = program.op_count, weight_bytes(program)
-    with paused_collector():
+    with paused_collector(age=True):
         settle_types(program)
         for each in passes:
             runner.run(each, 1)
