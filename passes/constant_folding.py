@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rewrite import Builder, Op, Value, any_op, rule, rule_pass
+from rewrite import Builder, Op, Value, any_op, op, rule, rule_pass
 from rewrite.analysis import Memory, constant_value, effects_of, is_constant
 from rewrite.ir import COMBINE, UNPACK, TensorType, Type, VectorType, compatible, numpy_dtype
 from rewrite.ops import DEFINITIONS, Tensor
@@ -12,6 +12,7 @@ from rewrite.ops import DEFINITIONS, Tensor
 _MOST_WORK_BYTES = 1 << 30
 _LONGEST_LITERAL = 256
 _LITERAL_DTYPES = ("bool", "int32", "int64", "float32", "float64")
+_WRITES = ("set_value_", "set_value_with_tensor_", "fill_", "fill_diagonal_", "index_put_")
 
 
 def _has_constant_operands(value: Value) -> bool:
@@ -71,6 +72,46 @@ def fold_constant_op(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> Any:
     return [folded.get(result) for result in root.results]
 
 
+@rule(
+    op(_WRITES),
+    example="""
+        %x = data(name="x") : f32[20,20]
+        %zeros = full(shape=[20,20], value=0)
+        %mask = set_value_(%zeros, [0], [2], [1], axes=[1], values=[5.0], shape=[1])
+        %y = add(%x, %mask)
+        fetch(%y)
+    """,
+)
+def fold_constant_writes(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> bool | None:
+    """A literal that is filled in by writes of constants, and only then read, is a constant."""
+    memory, result = Memory.of(b.program), root.result
+    if memory.writer_after(result, root) or memory.loop_freeing(result) or not result.use_count:
+        return b.decline("it is written again, a loop frees it, or nothing reads it")
+    writes, value = list[Op](), result
+    while (write := value.op) is not None and write.short_name in _WRITES:
+        writes.append(write)
+        value = write.operand(0)
+        if value.use_count > 1 or value.block is not root.block:
+            return b.decline("the tensor is read before it is complete, or in another block")
+    if write is None or write.weight is not None or not is_constant(value, writes[-1]):
+        return b.decline("the tensor does not start as a literal")
+    if not all(is_constant(v, each) for each in writes for v in _inputs(each)[1:]):
+        return b.decline("something that is written is not constant")
+    if (_bytes(value.type) or 0) > max_growth:
+        return b.decline(f"the weights would grow by more than {max_growth} bytes")
+    contents = _contents(value, writes[-1])
+    try:
+        for each in reversed(writes):
+            others = [_contents(v, each) for v in each.operands[1:]]
+            contents = DEFINITIONS[each.name].run([np.array(contents), *others], each.attrs)[0]
+    except Exception as error:  # as in fold_constant_op
+        return b.decline(f"it fails: {error}")
+    b.program.replace_uses(result, b.constant(contents))
+    for each in writes:
+        b.program.erase(each)
+    return True
+
+
 def _bytes(type: Type) -> int | None:
     if isinstance(type, VectorType):
         sizes = [_bytes(member) for member in type.members]
@@ -118,5 +159,8 @@ def _literal(b: Builder, array: Tensor) -> Value | None:
 
 
 fold_constants = rule_pass(
-    "fold-constants", fold_constant_op, summary="Compute now what depends on no input."
+    "fold-constants",
+    fold_constant_op,
+    fold_constant_writes,
+    summary="Compute now what depends on no input.",
 )

@@ -9,6 +9,24 @@ from rewrite.ops import Ints, Tensor
 x = var("x", test=lambda value: isinstance(value.type, TensorType))
 
 _INT32_MAX = 2**31 - 1  # the end that Paddle writes for `x[a:]`
+_LARGEST_NEUTRAL = 1 << 16  # elements; larger weights are not read on the off chance
+
+_WIDE_FLOATS = ("float32", "float64")
+_HOLDS_EXACTLY = {
+    "bool": ("uint8", "int8", "int16", "int32", "int64", "float16", *_WIDE_FLOATS),
+    "uint8": ("int16", "int32", "int64", *_WIDE_FLOATS),
+    "int8": ("int16", "int32", "int64", *_WIDE_FLOATS),
+    "int16": ("int32", "int64", *_WIDE_FLOATS),
+    "int32": ("int64", "float64"),
+    "float16": _WIDE_FLOATS,
+    "bfloat16": _WIDE_FLOATS,
+    "float32": ("float64",),
+}
+
+
+def _is_cheap_to_read(value: Value) -> bool:
+    weight = value.op.weight if value.op else None
+    return weight is None or (value.size or 0) <= _LARGEST_NEUTRAL
 
 
 def _example(line: str) -> str:
@@ -27,6 +45,36 @@ def drop_cast(b: Builder, root: Op, x: Value) -> Value | None:
     return x if x.dtype == root.result.dtype else b.decline("it changes the dtype")
 
 
+@rule(
+    op("cast", op("cast", x).bind("between")),
+    example=_example('cast(%d, dtype="float32")').replace(
+        "%y =", '%d = cast(%t, dtype="float64")\n%y ='
+    ),
+)
+def skip_lossless_cast(b: Builder, root: Op, x: Value, between: Value) -> Value | None:
+    """After a cast that keeps every number, another might as well start from the source."""
+    if between.dtype not in _HOLDS_EXACTLY.get(x.dtype, ()):
+        return b.decline("the first cast may lose something")
+    if root.result.dtype == x.dtype:
+        return x
+    if x.dtype != "bool" and ("float" in x.dtype) != ("float" in between.dtype):
+        return b.decline("an integer and a float that are out of range convert differently")
+    return b.cast(x, dtype=root.result.dtype)
+
+
+@rule(
+    op("dropout", x, p=const("p"), is_test=True),
+    example=_example("dropout(%t, _, p=0.25, is_test=true)"),
+)
+def drop_dropout(b: Builder, root: Op, x: Value, p: float) -> Value | None:
+    """Outside training, dropout is a copy or, in its older mode, a factor of 1 - p."""
+    if root.attrs["mode"] == "upscale_in_train" or p == 0:
+        return x
+    if x.dtype != "float32":
+        return b.decline("Paddle's rounding of 1 - p is known only for float32")
+    return b.scale(x, 1 - p)
+
+
 @rule(op("scale", x, 1, bias=0), example=_example("scale(%t, scale=1.0)"))
 def drop_scale(b: Builder, root: Op, x: Value) -> Value | None:
     """Times one plus zero changes no number."""
@@ -35,8 +83,8 @@ def drop_scale(b: Builder, root: Op, x: Value) -> Value | None:
 
 @rule(
     one_of(
-        op(("add", "subtract"), x, const("neutral", value=0)),
-        op(("multiply", "divide"), x, const("neutral", value=1)),
+        op(("add", "subtract"), x, const("neutral", value=0).where(_is_cheap_to_read)),
+        op(("multiply", "divide"), x, const("neutral", value=1).where(_is_cheap_to_read)),
     ),
     example=_example("add(%t, %zero)").replace("%t =", "%zero = full(shape=[3], value=0)\n%t ="),
 )
@@ -110,7 +158,7 @@ def drop_packing(b: Builder, packing: Op) -> Any:
 
 remove_identities = rule_pass(
     "remove-identities",
-    *(drop_copy, drop_cast, drop_scale, drop_neutral_operand, drop_transpose),
-    *(drop_reshape, drop_repeat, drop_slice, drop_concat, drop_packing),
+    *(drop_copy, drop_cast, skip_lossless_cast, drop_dropout, drop_scale, drop_neutral_operand),
+    *(drop_transpose, drop_reshape, drop_repeat, drop_slice, drop_concat, drop_packing),
     summary="Remove the ops that give back what they are given.",
 )

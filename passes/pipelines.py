@@ -1,27 +1,55 @@
-"""The default pipeline."""
+"""The default pipeline, for each runtime that the result may be meant for."""
 
+from passes import fusion
 from passes.common_subexpressions import common_subexpressions
 from passes.constant_folding import fold_constants
 from passes.dead_code import dead_code
 from passes.identities import remove_identities
 from passes.rearrangements import merge_rearrangements
+from passes.shape_arithmetic import reduce_shape_arithmetic
 from passes.type_inference import infer_types
+from passes.views import detect_views
 from rewrite import Pass, repeat
 
 simplify = repeat(
     "simplify",
     dead_code,
     fold_constants,
+    reduce_shape_arithmetic,
     merge_rearrangements,
     remove_identities,
+    fusion.absorb_transposes,
+    fusion.absorb_padding,
     common_subexpressions,
     infer_types,
     summary="The rewrites that help every runtime, repeated until they find nothing.",
 )
 
+# These wait until nothing is left to simplify, so that each weight is changed once if it can be.
+# Activations come first: a layer would take in the constants by which they are known.
+_FUSIONS = (fusion.fuse_activations, fusion.fold_affine, fusion.merge_layers)
+
+fuse_for_speed = repeat(
+    "fuse-for-speed",
+    simplify,
+    *_FUSIONS,
+    fusion.merge_siblings,
+    fusion.fast_forms,
+    summary="Simplify, fuse, and write what is left in the form that Paddle runs fastest.",
+)
+
+fuse_for_size = repeat(
+    "fuse-for-size",
+    simplify,
+    *_FUSIONS,
+    fusion.plain_forms,
+    summary="Simplify and fuse, toward the fewest and plainest ops.",
+)
+
 DEFAULT_TARGET = "paddle"
 
-# The default passes for each runtime that the result may be meant for.
 TARGETS: dict[str, tuple[Pass, ...]] = {
-    DEFAULT_TARGET: (simplify,),
+    DEFAULT_TARGET: (detect_views, fuse_for_speed),
+    "onednn": (detect_views, fuse_for_speed),
+    "generic": (detect_views, fuse_for_size),
 }

@@ -1,0 +1,158 @@
+"""Activations and norms that are spelled out in several ops."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from passes.fusion.affine import chain_ending_in, emit_affine, is_plain, sole_user, weight
+from rewrite import Builder, Value, const, one_of, op, rule, rule_pass, var
+from rewrite.analysis import known_scalar
+from rewrite.ops import Ints
+
+_LARGEST_EPSILON = 1e-3  # Paddle's layer_norm rejects more
+
+x = var("x", dtype=("float32", "float64"))
+
+
+class _Line(NamedTuple):
+    """A value as `source * factor + shift`, with single numbers."""
+
+    source: Value
+    factor: float = 1.0
+    shift: float = 0.0
+
+
+def _line(value: Value) -> _Line:
+    chain = chain_ending_in(value)
+    terms = chain.terms() if chain.ops and chain.axis is None else None
+    return _Line(chain.source, terms[0].item(), terms[1].item()) if terms else _Line(value)
+
+
+def _relative(value: Value, base: Value) -> tuple[float, float] | None:
+    """The factor and the shift that make `value` of `base`."""
+    line = _Line(value) if value is base else _line(value)
+    return line[1:] if line.source is base else None
+
+
+def _near(found: tuple[float, ...], *wanted: float) -> bool:
+    return all(math.isclose(f, w, rel_tol=1e-6) for f, w in zip(found, wanted, strict=True))
+
+
+def _gated_activation(x: Value, gate: _Line) -> tuple[str, float] | None:
+    """The op, and the factor after it, that equal `x` times this gate."""
+    squash = gate.source.op
+    if squash is None or not squash.operands or not sole_user(gate.source):
+        return None
+    name, argument = squash.short_name, squash.operands[0]
+    if argument is None or not is_plain(argument):
+        return None
+    if name == "tanh" and not gate.shift and (inner := argument.op) is not None:
+        is_softplus = inner.short_name == "softplus" and inner.operand(0) is x
+        is_usual = is_softplus and (inner.attrs["beta"], inner.attrs["threshold"]) == (1, 20)
+        return ("mish", gate.factor) if is_usual else None
+    if (line := _relative(argument, x)) is None:
+        return None
+    if name == "erf" and _near((*line, gate.shift), math.sqrt(0.5), 0, gate.factor):
+        return "gelu", 2 * gate.factor
+    if gate.shift:
+        return None
+    if name == "sigmoid" and line == (1, 0):
+        return "swish", gate.factor
+    if name == "relu6" and _near(line, 1, 3):
+        return "hardswish", 6 * gate.factor
+    if name == "hardsigmoid":
+        slope, offset = squash.attrs["slope"], squash.attrs["offset"]
+        if _near((line[0] * slope, line[1] * slope + offset), 1 / 6, 0.5):
+            return "hardswish", gate.factor
+    return None
+
+
+@rule(
+    op("multiply", var("left", test=is_plain), var("right", test=is_plain)),
+    example="""
+        %x = data(name="x") : f32[2,3]
+        %s = sigmoid(%x)
+        %y = multiply(%x, %s)
+        fetch(%y)
+    """,
+)
+def fuse_gated_activation(b: Builder, left: Value, right: Value) -> Value | None:
+    """Swish, hardswish, gelu and mish are each x times a function of x."""
+    if sole_user(right):
+        gate = _line(right)
+        for x, factor, shift in (_Line(left), _line(left)):
+            if not shift and (found := _gated_activation(x, gate)):
+                activation = b.emit(found[0], x).result
+                return emit_affine(b, activation, np.array([factor * found[1]]), np.zeros(1), None)
+    return b.decline("it is not x times a known function of x that nothing else reads")
+
+
+@rule(
+    op("clip", x, 0, 6),
+    example="""
+        %x = data(name="x") : f32[2,3]
+        %y = clip(%x, 0.0, 6.0)
+        fetch(%y)
+    """,
+)
+def clip_as_relu6(b: Builder, x: Value) -> Value:
+    """Clipping to between 0 and 6 has an op of its own, which oneDNN fuses."""
+    return b.relu6(x)
+
+
+def _mean(of: object, axes: str) -> object:
+    return op("mean", of, const(axes), keepdim=True)
+
+
+_centred = op("subtract", x, _mean(x, "axes")).bind("centred")
+_again = one_of(var("centred"), op("subtract", x, _mean(x, "axes")))
+_squared = one_of(op("square", _again), op("pow", _again, y=2), op("multiply", _again, _again))
+_variance = _mean(_squared, "variance_axes")
+_padded_variance = one_of(
+    op("add", _variance, var("added")),
+    op("scale", _variance, 1, bias=const("epsilon")),
+)
+
+
+@rule(
+    one_of(
+        op("divide", _centred, op("sqrt", _padded_variance)),
+        op("multiply", _centred, op("rsqrt", _padded_variance)),
+    ),
+    example="""
+        %x = data(name="x") : f32[2,3,8]
+        %mean = mean(%x, axis=[-1], keepdim=true)
+        %centred = subtract(%x, %mean)
+        %squares = square(%centred)
+        %variance = mean(%squares, axis=[-1], keepdim=true)
+        %padded = scale(%variance, scale=1.0, bias=0.00001)
+        %deviation = sqrt(%padded)
+        %y = divide(%centred, %deviation)
+        fetch(%y)
+    """,
+)
+def fuse_layer_norm(
+    b: Builder, x: Value, axes: Ints, variance_axes: Ints, added: Value | None, epsilon: float
+) -> Value | None:
+    """Less the mean and over the deviation, both along the last axes, is a layer norm."""
+    first = x.rank - len(axes)
+    last_axes = [*range(first, x.rank)]
+    if first < 1 or any(sorted(a % x.rank for a in s) != last_axes for s in (axes, variance_axes)):
+        return b.decline("the statistics are not both over the last axes")
+    if not axes or not is_plain(x) or min(x.shape[first:]) < 1:
+        return b.decline("the normalized axes are not of a fixed size, in a float32 tensor")
+    if added is not None:
+        epsilon = known_scalar(added) if added.rank <= x.rank else None
+    if epsilon is None or not 0 <= epsilon <= _LARGEST_EPSILON:
+        return b.decline(f"epsilon is not a constant from 0 to {_LARGEST_EPSILON}")
+    size = math.prod(x.shape[first:])
+    scale, bias = weight(b, np.ones(size), "factor"), weight(b, np.zeros(size), "bias")
+    return b.emit("layer_norm", x, scale, bias, epsilon=epsilon, begin_norm_axis=first).result
+
+
+fuse_activations = rule_pass(
+    "fuse-activations",
+    *(clip_as_relu6, fuse_gated_activation, fuse_layer_norm),
+    summary="Write a spelled-out swish, hardswish, gelu, mish or layer norm as the one op.",
+)

@@ -1,0 +1,91 @@
+"""Transposes that a matrix product can do itself, or that cancel through elementwise ops."""
+
+import numpy as np
+
+from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
+from rewrite.analysis import can_read_later, constant_value, is_constant
+from rewrite.ops import Ints
+
+_UNARY = (
+    *("relu", "relu6", "leaky_relu", "elu", "gelu", "sigmoid", "silu", "swish", "mish", "tanh"),
+    *("hardsigmoid", "hardswish", "softplus", "exp", "log", "sqrt", "rsqrt", "square", "abs"),
+    *("erf", "sin", "cos", "floor", "ceil", "pow", "cast", "scale", "clip", "logical_not"),
+)
+_BINARY = ("add", "subtract", "multiply", "divide", "maximum", "minimum")
+_DEEPEST_SEARCH = 6
+_LARGEST_CONSTANT = 1 << 18  # elements
+
+
+def _swaps_last_two(perm: Ints) -> bool:
+    rank = len(perm)
+    return rank > 1 and [i % rank for i in perm] == [*range(rank - 2), rank - 1, rank - 2]
+
+
+def _swapped(name: str) -> object:
+    return op("transpose", var(name), perm=const(test=_swaps_last_two))
+
+
+@rule(
+    one_of(op("matmul", _swapped("x")), op("matmul", y=_swapped("y"))),
+    example="""
+        %x = data(name="x") : f32[2,3,4]
+        %t = transpose(%x, perm=[0,2,1])
+        %y = matmul(%x, %t)
+        fetch(%y)
+    """,
+)
+def transpose_in_matmul(b: Builder, root: Op, x: Value | None, y: Value | None) -> Value:
+    """A matrix product reads an operand transposed at no cost."""
+    name, source = ("y", y) if x is None else ("x", x)
+    flag = f"transpose_{name}"
+    result: Value = b.rebuild(root, **{name: source, flag: not root.attrs[flag]})
+    return result
+
+
+@rule(
+    op("transpose", op((*_UNARY, *_BINARY)).bind("inner"), perm=const("perm")),
+    example="""
+        %x = data(name="x") : f32[2,3,4]
+        %t = transpose(%x, perm=[1,2,0])
+        %r = relu(%t)
+        %y = transpose(%r, perm=[2,0,1])
+        fetch(%y)
+    """,
+)
+def cancel_transposes(b: Builder, root: Op, inner: Value, perm: Ints) -> Value | None:
+    """Elementwise ops work in any layout, so a transpose after them undoes those before them."""
+    order = [axis % len(perm) for axis in perm]
+    result = None if is_constant(inner) else _transposed(b, inner, order, root, _DEEPEST_SEARCH)
+    return result or b.decline("some operand is neither constant nor transposed the other way")
+
+
+def _transposed(b: Builder, value: Value, order: list[int], root: Op, depth: int) -> Value | None:
+    """`value` with its axes in this order, if that can be had with no transpose at run time."""
+    producer, rank = value.op, len(order)
+    if producer is None or not value.trusted:
+        return None
+    if is_constant(value) and (value.size or 0) <= _LARGEST_CONSTANT:
+        if value.size == 1:
+            return value
+        full_rank = np.reshape(constant_value(value), (1,) * (rank - value.rank) + value.shape)  # type: ignore[arg-type]
+        return b.constant(full_rank.transpose(order))
+    read = [v for v in (*producer.operands, value) if v is not None]
+    if value.rank != rank or not all(can_read_later(v, producer, root) for v in read):
+        return None
+    if producer.short_name == "transpose":
+        undone = [producer.attrs["perm"][axis] % rank for axis in order] == [*range(rank)]
+        return producer.operand(0) if undone else None
+    count = 1 if producer.short_name in _UNARY else 2 if producer.short_name in _BINARY else 0
+    if not (count and depth) or value.use_count != 1 or producer.block is not root.block:
+        return None
+    moved = [_transposed(b, producer.operand(i), order, root, depth - 1) for i in range(count)]
+    if any(each is None for each in moved):
+        return None
+    return b.create(producer.name, [*moved, *producer.operands[count:]], producer.attrs).result
+
+
+absorb_transposes = rule_pass(
+    "absorb-transposes",
+    *(transpose_in_matmul, cancel_transposes),
+    summary="Turn transposes into matmul flags, and cancel them through elementwise ops.",
+)
