@@ -22,7 +22,7 @@ def _merge_in(block: Block, visible: dict[Hashable, list[Op]], context: PassCont
             _merge_in(nested, visible, context)
         if op.regions or not op.results or op.name == PARAMETER or not is_pure(op):
             continue
-        key = _computation(op)
+        key = computation(op)
         twins = visible.setdefault(key, [])
         # The first twin usually serves; where a write rules it out, the latest may still.
         twin = next((t for t in (*twins[:1], *twins[-1:]) if _can_stand_for(t, op)), None)
@@ -39,7 +39,8 @@ def _merge_in(block: Block, visible: dict[Hashable, list[Op]], context: PassCont
         visible[key].pop()
 
 
-def _computation(op: Op) -> Hashable:
+def computation(op: Op) -> Hashable:
+    """A key that is equal for pure ops that compute alike."""
     operands: Hashable = op.operands
     if DEFINITIONS[op.name].commutative:
         operands = (frozenset(op.operands[:2]), op.operands[2:])

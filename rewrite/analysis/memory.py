@@ -42,9 +42,9 @@ class Memory:
     def __init__(self, program: Program) -> None:
         self.groups: dict[Value, Group] = {}
         self._written: dict[Op, list[Value]] = {}
-        self._consumers: dict[Value, dict[Op, None]] = {}  # loops and fetches; some are stale
+        self._consumers: dict[Value, dict[Op, None]] = {}  # loops, yields, fetches; some stale
         self._plain: set[str] = set()
-        self.has_loops = False
+        self.has_loops = self.has_regions = False
         for op in program.walk():
             if op.name not in self._plain:
                 self._note(op)
@@ -123,6 +123,14 @@ class Memory:
                 return op
         return None
 
+    def yields(self, value: Value) -> list[Op]:
+        """The yields that hand this value to a result or to an argument."""
+        return [
+            op
+            for op in self._consumers.get(value, ())
+            if op.name == YIELD and op.program is not None and value in _handed_on(op)
+        ]
+
     def is_fetched(self, value: Value) -> bool:
         return value in self._consumers and any(
             op.name == FETCH and op.program is not None and value in op.operands
@@ -139,8 +147,9 @@ class Memory:
             group._in_order = None
         if op.program is None:
             return
-        if op.name in (WHILE, FETCH):
+        if op.name in (WHILE, YIELD, FETCH):
             self.has_loops |= op.name == WHILE
+            self.has_regions |= op.name != FETCH
             for consumed in op.operands:
                 if consumed is not None:
                     self._consumers.setdefault(consumed, {})[op] = None
@@ -172,6 +181,8 @@ class Memory:
                 for others in (op.operands[1:], op.results, body.yielded[1:]):
                     for carried in zip(body.arguments, others, strict=False):
                         self._join(*carried)
+                self._join(*op.operands[:1], *body.yielded[:1])
+            self._note_writes(op, op.operands[:1])  # Paddle leaves each next condition in it
         else:
             self._join(*op.results, *op.operands)
 
@@ -225,6 +236,11 @@ class EagerMemory(Memory):
         if definition is not None and definition.view and op.program is not None:
             self._plain.discard(op.name)
             self._join(*op.results[:1], *op.operands[:1])
+
+
+def _handed_on(end: Op) -> tuple[Value | None, ...]:
+    is_of_loop = end.parent is not None and end.parent.name == WHILE
+    return end.operands[1:] if is_of_loop else end.operands
 
 
 def after(op: Op) -> Position:

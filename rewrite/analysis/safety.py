@@ -10,6 +10,7 @@ from typing import Literal
 from rewrite.analysis.memory import EagerMemory, Memory, after, loops_around
 from rewrite.ir import (
     FETCH,
+    IF,
     INPUTS,
     PARAMETER,
     WHILE,
@@ -43,6 +44,9 @@ Verdict = Literal[True] | Obstacle
 _VIEWED = "{op} writes memory that {value} shares in eager mode"
 _WRITTEN = "{op} writes {value}"
 _FREED = "{value} is a loop's initial value, which Paddle frees"
+# Paddle's Executor reuses the buffer of a region's result once that is dead. It does not know when
+# the result is also an outer value or another result, and then overwrites those too.
+_LENT = "{value} would share a buffer with a region's result, which Paddle may overwrite"
 
 
 def effects_of(op: Op) -> Effects | None:
@@ -58,6 +62,8 @@ def is_pure(op: Op) -> bool:
     for inner in op.walk() if op.regions else (op,):
         effects = effects_of(inner)
         if effects is None or not (effects.pure or (inner.name == YIELD and inner is not op)):
+            return False
+        if inner.name == WHILE:  # it overwrites its condition, and frees its initial values
             return False
     return True
 
@@ -125,7 +131,74 @@ def can_merge(old: Value, new: Value, at: Op | None = None) -> Verdict:
             return Obstacle(_FREED, loop, value)
     if memory.is_fetched(old) and memory.is_fetched(new):
         return Obstacle("two outputs would be {value}, which paddle.inference rejects", None, new)
+    if memory.has_regions and (_would_lend(old, new) or _is_borrowed(new)):
+        return Obstacle(_LENT, None, new)
     return keeps_views(old, new, at)
+
+
+def _would_lend(old: Value, new: Value) -> bool:
+    """Whether a block yields `new` from outside, or would with it for `old`, or would twice."""
+    memory = Memory.of(old.program)
+    return any(end.block is not new.block for end in memory.yields(new)) or any(
+        end.block is not new.block or end in memory.yields(new) for end in memory.yields(old)
+    )
+
+
+def _is_borrowed(value: Value) -> bool:
+    """Whether `value` is a region's result that may be an outer value, or another result, too."""
+    op = value.op
+    if op is None or op.name not in (IF, WHILE):
+        return False
+    for block in op.blocks:
+        handed_on = block.yielded[op.name == WHILE :]
+        source = handed_on[value.index]
+        if source.block is not block or handed_on.count(source) > 1 or _is_borrowed(source):
+            return True
+    return False
+
+
+def can_forward(result: Value, holder: Op, position: int) -> Verdict:
+    """Whether the readers of a region's result may read the value that it is given instead.
+
+    That is operand `position` of `holder`, a yield or a loop, which the caller is to remove. The
+    two share memory, but each has a shape and a lifetime of its own.
+    """
+    value, memory = holder.operand(position), Memory.of(result.program)
+    if _is_given_up(value, holder):
+        return True
+    if not (verdict := can_copy(result)):
+        return verdict
+    if (loop := memory.loop_freeing(result)) is not None:
+        return Obstacle(_FREED, loop, result)
+    if memory.loop_freeing(value) is not None:
+        for user, at in value.uses:
+            if user.name == WHILE and (user, at) != (holder, position):
+                return Obstacle(_FREED, user, value)
+    if memory.is_fetched(result) and memory.is_fetched(value):
+        return Obstacle("two outputs would be {value}, which paddle.inference rejects", None, value)
+    return True
+
+
+def can_copy(result: Value) -> Verdict:
+    """Whether the readers of a result may read a copy of it: nothing writes its memory later."""
+    if Memory.of(result.program).has_writers:
+        writer = _later_writer(EagerMemory.of(result.program), result, result.op)
+        if writer is not None:
+            return Obstacle(_WRITTEN, writer, result)
+    return True
+
+
+def _is_given_up(value: Value, holder: Op) -> bool:
+    """Whether `value` is made afresh for `holder`, and has no other name and no later reader."""
+    producer, memory = value.op, Memory.of(value.program)
+    if producer is None or producer.block is not holder.block or producer.name == PARAMETER:
+        return False
+    if not memory.is_plain(producer) or holder.operands.count(value) > 1:
+        return False
+    return value.use_count == 1 or all(
+        user is holder or (memory.is_plain(user) and user.comes_before(holder))
+        for user in value.users
+    )
 
 
 def keeps_views(old: Value, new: Value, at: Op | None) -> Verdict:
@@ -168,7 +241,58 @@ def can_read_later(value: Value, first: Op, second: Op) -> Verdict:
     loop = memory.loop_freeing(value)
     if loop is not None and first.comes_before(loop) and after(loop) < second.position():
         return Obstacle(_FREED, loop, value)
+    for end in memory.yields(value):
+        if end.block is not value.block and first.comes_before(end) and end.comes_before(second):
+            return Obstacle(_LENT, end, value)
     return True
+
+
+def can_swap(first: Op, second: Op) -> Verdict:
+    """Whether two neighbours in a block may change places. Either may write, and have regions."""
+    assert first.program is not None
+    for value in _reads(second):
+        if value.op is first:
+            return Obstacle("{op} reads {value}", second, value)
+        if (writer := writer_inside(value, first)) is not None:
+            return Obstacle(_WRITTEN, writer, value)
+    if is_pure(second):
+        return True
+    if _is_seen_outside(second) and _is_seen_outside(first):
+        return Obstacle("{op} has an effect of its own", second)
+    return can_read_after(_reads(first), second)
+
+
+def can_read_after(values: Iterable[Value], op: Op) -> Verdict:
+    """Whether `op`, with all that is nested in it, neither writes nor frees these values."""
+    freed = {init for inner in op.walk() if inner.name == WHILE for init in inner.operands[1:]}
+    for value in values:
+        if (writer := writer_inside(value, op)) is not None:
+            return Obstacle(_WRITTEN, writer, value)
+        if value in freed:
+            return Obstacle(_FREED, op, value)
+    return True
+
+
+def writer_inside(value: Value, op: Op) -> Op | None:
+    """An op that is `op` or nested in it, and may write `value`, through an eager view too."""
+    if not Memory.of(value.program).has_writers:
+        return None
+    return EagerMemory.of(value.program).writer_inside(value, op)
+
+
+def _reads(op: Op) -> list[Value]:
+    return [value for value in (*op.operands, *op.captures()) if value is not None]
+
+
+def _is_seen_outside(op: Op) -> bool:
+    """Whether the op draws random numbers, prints or asserts, which all keep their order."""
+    for inner in op.walk():
+        effects = effects_of(inner)
+        if effects is None or effects.random:
+            return True
+        if effects.interface and inner.name not in (YIELD, FETCH, *INPUTS):
+            return True
+    return False
 
 
 def can_move(op: Op, before: Op, *, along: Iterable[Op] = ()) -> Verdict:
@@ -179,7 +303,7 @@ def can_move(op: Op, before: Op, *, along: Iterable[Op] = ()) -> Verdict:
     if not is_pure(op) or (op.name == PARAMETER and before.parent is not None):
         return Obstacle("{op} must keep its place", op)
     company = {op, *along}
-    read = [value for value in (*op.operands, *op.captures()) if value is not None]
+    read = _reads(op)
     for value in read:
         if value.owner not in company and not is_visible(value, before):
             return Obstacle("{value} is not defined there", op, value)
@@ -187,6 +311,10 @@ def can_move(op: Op, before: Op, *, along: Iterable[Op] = ()) -> Verdict:
         for user in result.users:
             if user not in company and not _reaches(before, user):
                 return Obstacle("{op} could not see {value}", user, result)
+        if before.block is not op.block:
+            for end in Memory.of(result.program).yields(result):
+                if end.block is op.block:
+                    return Obstacle(_LENT, end, result)
     return _keeps_contents(op, before, read)
 
 
@@ -202,7 +330,7 @@ def _keeps_contents(op: Op, before: Op, read: list[Value]) -> Verdict:
         if op.comes_before(before):
             if not (verdict := can_read_later(value, op, before)):
                 return verdict
-        elif writer := memory.writer_inside(value, before) or _writer_between(value, before, op):
+        elif writer := writer_inside(value, before) or _writer_between(value, before, op):
             return Obstacle(_WRITTEN, writer, value)
     if list(loops_around(op)) != list(loops_around(before)):
         for result in op.results:  # each iteration needs a fresh one
@@ -210,9 +338,7 @@ def _keeps_contents(op: Op, before: Op, read: list[Value]) -> Verdict:
                 return Obstacle(_WRITTEN, writer, result)
             if loop := memory.loop_freeing(result):
                 return Obstacle(_FREED, loop, result)
-    for loop in op.walk():
-        if loop.name == WHILE and not op.comes_before(before):
-            for init in loop.operands[1:]:
-                if init is not None and init.use_count > 1:
-                    return Obstacle("{op} would free {value} too early", loop, init)
+    for result in op.results:
+        if not (verdict := keeps_views(result, result, min(op, before, key=Op.position))):
+            return verdict
     return True

@@ -1,0 +1,32 @@
+"""Passes on branches, loops and stacks."""
+
+from passes.control_flow.invariants import hoist_invariants
+from passes.control_flow.known_branches import inline_known_branches
+from passes.control_flow.neighbours import merge_neighbouring_ifs
+from passes.control_flow.selections import select_with_if
+from passes.control_flow.shared_work import lift_shared_work
+from passes.control_flow.unchanged_arguments import optimize_update
+from passes.control_flow.unentered_loops import drop_unentered_loops
+from passes.control_flow.unread_stacks import drop_unread_stacks
+from passes.control_flow.unused_results import drop_unused_results
+from passes.control_flow.wheres import where_to_if
+from rewrite import rule_pass
+
+construct_if = rule_pass(
+    "construct-if",
+    *(select_with_if, where_to_if, merge_neighbouring_ifs),
+    summary="Make one `if` of one-sided ones, of neighbours, or of a `where` on one bool.",
+)
+
+PASSES = (
+    inline_known_branches,
+    drop_unentered_loops,
+    construct_if,
+    optimize_update,
+    drop_unread_stacks,
+    drop_unused_results,
+    lift_shared_work,
+    hoist_invariants,
+)
+
+__all__ = ["PASSES"]

@@ -1,0 +1,50 @@
+"""Which ops only one of two values needs."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from rewrite import Op, Value
+from rewrite.analysis import Memory, can_read_later, is_pure
+from rewrite.ir import PARAMETER
+
+_OUTSIDE = -1
+
+
+def exclusive_work(root: Op, sides: Iterable[Value], kept: Iterable[Value]) -> dict[Op, int | None]:
+    """Suppose that `root` read `sides` and `kept`, and not its operands: what could go or move?
+
+    Gives the ops of its block that would be unused (None) or that one side alone needs (its
+    number), each before the ops that it reads. Costs the size of the answer.
+    """
+    wanted: dict[Op | None, set[int]] = {}
+    for side, value in (*enumerate(sides), *((_OUTSIDE, value) for value in kept)):
+        wanted.setdefault(value.op, set()).add(side)
+    found: dict[Op, int | None] = {}
+    accounted: Counter[Op] = Counter()
+    pending: list[tuple[Op, set[int]]] = [(root, set())]
+    while pending:
+        reader, reasons = pending.pop()
+        for value in (value for inner in reader.walk() for value in inner.operands):
+            op = value.op if value else None
+            if op is None or op.block is not root.block:
+                continue
+            own = wanted.setdefault(op, set())
+            own |= reasons
+            accounted[op] += 1
+            if accounted[op] < sum(result.use_count for result in op.results):
+                continue
+            if len(own) < 2 and _OUTSIDE not in own and _can_wait_for(op, root):
+                found[op] = next(iter(own), None)
+                pending.append((op, own))
+    return found
+
+
+def _can_wait_for(op: Op, root: Op) -> bool:
+    # A branch that holds one stays, or a long chain of choices would nest as deep as it is long.
+    if op.name == PARAMETER or any(inner.regions for inner in op.walk()[1:]) or not is_pure(op):
+        return False
+    memory = Memory.of(root.result.program)
+    read = filter(None, (*op.operands, *op.captures()))
+    return not any(map(memory.is_written, op.results)) and all(
+        can_read_later(value, op, root) for value in read
+    )

@@ -1,0 +1,38 @@
+"""Letting the readers of a region's result read the value that the result stands for."""
+
+from rewrite import Builder, Op, Value
+from rewrite.analysis import Obstacle
+from rewrite.analysis.safety import can_copy, can_forward
+from rewrite.ir import TensorArrayType, TensorType
+
+
+def stand_in(b: Builder, result: Value, holder: Op, position: int) -> Value | Obstacle:
+    """Operand `position` of `holder`, or a copy of it where Paddle must keep the two apart."""
+    verdict = can_forward(result, holder, position)
+    return holder.operand(position) if verdict else copy_for(b, result, holder.operand(position))
+
+
+def copy_for(b: Builder, result: Value, value: Value) -> Value | Obstacle:
+    """A copy of `value` for the readers of `result`, unless a write would tell them apart."""
+    if isinstance(verdict := can_copy(result), Obstacle):
+        return verdict
+    return copy_of(b, value) or Obstacle("{value} cannot be copied", None, value)
+
+
+def copy_of(b: Builder, value: Value) -> Value | None:
+    """A copy of a tensor or of an array."""
+    if not isinstance(value.type, TensorType | TensorArrayType):
+        return None
+    name = "assign" if isinstance(value.type, TensorType) else "assign_array"
+    return b.create(name, [value], {}, [value.type]).result
+
+
+def forward_results(b: Builder, region: Op, holder: Op | None, first: int = 0) -> Obstacle | None:
+    """Replace the results of an op by the operands of `holder` from `first` on."""
+    for result in region.results:
+        if result.use_count and holder is not None:
+            new = stand_in(b, result, holder, first + result.index)
+            if isinstance(new, Obstacle):
+                return new
+            b.program.replace_uses(result, new)
+    return None

@@ -1,0 +1,94 @@
+"""What both sides of a branch have in common."""
+
+from typing import Any
+
+from passes.common_subexpressions import computation
+from rewrite import Builder, Op, op, rule, rule_pass
+from rewrite.analysis import Memory, can_merge, can_move, is_pure
+from rewrite.analysis.safety import can_forward
+from rewrite.builder import erase_branch_result
+
+
+@rule(
+    op("if"),
+    example="""
+        %x = data(name="x") : f32[2]
+        %p = data(name="p") : bool[1]
+        %s = sin(%x)
+        %y, %same = if(%p) {
+            %a = tanh(%x)
+            yield(%a, %s)
+        } else {
+            %b = cos(%x)
+            yield(%b, %s)
+        }
+        %z = add(%y, %same)
+        fetch(%z)
+    """,
+)
+def lift_shared_result(b: Builder, root: Op) -> Any:
+    """A result for which both blocks yield one outer value is that value."""
+    first, second = (block.terminator for block in root.blocks)
+    if first is None or second is None:
+        return b.decline("it has no results")
+    lifted = False
+    for result in reversed(root.results):
+        value = first.operand(result.index)
+        if value is second.operand(result.index) and can_forward(result, first, result.index):
+            b.program.replace_uses(result, value)
+            erase_branch_result(result)
+            lifted = True
+    return lifted or b.decline("no result is the same on both sides, and safe to replace")
+
+
+@rule(
+    op("if"),
+    example="""
+        %x = data(name="x") : f32[2]
+        %p = data(name="p") : bool[1]
+        %y = if(%p) {
+            %e = exp(%x)
+            %a = tanh(%e)
+            yield(%a)
+        } else {
+            %f = exp(%x)
+            %b = cos(%f)
+            yield(%b)
+        }
+        fetch(%y)
+    """,
+)
+def lift_shared_op(b: Builder, root: Op) -> Any:
+    """What both blocks compute runs in any case, so it can run once before the `if`."""
+    first, second = ([op for op in block.ops if _is_candidate(op)] for block in root.blocks)
+    twins = {computation(op): op for op in reversed(first)}
+    lifted = False
+    for each in second:
+        twin = twins.pop(computation(each), None)
+        if twin is not None and _can_lift(twin, each, root):
+            b.program.move(twin, root)
+            for old, new in zip(each.results, twin.results, strict=True):
+                b.program.replace_uses(old, new)
+            b.program.erase(each)
+            lifted = True
+    return lifted or b.decline("no op is the same on both sides, and safe to move")
+
+
+def _is_candidate(op: Op) -> bool:
+    return bool(op.results) and not op.regions and is_pure(op)
+
+
+def _can_lift(twin: Op, other: Op, branch: Op) -> bool:
+    memory = Memory.of(twin.result.program)
+    return (
+        all(can_move(each, branch) for each in (twin, other))
+        and not any(map(memory.is_written, twin.results))
+        and all(map(can_merge, other.results, twin.results))
+    )
+
+
+lift_shared_work = rule_pass(
+    "lift-shared-work",
+    *(lift_shared_result, lift_shared_op),
+    summary="Move out of an `if` the results and the ops that both of its sides share.",
+)
