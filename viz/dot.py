@@ -1,0 +1,172 @@
+"""From pictures to pydot. All text goes through `_text`, and every identifier is our own."""
+
+import html
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pydot
+
+from rewrite.errors import printable
+from viz import style
+from viz.picture import Edge, Frame, Node, Picture
+
+GRAPH_NAME = "pirw"
+
+_WIDEST_LINE = 52  # characters
+_MOST_LINES = 8
+_LARGE = 300  # nodes, from which on a quick layout matters more than a fine one
+_QUICK_LAYOUT = {"splines": "line", "nslimit": 1, "nslimit1": 1, "mclimit": 0.2}
+_FORMS = {
+    "op": ("box", "filled,rounded"),
+    "port": ("box", "filled,bold"),
+    "value": ("box", "filled,rounded"),
+    "gate": ("box", "filled,bold"),
+    "group": ("box3d", "filled"),
+}
+_FRAMES = {
+    "owner": {"style": "rounded,filled", "color": "#b9744f", "fillcolor": "#fffaf6"},
+    "block": {"style": "rounded,dashed,filled", "color": "#b9744f", "fillcolor": "#ffffff"},
+    "layer": {"style": "rounded", "color": "#b4bcc7"},
+}
+
+
+def node_id(panel: int, key: str) -> str:
+    """The name of a node in DOT, and its `id` in SVG."""
+    return f"p{panel}_{key}"
+
+
+def build_dot(panels: Sequence[Picture], *, legend: bool = True) -> pydot.Dot:
+    """One graph of these pictures, side by side."""
+    graph = pydot.Dot(GRAPH_NAME, graph_type="digraph")
+    settings: dict[str, Any] = {"fontname": style.FONT, "fontsize": 11, "bgcolor": "white"}
+    settings |= {"nodesep": 0.25, "ranksep": 0.28, "pad": 0.15, "compound": "true"}
+    if sum(len(panel.nodes) for panel in panels) > _LARGE:
+        settings |= _QUICK_LAYOUT
+    if footer := _footer(panels, legend):
+        settings |= {"label": footer, "labelloc": "b"}
+    for name, value in settings.items():
+        graph.set(name, value)
+    graph.set_node_defaults(fontname=style.FONT, fontsize=10, margin="0.09,0.04", height=0.25)
+    graph.set_edge_defaults(fontname=style.FONT, fontsize=9, arrowsize=0.65)
+    for index, panel in enumerate(panels):
+        holder: pydot.Graph = graph
+        if panel.title:
+            title = f'<<font point-size="16"><b>{_text(panel.title, 80)}</b></font>>'
+            look = {"style": "rounded", "color": "#d5d9df", "labelloc": "t", "margin": 14}
+            holder = pydot.Cluster(f"p{index}", label=title, **look)
+            graph.add_subgraph(holder)
+        _add_nodes(holder, panel, index)
+        for edge in panel.edges:
+            graph.add_edge(_edge(edge, panel, index))
+    return graph
+
+
+def _text(text: str, width: int = _WIDEST_LINE) -> str:
+    """Make text safe in an HTML-like label, where Graphviz also expands backslashes."""
+    text = printable(text).replace("\n", "\\n")
+    if len(text) > width:
+        text = text[: width - 1] + "…"
+    return html.escape(text).replace("\\", "\\\\").replace("]", "&#93;") or " "
+
+
+def _add_nodes(graph: pydot.Graph, panel: Picture, index: int) -> None:
+    clusters: dict[Frame, pydot.Graph] = {}
+    for node in panel.nodes.values():
+        holder = graph
+        for frame in node.frames:
+            if frame not in clusters:
+                label = f'<<font color="{style.FAINT_INK}"><b>{_text(frame.title)}</b></font>>'
+                look = {"labelloc": "t", "labeljust": "l", "margin": 8, **_FRAMES[frame.kind]}
+                clusters[frame] = pydot.Cluster(node_id(index, frame.key), label=label, **look)
+                holder.add_subgraph(clusters[frame])
+            holder = clusters[frame]
+        holder.add_node(_node(node, node_id(index, node.key), panel.muted))
+
+
+def _node(node: Node, name: str, muted: bool) -> pydot.Node:
+    shape, drawn = _FORMS[node.form]
+    fill = style.MUTED_FILL if muted else style.FAMILIES[node.family].fill
+    look: dict[str, Any] = {"color": style.OUTLINE, "fillcolor": fill}
+    if node.mark is not None:
+        mark = style.MARKS[node.mark]
+        look = {"color": mark.line, "fillcolor": mark.fill, "penwidth": 2}
+        drawn += ",dashed" * (node.mark == "removed")
+    return pydot.Node(name, id=name, label=_label(node), shape=shape, style=drawn, **look)
+
+
+def _label(node: Node) -> str:
+    sign = {"removed": "- ", "added": "+ ", "changed": "~ "}.get(node.mark or "", "")
+    rows = [_font(f"<b>{_text(sign + node.title)}</b>", style.INK, 12)]
+    small = [f"of {node.reads}"] * bool(node.reads) + _shortened(node.facts)
+    rows += [_font(_text(line), style.FAINT_INK, 9) for line in small]
+    results = [f"{name} : {type}" if name else type for name, type in node.gives]
+    rows += [_font(_text(line), style.INK, 10) for line in _shortened(results)]
+    colour = style.MARKS[node.mark].line if node.mark else style.INK
+    rows += [_font(f"<b>{_text(note, 70)}</b>", colour, 10) for note in _shortened(node.notes)]
+    return f"<{_table(f'<td>{row}</td>' for row in rows)}>"
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    if len(lines) <= _MOST_LINES:
+        return lines
+    return [*lines[: _MOST_LINES - 1], f"… and {len(lines) - _MOST_LINES + 1} more"]
+
+
+def _font(markup: str, colour: str, size: int) -> str:
+    return f'<font color="{colour}" point-size="{size}">{markup}</font>'
+
+
+def _table(rows: Iterable[str], spacing: int = 0, padding: int = 0) -> str:
+    cells = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<table border="0" cellspacing="{spacing}" cellpadding="{padding}">{cells}</table>'
+
+
+def _edge(edge: Edge, panel: Picture, index: int) -> pydot.Edge:
+    line = style.LINES[edge.flow]
+    ends = [node_id(index, edge.source), node_id(index, edge.target)]
+    look: dict[str, Any] = {"color": line.colour, "style": line.style, "penwidth": line.width}
+    look |= {"class": edge.flow, "arrowhead": line.arrow}
+    if edge.flow == "carry":  # laid out downwards, so that the body keeps its order
+        ends.reverse()
+        look |= {"dir": "back", "arrowtail": line.arrow, "weight": 0}
+    if edge.flow == "control":
+        outer, inner = (panel.nodes[key].frames for key in (edge.source, edge.target))
+        if len(inner) > len(outer):
+            look["lhead"] = f"cluster_{node_id(index, inner[len(outer)].key)}"
+    if edge.mark is not None:
+        look |= {"color": style.MARKS[edge.mark].line, "penwidth": max(line.width, 1.6)}
+    if edge.label:
+        look["label"] = f"<{_font(_text(f' {edge.label} '), style.FAINT_INK, 9)}>"
+    return pydot.Edge(ends[0], ends[1], **look)
+
+
+def _footer(panels: Sequence[Picture], legend: bool) -> str:
+    """The captions, and a legend of the colours and lines that occur."""
+    captions = dict.fromkeys(line for panel in panels for line in panel.caption)
+    wrapped = [part for line in captions for part in textwrap.wrap(line, 90)]
+    rows = [f"<td>{_font(_text(line, 200), style.INK, 11)}</td>" for line in wrapped]
+    for cells in _legend(panels) if legend else ():
+        if cells:
+            rows.append(f"<td>{_table([''.join(cells)], 3, 3)}</td>")
+    return f"<{_table(rows, 2)}>" if rows else ""
+
+
+def _legend(panels: Sequence[Picture]) -> list[list[str]]:
+    def swatch(meaning: str, fill: str, line: str) -> str:
+        words = _font(meaning, style.INK, 10)
+        return f'<td border="1" color="{line}" bgcolor="{fill}">{words}</td>'
+
+    nodes = [(node, panel.muted) for panel in panels for node in panel.nodes.values()]
+    families = {node.family for node, muted in nodes if not muted and not node.mark}
+    marks = {node.mark for node, _ in nodes}
+    flows = {edge.flow for panel in panels for edge in panel.edges}
+    boxes = [swatch(n, f.fill, style.OUTLINE) for n, f in style.FAMILIES.items() if n in families]
+    boxes += [swatch(m.meaning, m.fill, m.line) for n, m in style.MARKS.items() if n in marks]
+    lines = [
+        f"<td>{_font(line.sample, line.colour, 10)}</td>"
+        f'<td align="left">{_font(line.meaning, style.INK, 10)}</td>'
+        for flow, line in style.LINES.items()
+        if flow in flows
+    ]
+    return [boxes, lines[:3], lines[3:]]

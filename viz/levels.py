@@ -1,0 +1,244 @@
+"""Collapsing layers and regions, so that a large program gives a picture that can be read."""
+
+from __future__ import annotations
+
+import dataclasses
+import heapq
+import itertools
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from rewrite.ir import MAX_NESTING
+from viz.picture import Edge, Frame, Mark, Node, Picture, counted
+
+NEVER_COLLAPSED = 60  # ops
+READABLE = 70  # nodes
+_LONGEST_ROW = 40  # more members than this are split into runs, when the level is ours to pick
+_DIFF_MARKS: tuple[Mark, ...] = ("removed", "added", "changed")
+
+
+@dataclass(eq=False)
+class Group:
+    """A frame and what is in it. A layer is a stretch of ops, so groups never form a cycle."""
+
+    frame: Frame
+    members: list[Group | Node] = field(default_factory=list)
+
+    def nodes(self) -> Iterator[Node]:
+        for member in self.members:
+            yield from member.nodes() if isinstance(member, Group) else (member,)
+
+    def groups(self) -> list[Group]:
+        return [member for member in self.members if isinstance(member, Group)]
+
+
+def collapse(picture: Picture, depth: int | None = None, pinned: Collection[str] = ()) -> Picture:
+    """Open `depth` levels of layers and regions, or as many as can be read.
+
+    The nodes in `pinned` stay visible in any case.
+    """
+    if depth is None and _is_small(picture):
+        return picture
+    root = _tree(picture)
+    if depth is None:
+        _split_rows(root, itertools.count())
+    opened = _holding(root, pinned) | {root}
+    opened |= _readable(root, opened) if depth is None else set(_down_to(root, depth))
+    result = dataclasses.replace(picture, nodes={}, edges=[], caption=list(picture.caption))
+    shown_as: dict[str, Node] = {}
+
+    def place(group: Group, frames: tuple[Frame, ...]) -> None:
+        for member in group.members:
+            if isinstance(member, Node):
+                shown_as[member.key] = result.add(dataclasses.replace(member, frames=frames))
+            elif member in opened or member.frame.kind == "block":
+                place(member, frames if member.frame.kind == "run" else (*frames, member.frame))
+            else:
+                box = result.add(_summary(member, frames))
+                shown_as.update((node.key, box) for node in member.nodes())
+
+    place(root, ())
+    result.edges = _rerouted(picture.edges, shown_as)
+    if any(node.form == "group" for node in result.nodes.values()):
+        result.caption.append("Stacked boxes are collapsed: open them with --depth or --inside.")
+    return result
+
+
+def _is_small(picture: Picture) -> bool:
+    nodes = picture.nodes.values()
+    return len(nodes) <= READABLE or sum(node.op_count for node in nodes) <= NEVER_COLLAPSED
+
+
+# The tree of groups
+
+
+def _tree(picture: Picture) -> Group:
+    root = Group(Frame("", "block", ""))
+    groups: dict[Frame, Group] = {}
+    for node in picture.nodes.values():
+        group = root
+        for frame in node.frames:
+            if frame not in groups:
+                groups[frame] = Group(frame)
+                group.members.append(groups[frame])
+            group = groups[frame]
+        group.members.append(node)
+    keys = itertools.count()
+    layers = {group: _layers(group) for group in (root, *groups.values())}
+    for group, paths in layers.items():
+        shared = len(_common(paths)) if group is not root else 0
+        group.members = _nest(list(zip(group.members, paths, strict=True)), shared, keys)
+    return root
+
+
+def _layers(group: Group) -> list[tuple[str, ...]]:
+    """Each member's layer. One that names none takes what its two neighbours have in common."""
+    known = [_own_layer(member) for member in group.members]
+    before = list(itertools.accumulate(known, lambda last, own: last if own is None else own))
+    after = list(itertools.accumulate(known[::-1], lambda last, own: last if own is None else own))
+    edge = _common([path for path in known if path is not None]) if group.frame.key else ()
+    paths = [_common([a or edge, b or edge]) for a, b in zip(before, after[::-1], strict=True)]
+    return [
+        edge if isinstance(member, Node) and member.form in ("port", "gate", "value") else path
+        for member, path in zip(group.members, paths, strict=True)
+    ]
+
+
+def _own_layer(member: Group | Node) -> tuple[str, ...] | None:
+    if isinstance(member, Node):
+        return member.layer if member.form == "op" else None
+    named = [node.layer for node in member.nodes() if node.layer]
+    return _common(named) if named else None
+
+
+def _common(paths: list[tuple[str, ...]]) -> tuple[str, ...]:
+    columns = itertools.takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))
+    return tuple(names[0] for names in columns)
+
+
+def _nest(
+    placed: list[tuple[Group | Node, tuple[str, ...]]], level: int, keys: Iterator[int]
+) -> list[Group | Node]:
+    members: list[Group | Node] = []
+    for name, stretch in itertools.groupby(placed, lambda pair: pair[1][level : level + 1]):
+        pairs = list(stretch)
+        if not name or len(pairs) == 1 or level >= MAX_NESTING:
+            members += [member for member, _ in pairs]
+            continue
+        shared = _common([path for _, path in pairs])  # a layer that only holds one is one level
+        frame = Frame(f"layer{next(keys)}", "layer", "/".join(shared[level:]))
+        members.append(Group(frame, _nest(pairs, len(shared), keys)))
+    return members
+
+
+def _split_rows(group: Group, keys: Iterator[int]) -> None:
+    """Give long stretches of ops in no layer something to collapse into."""
+    for inner in group.groups():
+        _split_rows(inner, keys)
+    while len(group.members) > _LONGEST_ROW:
+        size = min(_LONGEST_ROW // 2, math.isqrt(len(group.members)) + 1)
+        members: list[Group | Node] = []
+        for stays, stretch in itertools.groupby(group.members, _stays_in_sight):
+            row = list(stretch)
+            for start in range(0, len(row), size):
+                run = row[start : start + size]
+                frame = Frame(f"run{next(keys)}", "run", "")
+                members += run if stays or len(run) < 3 else [Group(frame, run)]
+        if len(members) == len(group.members):
+            return
+        group.members = members
+
+
+def _stays_in_sight(member: Group | Node) -> bool:
+    return member.form != "op" if isinstance(member, Node) else member.frame.kind == "block"
+
+
+# Which groups to open
+
+
+def _inner(group: Group) -> list[Group | Node]:
+    """What opening a group shows: the blocks of an op open with it."""
+    shown: list[Group | Node] = []
+    for member in group.members:
+        is_block = isinstance(member, Group) and member.frame.kind == "block"
+        shown += member.members if isinstance(member, Group) and is_block else [member]
+    return shown
+
+
+def _down_to(group: Group, depth: int) -> Iterator[Group]:
+    for member in _inner(group) if depth > 0 else ():
+        if isinstance(member, Group):
+            yield member
+            yield from _down_to(member, depth - 1)
+
+
+def _holding(group: Group, keys: Collection[str]) -> set[Group]:
+    inner = {found for member in group.groups() for found in _holding(member, keys)}
+    holds = inner or any(isinstance(m, Node) and m.key in keys for m in group.members)
+    return inner | {group} if holds else set()
+
+
+def _readable(root: Group, forced: set[Group]) -> set[Group]:
+    """Open groups while there is room: outer before inner, and marked before plain."""
+    opened, size, order = set(), 1, itertools.count()
+    queue = [((False, False, 0, 0), next(order), root)]
+    while queue:
+        (*_, level, _), _, group = heapq.heappop(queue)
+        members = _inner(group)
+        if group in forced or size + len(members) - 1 <= READABLE:
+            opened.add(group)
+            size += len(members) - 1
+            for member in members:
+                if isinstance(member, Group):
+                    nodes = list(member.nodes())
+                    plain = not any(node.mark for node in nodes)
+                    rank = (member not in forced, plain, level + 1, -len(nodes))
+                    heapq.heappush(queue, (rank, next(order), member))
+    return opened
+
+
+# Drawing what is closed
+
+
+def _summary(group: Group, frames: tuple[Frame, ...]) -> Node:
+    nodes = list(group.nodes())
+    ops = [node for node in nodes if node.op_count]
+    commonest = Counter(node.title for node in ops).most_common()
+    listed = ", ".join(f"{n} {title}" for title, n in commonest[:3]) + ", …" * (len(commonest) > 3)
+    total = sum(node.op_count for node in nodes)
+    families = Counter(node.family for node in nodes)
+    box = Node(group.frame.key, group.frame.title or _run_title(group), "group", frames=frames)
+    box.op_count, box.facts = total, [f"{counted(total, 'op')}: {listed}"]
+    box.family = "network" if "network" in families else families.most_common(1)[0][0]
+    if group.frame.kind == "owner":
+        box.family = nodes[0].family
+    elif held := Counter(n.title for n in ops if n.form == "gate" and n.frames[-1].key == n.key):
+        box.facts.append("holds " + ", ".join(f"{n} {title}" for title, n in held.items()))
+    box.gives = nodes[-1].gives
+    box.details = "\n\n".join([f"{box.title}: {counted(total, 'op')}", *(n.details for n in ops)])
+    marks = Counter(node.mark for node in nodes if node.mark in _DIFF_MARKS)
+    if marks:
+        whole = marks.most_common(1)[0] if len(marks) == 1 else (None, 0)
+        mark = whole[0] if whole[0] and whole[1] == len(nodes) else "changed"
+        box.flag(mark, ", ".join(f"{marks[m]} {m}" for m in _DIFF_MARKS if marks[m]))
+    return box
+
+
+def _run_title(group: Group) -> str:
+    ends = (group.members[0], group.members[-1])
+    first, last = (m.title if isinstance(m, Node) else m.frame.title or _run_title(m) for m in ends)
+    return f"{first.partition(' … ')[0]} … {last.rpartition(' … ')[2]}"
+
+
+def _rerouted(edges: list[Edge], shown_as: dict[str, Node]) -> list[Edge]:
+    rerouted: dict[Edge, None] = {}
+    for edge in edges:
+        source, target = shown_as[edge.source], shown_as[edge.target]
+        if "group" not in (source.form, target.form):
+            rerouted[edge] = None
+        elif source is not target:
+            is_inner = edge.flow == "view" and target.form == "group"
+            rerouted[Edge(source.key, target.key, "data" if is_inner else edge.flow)] = None
+    return list(rerouted)

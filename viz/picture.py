@@ -1,0 +1,118 @@
+"""A picture as plain data. It outlives edits to its program, and knows nothing of Graphviz."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from rewrite.ir import Op, Weight
+
+Form = Literal["op", "port", "value", "gate", "group"]
+Flow = Literal["data", "capture", "carry", "write", "view", "control"]
+Mark = Literal["removed", "added", "changed", "view", "write", "read", "matched", "miss", "focus"]
+
+
+class Frame(NamedTuple):
+    """A box around nodes: an op with regions, one of its blocks, a layer, or a run of ops."""
+
+    key: str
+    kind: Literal["owner", "block", "layer", "run"]
+    title: str
+
+
+@dataclass(eq=False)
+class Node:
+    """`facts` are the lines under the title, and `gives` the name and type of each result.
+
+    `frames` are the boxes around the node, outermost first, and `layer` is its `struct_name` in
+    parts. `essence` and `weights` are what a diff compares.
+    """
+
+    key: str
+    title: str
+    form: Form = "op"
+    family: str = "other"
+    reads: str = ""
+    facts: list[str] = field(default_factory=list)
+    gives: list[tuple[str, str]] = field(default_factory=list)
+    details: str = ""
+    frames: tuple[Frame, ...] = ()
+    layer: tuple[str, ...] | None = None
+    op: Op | None = None
+    op_count: int = 1
+    essence: str = ""
+    weights: list[Weight] = field(default_factory=list)
+    mark: Mark | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def flag(self, mark: Mark, note: str = "") -> None:
+        self.mark = mark
+        if note and note not in self.notes:
+            self.notes.append(note)
+
+
+class Edge(NamedTuple):
+    """`slot` is the index of the result and the position of the operand."""
+
+    source: str
+    target: str
+    flow: Flow = "data"
+    slot: tuple[int, int] = (0, 0)
+    label: str = ""
+    mark: Mark | None = None
+
+
+@dataclass
+class Picture:
+    """Nodes are in program order. A `muted` picture keeps colour for what is marked."""
+
+    nodes: dict[str, Node] = field(default_factory=dict)
+    edges: list[Edge] = field(default_factory=list)
+    title: str = ""
+    caption: list[str] = field(default_factory=list)
+    muted: bool = False
+
+    def add(self, node: Node) -> Node:
+        self.nodes[node.key] = node
+        return node
+
+    def marked(self) -> list[str]:
+        """The nodes that are marked, or else those that a marked edge leads to."""
+        keys = [key for key, node in self.nodes.items() if node.mark]
+        return keys or [edge.target for edge in self.edges if edge.mark]
+
+    def near(self, keys: Collection[str], radius: int) -> set[str]:
+        """The nodes at most `radius` edges away from these, in either direction."""
+        neighbours: dict[str, list[str]] = {key: [] for key in self.nodes}
+        for edge in self.edges:
+            if edge.flow != "control":
+                neighbours[edge.source].append(edge.target)
+                neighbours[edge.target].append(edge.source)
+        found, rim = set(keys), set(keys)
+        while rim and radius > 0:
+            rim = {other for key in rim for other in neighbours[key]} - found
+            found |= rim
+            radius -= 1
+        return found
+
+    def cropped(self, keys: Collection[str]) -> Picture:
+        """Only these nodes. Each says how many of its neighbours were cut off."""
+        lost: dict[str, set[str]] = {key: set() for key in keys}
+        for edge in self.edges:
+            if edge.flow != "control" and (edge.source in lost) != (edge.target in lost):
+                ends = (edge.source, edge.target)
+                kept, gone = ends if edge.source in lost else reversed(ends)
+                lost[kept].add(gone)
+        nodes = {key: node for key, node in self.nodes.items() if key in lost}
+        for key, node in nodes.items():
+            if lost[key]:
+                more = f"({counted(len(lost[key]), 'neighbour')} not shown)"
+                nodes[key] = dataclasses.replace(node, facts=[*node.facts, more])
+        edges = [edge for edge in self.edges if edge.source in lost and edge.target in lost]
+        return dataclasses.replace(self, nodes=nodes, edges=edges)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
