@@ -6,11 +6,11 @@ from pathlib import Path
 
 from passes.optimizer import optimize
 from passes.settings import Settings
-from rewrite import load, save
+from rewrite import Pass, Program, load, save
 from rewrite.cli import about, read_arrays
 from rewrite.formats import find_program
 from rewrite.patterns import Observer
-from rewrite.pipeline import Report, WrongRewriteError
+from rewrite.pipeline import Report, VerifyEach, WrongRewriteError
 
 
 def optimize_file(
@@ -25,27 +25,37 @@ def optimize_file(
     NAME-reproducer beside `target`.
     """
     settings = settings or Settings()
-    passes = settings.pipeline()
-    inputs = None if settings.inputs is None else read_arrays(settings.inputs)
+    passes = settings.pipeline()  # first, since plug-ins may define the program's ops
     program = load(source)
     with about(find_program(source)):
-        try:
-            report = optimize(
-                program,
-                passes,
-                settings.check,
-                strict=settings.strict,
-                tolerance=settings.tolerance,
-                shapes=settings.shapes,
-                inputs=inputs,
-                observers=observers,
-            )
-        except WrongRewriteError as error:
-            if error.reproducer is not None:
-                folder = Path(target).with_name(f"{Path(target).stem}-reproducer")
-                path, size = error.reproducer.save(folder), error.reproducer.program.op_count
-                error.message += f"\n  a reproducer of {size} ops, with inputs.npz: {path}"
-            error.message += "\n  no model was written"
-            raise
+        report = optimize_loaded(program, passes, settings, observers, Path(target))
         save(program, target)
     return report
+
+
+def optimize_loaded(
+    program: Program,
+    passes: Sequence[Pass],
+    settings: Settings,
+    observers: Sequence[Observer],
+    target: Path,
+) -> Report:
+    """The step between loading and saving; `target` only says where a reproducer goes."""
+    try:
+        return optimize(
+            program,
+            passes,
+            settings.check,
+            strict=settings.strict,
+            tolerance=settings.tolerance,
+            shapes=settings.shapes,
+            inputs=None if settings.inputs is None else read_arrays(settings.inputs),
+            observers=[*observers, VerifyEach()] if settings.verify_each else observers,
+        )
+    except WrongRewriteError as error:
+        if error.reproducer is not None:
+            path = error.reproducer.save(target.with_name(f"{target.stem}-reproducer"))
+            size = error.reproducer.program.op_count
+            error.message += f"\n  a reproducer of {size} ops, with inputs.npz: {path}"
+        error.message += "\n  no model was written"
+        raise

@@ -28,6 +28,7 @@ class Settings:
     target: str = DEFAULT_TARGET
     check: bool = True
     strict: bool = False
+    verify_each: bool = False
     tolerance: float = 1e-4
     shapes: Mapping[str, Sequence[int]] | None = None
     inputs: str | os.PathLike[str] | None = None

@@ -7,20 +7,19 @@ from typing import Any
 
 import click
 
+from passes.commands.watching import Watch
 from passes.files import optimize_file
 from passes.pipelines import DEFAULT_TARGET, TARGETS
 from passes.settings import Settings
-from rewrite import Pass
 from rewrite.cli import PATH, json_option, parse_shapes, plugins, say, say_aside, say_json
-from rewrite.errors import UsageError, suggestion
-from rewrite.formats import find_program
-from rewrite.patterns import Observer
-from rewrite.pipeline import Explainer, PrintAfter, VerifyEach
+from rewrite.errors import FormatError, UsageError
+from rewrite.formats import find_program, scan_tree
 
 
 @click.command()
 @click.argument("source", metavar="IN", type=PATH)
-@click.option("-o", "--output", metavar="OUT", type=PATH, required=True, help="Where to write.")
+@click.option("-o", "--output", metavar="OUT", type=PATH, help="Where to write.")
+@click.option("--in-place", is_flag=True, help="Replace the input.")
 @click.option("--passes", metavar="A,B", help="Run these passes or rules; `default` is the usual.")
 @click.option(
     "--target",
@@ -58,47 +57,107 @@ from rewrite.pipeline import Explainer, PrintAfter, VerifyEach
 )
 @click.option("--verify-each", is_flag=True, help="Verify the structure after every pass.")
 @click.option("--timing", is_flag=True, help="List every pass and rule with its time.")
+@click.option("--report", "page", metavar="FILE.html", type=PATH, help="Draw what each pass did.")
+@click.option("-j", "--jobs", metavar="N", type=int, help="Use N workers.  [default: one a core]")
+@click.option("--timeout", metavar="SECONDS", type=float, help="Fail a program that takes longer.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+@click.option("--force", is_flag=True, help="Redo the programs that are up to date too.")
+@click.option("--dry-run", is_flag=True, help="Say what would be done, and write nothing.")
 @json_option
 def optimize(
     source: Path,
-    output: Path,
-    pipeline: Path | None,
-    explain: tuple[str, ...],
-    print_after: tuple[str, ...],
-    verify_each: bool,
-    timing: bool,
-    as_json: bool,
+    output: Path | None,
+    in_place: bool,
+    force: bool,
+    dry_run: bool,
     **chosen: Any,
 ) -> None:
-    """Rewrite a program, check that its results are the same, and save it.
+    """Rewrite a program, or all in a folder tree; check that the results are the same, and save.
 
-    OUT is a .json file, and may be IN itself; the weights go beside it. The check runs the program
-    before and after on seeded inputs. If the results differ, nothing is written and the wrong
-    rewrite is named. If the original cannot be run, the report says "not checked" and why.
+    A .json file gives a .json, which may be IN itself; the weights go beside it. A folder gives a
+    mirrored tree, with the other files copied; a rerun does only what is missing or changed.
+
+    The check runs the program before and after on seeded inputs. If the results differ, nothing is
+    written and the wrong rewrite is named. If the original cannot be run, the report says "not
+    checked" and why.
 
     \b
     Examples:
-      pirw optimize model/inference.json -o fast/inference.json
+      pirw optimize model/ -o fast/
       pirw optimize model/inference.json -o out.json --plugin my_rules.py
+      pirw optimize zoo/ -o out/ -j 4 --timeout 600
     """
-    settings = _settings(pipeline, **chosen)
-    passes = settings.pipeline()
-    tell = say_aside if as_json else say
-    explainers = _explainers(explain, passes)
-    observers: list[Observer] = [*explainers, *_watchers(passes, print_after, verify_each, tell)]
-    if output.suffix.lower() != ".json":
-        output = output / find_program(source).name
-    try:
-        report = optimize_file(source, output, settings, observers)
-    finally:
-        for explainer in explainers:
-            tell(str(explainer))
+    if output is None and not in_place:
+        raise UsageError("say where to write, with -o OUT or --in-place")
+    placing = {name: chosen.pop(name) for name in ("jobs", "timeout", "scheduler")}
+    looks = {name: chosen.pop(name) for name in ("explain", "page", "timing", "as_json")}
+    looks["print_after"] = _names(chosen.pop("print_after"))
+    settings = _settings(**chosen)
+    watch = Watch(settings.pipeline(), **looks)
+    if watch.observers and _needs_worker(placing):
+        raise UsageError(f"{watch.options[0]} does not go with --timeout or --scheduler")
+
+    if source.is_dir() and not (output and _names_a_file(output)):
+        from passes.commands.batch import Batch, Placement, run_tree
+
+        force = force or bool(watch.options)  # what is up to date would show nothing
+        batch = Batch(source, output, settings, in_place=in_place, force=force)
+        run_tree(batch, Placement(**placing), watch, dry_run)
+    elif output is not None and in_place:
+        raise UsageError("give either an output or --in-place, not both")
+    else:
+        source = _only_program(source)
+        target = output or source
+        target = target if _names_a_file(target) or in_place else target / source.name
+        if not dry_run:
+            _run_file(source, target, settings, placing, watch)
+        elif watch.as_json:
+            say_json({"input": str(source), "output": str(target), "dry_run": True})
+        else:
+            say(f"would write {target}")
+
+
+def _run_file(
+    source: Path, target: Path, settings: Settings, placing: dict[str, Any], watch: Watch
+) -> None:
+    with watch.watching(source):
+        if _needs_worker(placing):
+            from passes.commands.batch import Placement, run_apart
+
+            report = run_apart(source, target, settings, Placement(**placing))
+        else:
+            report = optimize_file(source, target, settings, watch.observers)
+        watch.report = report
     for _, warning in report.warnings:
         say_aside(f"{source}: warning: {warning}")
-    if as_json:
-        say_json({"input": str(source), "output": str(output), **report.to_json()})
+    if watch.as_json:
+        say_json({"input": str(source), "output": str(target), **report.to_json()})
     else:
-        say(f"{report.format(timing=timing)}\nwrote {output}")
+        say(f"{report.format(timing=watch.timing)}\nwrote {target}")
+
+
+def _needs_worker(placing: dict[str, Any]) -> bool:
+    return placing["timeout"] is not None or placing["scheduler"] is not None
+
+
+def _names_a_file(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def _only_program(source: Path) -> Path:
+    try:
+        return find_program(source)
+    except FormatError:
+        if not source.is_dir():
+            raise
+    programs = scan_tree(source).programs
+    if len(programs) > 1:
+        names = ", ".join([*programs[:3], *["..."] * (len(programs) > 3)])
+        raise UsageError(
+            f"the folder has several programs; give a folder as the output, or name one of {names}",
+            source,
+        )
+    return source / programs[0]
 
 
 def _settings(pipeline: Path | None, **chosen: Any) -> Settings:
@@ -127,23 +186,3 @@ def _parse_options(texts: Sequence[str]) -> dict[str, dict[str, Any]]:
             value = written  # a string needs no quotes
         options.setdefault(name, {})[option] = value
     return options
-
-
-def _explainers(names: Sequence[str], passes: Sequence[Pass]) -> list[Explainer]:
-    present = [inner for each in passes for inner in each.walk()]
-    rules = {each.name: each.rules for each in present if each.rules}
-    rules |= {rule.name: (rule,) for each in present for rule in each.rules}
-    for name in names:
-        if name not in rules:
-            raise UsageError(f"the pipeline has no rule {name!r}{suggestion(name, rules)}")
-    return [Explainer(rule) for name in names for rule in rules[name]]
-
-
-def _watchers(
-    passes: Sequence[Pass], print_after: Sequence[str], verify_each: bool, show: Any
-) -> list[Observer]:
-    known = [inner.name for each in passes for inner in each.walk()]
-    for name in (names := _names(print_after)):
-        if name not in known:
-            raise UsageError(f"the pipeline has no pass {name!r}{suggestion(name, known)}")
-    return [*([VerifyEach()] if verify_each else []), *([PrintAfter(names, show)] if names else [])]

@@ -1,6 +1,7 @@
 """Replacing files so that no interruption leaves a mixture of old and new that looks whole."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,16 +10,20 @@ from typing import BinaryIO
 from rewrite.errors import FormatError
 
 Writer = Callable[[BinaryIO], object]
+Contents = Writer | Path  # a path is a finished file, which is moved
+
+PARTIAL = ".pirw-new"
+BACKUP = ".pirw-old"
 
 
 def partial_path(path: Path) -> Path:
     """Where the new contents wait until they are complete."""
-    return path.with_name(f"{path.name}.pirw-new")
+    return path.with_name(path.name + PARTIAL)
 
 
 def backup_path(path: Path) -> Path:
     """Where the old contents wait until all new files are in place."""
-    return path.with_name(f"{path.name}.pirw-old")
+    return path.with_name(path.name + BACKUP)
 
 
 def write_file(path: str | os.PathLike[str], contents: bytes | Writer) -> None:
@@ -29,7 +34,9 @@ def write_file(path: str | os.PathLike[str], contents: bytes | Writer) -> None:
         partial_path(path).replace(path)
 
 
-def write_together(main: Path, write_main: Writer, companion: Path, write: Writer | None) -> None:
+def write_together(
+    main: Path, write_main: Contents, companion: Path, write: Contents | None
+) -> None:
     """Write a file and its companion; with no `write`, remove the companion.
 
     No two renames are atomic together, so `main` is the first to leave and the last to arrive:
@@ -67,8 +74,20 @@ def _swap(main: Path, companion: Path, has_companion: bool) -> None:
         raise
 
 
+def _write(path: Path, write: Writer) -> None:
+    with path.open("xb") as file:
+        write(file)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _copy(source: str, target: str) -> None:
+    with Path(source).open("rb") as original:
+        _write(Path(target), lambda file: shutil.copyfileobj(original, file))
+
+
 @contextmanager
-def _staged(writers: Mapping[Path, Writer], reported: Path) -> Iterator[None]:
+def _staged(writers: Mapping[Path, Contents], reported: Path) -> Iterator[None]:
     """Write each file under its partial name, and remove whatever is left of those in the end."""
     staged = []
     try:
@@ -78,11 +97,11 @@ def _staged(writers: Mapping[Path, Writer], reported: Path) -> Iterator[None]:
             path.parent.mkdir(parents=True, exist_ok=True)
             partial = partial_path(path)
             partial.unlink(missing_ok=True)
-            with partial.open("xb") as file:
-                staged.append(partial)
-                write(file)
-                file.flush()
-                os.fsync(file.fileno())
+            staged.append(partial)
+            if isinstance(write, Path):
+                shutil.move(write, partial, copy_function=_copy)
+            else:
+                _write(partial, write)
         yield
     except OSError as error:
         raise FormatError(f"cannot write it: {error.strerror or error}", reported) from error

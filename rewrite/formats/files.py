@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from rewrite.analysis import verify
 from rewrite.errors import FormatError
-from rewrite.formats.atomic import backup_path, write_together
+from rewrite.formats.atomic import backup_path, partial_path, write_together
 from rewrite.formats.impostors import LEGACY, identify_impostor
 from rewrite.formats.json_reader import read_program
 from rewrite.formats.json_writer import write_program
@@ -64,6 +64,30 @@ def save(program: Program, path: str | os.PathLike[str]) -> None:
         verify(program)
         records = write_records if program.parameters else None
         write_together(target, write_json, weights_path(target), records)
+
+
+def move_program(source: Path, target: Path) -> None:
+    """Move a saved program and its weights over another pair, as safely as `save` replaces it."""
+    with _reading(target):
+        weights = weights_path(source) if weights_path(source).exists() else None
+        write_together(target, source, weights_path(target), weights)
+
+
+def recover_program(path: Path) -> None:
+    """Clear up after a save that was killed: if it was between the renames, undo them."""
+    weights = weights_path(path)
+    with _reading(path):
+        if backup_path(path).exists() and not path.exists():
+            if backup_path(weights).exists():
+                backup_path(weights).replace(weights)
+            elif not read_program(backup_path(path).read_bytes()).parameters:
+                weights.unlink(missing_ok=True)  # they can only be the new program's
+            backup_path(path).replace(path)
+        if path.exists():
+            for file in (weights, path):
+                for leftover in (partial_path(file), backup_path(file)):
+                    if os.path.lexists(leftover):
+                        leftover.unlink()
 
 
 def weights_path(program_path: Path) -> Path:

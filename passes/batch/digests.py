@@ -1,0 +1,86 @@
+"""Digests of all that decides an output, by which a rerun knows that it may leave it."""
+
+import ast
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+from passes.settings import Settings
+from rewrite.formats import weights_path
+
+# The environment variables that a result depends on; they travel to the workers with each job.
+SWITCHES = ("stride_in_no_check_dy2st_diff",)
+
+
+def digest_program(path: Path) -> str | None:
+    """The digest of a program and its weights; None unless they are files that can be read."""
+    weights = weights_path(path)
+    parts = [_digest_file(path), _digest_file(weights) if os.path.lexists(weights) else ""]
+    return None if None in parts else _digest(parts)
+
+
+def digest_recipe(settings: Settings) -> str:
+    """The digest of the settings and of the code that they run. No path enters it."""
+    plugins = [_plugin_files(Path(plugin)) for plugin in settings.plugins]
+    return _digest(
+        {
+            **vars(settings),
+            "skip": sorted(set(settings.skip)),
+            "plugins": [[_digest_file(file) for file in files] for files in plugins],
+            "inputs": settings.inputs and _digest_file(Path(settings.inputs)),
+            "switches": [os.environ.get(name) for name in SWITCHES],
+            "versions": _versions(),
+        }
+    )
+
+
+def _digest(data: object) -> str:
+    text = json.dumps(data, sort_keys=True, default=_plain)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _plain(value: object) -> object:
+    return sorted(map(repr, value)) if isinstance(value, set | frozenset) else repr(value)
+
+
+def _digest_file(path: Path) -> str | None:
+    try:
+        if not path.is_file():  # opening a pipe would wait for ever
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def _versions() -> list[tuple[str, str]]:
+    """Our version, and those of the installed packages that bring passes or ops."""
+    owners = {entry.dist for entry in metadata.entry_points(group="pirw.passes")}
+    return sorted({(owner.name, owner.version) for owner in owners if owner is not None})
+
+
+def _plugin_files(plugin: Path) -> list[Path]:
+    """A plug-in, and the modules and packages beside it that it imports, directly or not."""
+    folder = plugin.resolve().parent
+    files = [plugin.resolve()]
+    for file in files:  # it grows
+        for name in _imported_names(file):
+            if name not in ("rewrite", "passes", "viz"):
+                found = [folder / f"{name}.py", *sorted((folder / name).glob("**/*.py"))]
+                files += [path for path in found if path not in files and path.is_file()]
+    return files
+
+
+def _imported_names(file: Path) -> Iterator[str]:
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]

@@ -1,0 +1,97 @@
+"""The output tree: what may be written there, and the files that are only copied."""
+
+import functools
+import os
+import posixpath
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from rewrite.errors import FormatError, UsageError
+from rewrite.formats import Tree, weights_path, write_file
+
+_CHUNK = 1 << 20
+
+
+class Mirror:
+    """The places of a tree's files under `output`, which in place is the tree's own root."""
+
+    def __init__(self, tree: Tree, output: Path, in_place: bool) -> None:
+        self.tree, self.output = tree, output
+        self._real = functools.cache(os.path.realpath)  # of folders
+        self._uncopied: dict[str, list[str]] = {}
+        if not in_place:
+            self._refuse_overlap()
+            homes = {"", *map(posixpath.dirname, tree.programs)}
+            for name in tree.others:
+                home = posixpath.dirname(name)
+                while home not in homes:
+                    home = posixpath.dirname(home)
+                self._uncopied.setdefault(home, []).append(name)
+
+    def take_copies(self, program: str | None = None) -> list[str]:
+        """Hand out, once, the other files in and under a program's folder, or all that remain."""
+        homes = list(self._uncopied) if program is None else [posixpath.dirname(program)]
+        return [name for home in homes for name in self._uncopied.pop(home, ())]
+
+    def has_copy(self, name: str) -> bool:
+        source, target = self.tree.root / name, self.output / name
+        try:
+            if not target.is_file() or source.stat().st_size != target.stat().st_size:
+                return False
+            with source.open("rb") as original, target.open("rb") as copy:
+                while chunk := original.read(_CHUNK):
+                    if chunk != copy.read(_CHUNK):
+                        return False
+        except OSError:
+            return False
+        return True
+
+    def copy(self, name: str) -> None:
+        _copy(self.tree.root / name, self.output / name)
+
+    def aliases(self) -> dict[str, str]:
+        """The programs that links to folders make appear again, each with its first name."""
+        first: dict[str, str] = {}
+        names = {n: first.setdefault(self._place(self.tree.root, n), n) for n in self.tree.programs}
+        return {name: original for name, original in names.items() if name != original}
+
+    def unshare(self) -> None:
+        """Turn links to another program's files into copies, before those change in place."""
+        root = self.tree.root
+        names = list(self._program_files())
+        places = {self._place(root, name) for name in names}
+        for name in names:
+            if (root / name).is_symlink() and os.path.realpath(root / name) in places:
+                _copy(root / name, root / name)
+
+    def _refuse_overlap(self) -> None:
+        root = self.tree.root
+        names = [*self._program_files(), *self.tree.others]
+        inputs = {self._place(root, name) for name in names}
+        inputs |= {os.path.realpath(root / name) for name in names if (root / name).is_symlink()}
+        for name in names:
+            if self._place(self.output, name) in inputs:
+                raise UsageError(
+                    "this output would replace an input; name another folder, or use --in-place",
+                    self.output / name,
+                )
+
+    def _program_files(self) -> Iterator[str]:
+        for name in self.tree.programs:
+            yield name
+            yield weights_path(Path(name)).as_posix()
+
+    def _place(self, root: Path, name: str) -> str:
+        """What a write to this name replaces: links to folders are followed, one to a file not."""
+        folder, file = posixpath.split(name)
+        return f"{self._real(f'{root}/{folder}')}{os.sep}{file}"
+
+
+def _copy(source: Path, target: Path) -> None:
+    try:
+        original = source.open("rb")
+    except OSError as error:
+        raise FormatError(f"cannot read it: {error.strerror}", source) from error
+    with original:
+        write_file(target, lambda file: shutil.copyfileobj(original, file, _CHUNK))

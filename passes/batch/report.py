@@ -1,0 +1,119 @@
+"""What became of each program of a tree."""
+
+import dataclasses
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from rewrite.cli import format_bytes, format_table
+from rewrite.pipeline import Report
+
+Status = Literal["optimized", "up to date", "to do", "not handled", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    """Bytes are those of the program with its weights; `check` is "checked", or says why not.
+
+    The record stores these, so none may depend on the time, the machine or a path.
+    """
+
+    ops_before: int
+    ops_after: int
+    bytes_before: int
+    bytes_after: int
+    hazards: int
+    check: str
+
+    @classmethod
+    def of(cls, report: Report, bytes_before: int, bytes_after: int) -> Self:
+        hazards = sum(kind == "hazard" for kind, _ in report.warnings)
+        check = "checked" if report.checked else report.check_summary
+        return cls(report.ops_before, report.ops_after, bytes_before, bytes_after, hazards, check)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`name` is relative to the tree. `cause` says why it failed, is not handled, or is to do."""
+
+    name: str
+    status: Status
+    figures: Figures | None = None
+    cause: str | None = None
+    warnings: tuple[str, ...] = ()
+    seconds: float | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        fields = dataclasses.asdict(self)
+        figures = fields.pop("figures") or dict.fromkeys(Figures.__slots__)
+        return fields | figures
+
+
+@dataclass
+class TreeReport:
+    """`outcomes` has each program by name, and each other file that could not be mirrored.
+
+    `copied` counts the other files that were written, or in a dry run would be.
+    """
+
+    source: Path
+    output: Path
+    outcomes: list[Outcome] = field(default_factory=list)
+    copied: int = 0
+    notes: list[str] = field(default_factory=list)
+    dry_run: bool = False
+    seconds: float = 0.0
+
+    @property
+    def failed(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.status == "failed"]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of outcomes of each status."""
+        counted = Counter(outcome.status for outcome in self.outcomes)
+        return {status: counted[status] for status in get_args(Status)}
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "input": str(self.source),
+            "output": str(self.output),
+            "ok": not self.failed,
+            "dry_run": self.dry_run,
+            "counts": self.counts,
+            "copied": self.copied,
+            "seconds": self.seconds,
+            "notes": self.notes,
+            "programs": [outcome.to_json() for outcome in self.outcomes],
+        }
+
+    def __str__(self) -> str:
+        """A table with the failures last, where the eye falls, and a line of totals."""
+        header = ("program", "ops", "", "bytes", "", "hazards", "s", "result")
+        ordered = sorted(self.outcomes, key=lambda each: get_args(Status).index(each.status))
+        rows = [header, *map(_row, ordered)]
+        done = [outcome.figures for outcome in self.outcomes if outcome.figures]
+        if len(done) > 1:
+            sums = [sum(getattr(each, name) for each in done) for name in Figures.__slots__[:-1]]
+            checked = sum(each.check == "checked" for each in done)
+            rows.append(("total", *_cells(*sums), "", f"{checked} of {len(done)} checked"))
+        counts = ", ".join(f"{count} {status}" for status, count in self.counts.items() if count)
+        files = f"{self.copied} other file{'' if self.copied == 1 else 's'}"
+        ending = "to copy; nothing was written" if self.dry_run else "copied"
+        summary = f"{counts}; {files} {ending}, in {self.seconds:.1f} s"
+        return f"{format_table(rows, '<><><>><')}\n{summary}"
+
+
+def _row(outcome: Outcome) -> tuple[object, ...]:
+    took = "" if outcome.seconds is None else f"{outcome.seconds:.2f}"
+    if outcome.figures is None:
+        cause = (outcome.cause or "").partition("\n")[0]
+        return (outcome.name, *[""] * 5, took, f"{outcome.status}: {cause}")
+    *numbers, check = dataclasses.astuple(outcome.figures)
+    result = check if outcome.status == "optimized" else f"{outcome.status}, {check}"
+    return (outcome.name, *_cells(*numbers), took, result)
+
+
+def _cells(ops: int, ops_after: int, size: int, size_after: int, hazards: int) -> list[object]:
+    return [ops, f"-> {ops_after}", format_bytes(size), f"-> {format_bytes(size_after)}", hazards]
