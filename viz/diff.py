@@ -36,7 +36,7 @@ def mark_changes(before: Picture, after: Picture, pairs: Pairs | None = None) ->
 def pair_by_identity(before: Picture, after: Picture) -> Pairs:
     """Pair the nodes of one program at two moments, whose ops are the same objects."""
     pairs: Pairs = {}
-    _pair_equal(before, after, pairs, lambda node: (node.op, node.title))
+    _pair_equal(before, after, pairs, lambda node: node.value or (node.op, node.title))
     return pairs
 
 

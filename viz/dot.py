@@ -28,6 +28,7 @@ _FRAMES = {
     "owner": {"style": "rounded,filled", "color": "#b9744f", "fillcolor": "#fffaf6"},
     "block": {"style": "rounded,dashed,filled", "color": "#b9744f", "fillcolor": "#ffffff"},
     "layer": {"style": "rounded", "color": "#b4bcc7"},
+    "idle": {"style": "rounded", "color": "#b4bcc7"},
 }
 
 

@@ -15,7 +15,9 @@ from viz.picture import Edge, Frame, Mark, Node, Picture, counted
 
 NEVER_COLLAPSED = 60  # ops
 READABLE = 70  # nodes
-_LONGEST_ROW = 40  # more members than this are split into runs, when the level is ours to pick
+# When the level is ours to pick, long rows of members are split into runs, which collapse too.
+_SHORTEST_RUN, _LONGEST_RUN, _LONGEST_ROW = 4, 24, 48
+_LARGE_LAYER = 10  # nodes; it joins a run only when the row is too long otherwise
 _DIFF_MARKS: tuple[Mark, ...] = ("removed", "added", "changed")
 
 
@@ -24,14 +26,20 @@ class Group:
     """A frame and what is in it. A layer is a stretch of ops, so groups never form a cycle."""
 
     frame: Frame
-    members: list[Group | Node] = field(default_factory=list)
+    members: list[Member] = field(default_factory=list)
 
     def nodes(self) -> Iterator[Node]:
         for member in self.members:
             yield from member.nodes() if isinstance(member, Group) else (member,)
 
+    def size(self) -> int:
+        return sum(1 for _ in self.nodes())
+
     def groups(self) -> list[Group]:
         return [member for member in self.members if isinstance(member, Group)]
+
+
+Member = Group | Node
 
 
 def collapse(picture: Picture, depth: int | None = None, pinned: Collection[str] = ()) -> Picture:
@@ -43,6 +51,7 @@ def collapse(picture: Picture, depth: int | None = None, pinned: Collection[str]
         return picture
     root = _tree(picture)
     if depth is None:
+        _gather_idle(root, picture)
         _split_rows(root, itertools.count())
     opened = _holding(root, pinned) | {root}
     opened |= _readable(root, opened) if depth is None else set(_down_to(root, depth))
@@ -106,7 +115,7 @@ def _layers(group: Group) -> list[tuple[str, ...]]:
     ]
 
 
-def _own_layer(member: Group | Node) -> tuple[str, ...] | None:
+def _own_layer(member: Member) -> tuple[str, ...] | None:
     if isinstance(member, Node):
         return member.layer if member.form == "op" else None
     named = [node.layer for node in member.nodes() if node.layer]
@@ -119,9 +128,9 @@ def _common(paths: list[tuple[str, ...]]) -> tuple[str, ...]:
 
 
 def _nest(
-    placed: list[tuple[Group | Node, tuple[str, ...]]], level: int, keys: Iterator[int]
-) -> list[Group | Node]:
-    members: list[Group | Node] = []
+    placed: list[tuple[Member, tuple[str, ...]]], level: int, keys: Iterator[int]
+) -> list[Member]:
+    members: list[Member] = []
     for name, stretch in itertools.groupby(placed, lambda pair: pair[1][level : level + 1]):
         pairs = list(stretch)
         if not name or len(pairs) == 1 or level >= MAX_NESTING:
@@ -134,33 +143,51 @@ def _nest(
 
 
 def _split_rows(group: Group, keys: Iterator[int]) -> None:
-    """Give long stretches of ops in no layer something to collapse into."""
+    """Give long stretches of ops and small layers something to collapse into."""
     for inner in group.groups():
         _split_rows(inner, keys)
+    if len(group.members) > _LONGEST_RUN:
+        group.members = list(_in_runs(group.members, True, keys))
     while len(group.members) > _LONGEST_ROW:
-        size = min(_LONGEST_ROW // 2, math.isqrt(len(group.members)) + 1)
-        members: list[Group | Node] = []
-        for stays, stretch in itertools.groupby(group.members, _stays_in_sight):
-            row = list(stretch)
-            for start in range(0, len(row), size):
-                run = row[start : start + size]
-                frame = Frame(f"run{next(keys)}", "run", "")
-                members += run if stays or len(run) < 3 else [Group(frame, run)]
+        members = list(_in_runs(group.members, False, keys))
         if len(members) == len(group.members):
             return
         group.members = members
 
 
-def _stays_in_sight(member: Group | Node) -> bool:
-    return member.form != "op" if isinstance(member, Node) else member.frame.kind == "block"
+def _in_runs(row: list[Member], spare_large: bool, keys: Iterator[int]) -> Iterator[Member]:
+    def stays(member: Member) -> bool:
+        if isinstance(member, Node):
+            return member.form != "op"
+        if member.frame.kind in ("block", "idle"):
+            return True
+        return spare_large and (member.frame.kind == "owner" or member.size() >= _LARGE_LAYER)
+
+    for staying, members in itertools.groupby(row, stays):
+        stretch = list(members)
+        if staying or len(stretch) < _SHORTEST_RUN:
+            yield from stretch
+            continue
+        size = math.ceil(len(stretch) / math.ceil(len(stretch) / _LONGEST_RUN))
+        for start in range(0, len(stretch), size):
+            yield Group(Frame(f"run{next(keys)}", "run", ""), stretch[start : start + size])
+
+
+def _gather_idle(root: Group, picture: Picture) -> None:
+    """Put together the nodes without an edge, such as unused weights: they would fill a row."""
+    linked = {key for edge in picture.edges for key in (edge.source, edge.target)}
+    idle = {m: None for m in root.members if isinstance(m, Node) and m.key not in linked}
+    if len(idle) >= _SHORTEST_RUN:
+        rest = [member for member in root.members if member not in idle]
+        root.members = [*rest, Group(Frame("idle", "idle", "unused"), list(idle))]
 
 
 # Which groups to open
 
 
-def _inner(group: Group) -> list[Group | Node]:
+def _inner(group: Group) -> list[Member]:
     """What opening a group shows: the blocks of an op open with it."""
-    shown: list[Group | Node] = []
+    shown: list[Member] = []
     for member in group.members:
         is_block = isinstance(member, Group) and member.frame.kind == "block"
         shown += member.members if isinstance(member, Group) and is_block else [member]
@@ -194,8 +221,11 @@ def _readable(root: Group, forced: set[Group]) -> set[Group]:
                 if isinstance(member, Group):
                     nodes = list(member.nodes())
                     plain = not any(node.mark for node in nodes)
-                    rank = (member not in forced, plain, level + 1, -len(nodes))
-                    heapq.heappush(queue, (rank, next(order), member))
+                    is_idle = member.frame.kind == "idle"
+                    lateness = {"owner": 0, "run": 2}.get(member.frame.kind, 1)
+                    rank = (member not in forced, plain, level + lateness, -len(nodes))
+                    if member in forced or not is_idle:
+                        heapq.heappush(queue, (rank, next(order), member))
     return opened
 
 
@@ -216,7 +246,7 @@ def _summary(group: Group, frames: tuple[Frame, ...]) -> Node:
         box.family = nodes[0].family
     elif held := Counter(n.title for n in ops if n.form == "gate" and n.frames[-1].key == n.key):
         box.facts.append("holds " + ", ".join(f"{n} {title}" for title, n in held.items()))
-    box.gives = nodes[-1].gives
+    box.gives = [] if group.frame.kind == "idle" else nodes[-1].gives
     box.details = "\n\n".join([f"{box.title}: {counted(total, 'op')}", *(n.details for n in ops)])
     marks = Counter(node.mark for node in nodes if node.mark in _DIFF_MARKS)
     if marks:

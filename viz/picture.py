@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from rewrite.ir import Op, Weight
+from rewrite.ir import Op, Value, Weight
 
 Form = Literal["op", "port", "value", "gate", "group"]
 Flow = Literal["data", "capture", "carry", "write", "view", "control"]
@@ -15,10 +15,10 @@ Mark = Literal["removed", "added", "changed", "view", "write", "read", "matched"
 
 
 class Frame(NamedTuple):
-    """A box around nodes: an op with regions, one of its blocks, a layer, or a run of ops."""
+    """A box around nodes: an op with regions, a block, a layer, a run of ops, or unused ops."""
 
     key: str
-    kind: Literal["owner", "block", "layer", "run"]
+    kind: Literal["owner", "block", "layer", "run", "idle"]
     title: str
 
 
@@ -41,6 +41,7 @@ class Node:
     frames: tuple[Frame, ...] = ()
     layer: tuple[str, ...] | None = None
     op: Op | None = None
+    value: Value | None = None
     op_count: int = 1
     essence: str = ""
     weights: list[Weight] = field(default_factory=list)

@@ -45,7 +45,9 @@ class Sketch:
         if value not in self.node_of:
             node = self.node_of[value] = self._add("", None, (), form="value", family="data")
             node.title, node.gives = self._name(value), [("", str(value.type))]
-            node.op_count = 0
+            if value.op is not None and wording.is_constant_op(value.op):
+                node.facts = [wording.constant_text(value.op)]
+            node.value, node.op_count = value, 0
         return self.node_of[value]
 
     # Nodes
@@ -98,6 +100,7 @@ class Sketch:
 
     def _argument(self, title: str, op: Op, argument: Value, frames: Frames) -> Node:
         node = self._add(title, op, frames, form="value", op_count=0, essence=str(argument.type))
+        node.value = argument
         self._give(node, [argument])
         return node
 

@@ -1,0 +1,104 @@
+"""The page of `pirw optimize --report`."""
+
+import os
+from collections.abc import Iterator
+
+from rewrite.cli import format_bytes
+from rewrite.errors import RefusedError
+from rewrite.formats import write_file
+from rewrite.pipeline import Report
+from viz.dot import build_dot
+from viz.page import figure, page, text
+from viz.picture import Picture, counted
+from viz.recorder import Recorder
+from viz.render import render
+
+_TIME_LIMIT = 10.0  # seconds for each picture
+
+
+class HtmlReport(Recorder):
+    """Give it to a pipeline as an observer, and call `write` afterwards."""
+
+    def write(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str,
+        report: Report | None = None,
+        error: str | None = None,
+    ) -> None:
+        """Write the page for a run that gave `report`, or that failed with `error`."""
+        parts = []
+        if error is not None:
+            parts.append(_notice("bad", "The run failed.", error))
+        if report is not None:
+            parts += [*_summary(report), *self._passes(report)]
+        parts += self._rewrites("Rewrites" if error is None else "Rewrites before the failure")
+        write_file(path, page(title, "report", "\n".join(parts)))
+
+    def _passes(self, report: Report) -> Iterator[str]:
+        anchors = {key: number for number, key in enumerate(self.stories)}
+        yield "<h2>Passes, in order</h2><table>"
+        yield "<tr><th>pass</th><th>ops</th><th>rewrites</th><th>ms</th></tr>"
+        for each in report.passes:
+            is_idle = not each.rewrites and each.ops_before == each.ops_after
+            if is_idle and each.round > 1:
+                continue
+            links = []
+            for name, count in each.rewrites.items():
+                anchor = anchors.get((each.name, name), anchors.get((each.name, None)))
+                shown = text(name) if anchor is None else f'<a href="#r{anchor}">{text(name)}</a>'
+                links.append(f"{shown} &times;{count}")
+            cells = (
+                text(each.name) + (f" (round {each.round})" if each.round > 1 else ""),
+                "no change" if is_idle else f"{each.ops_before} &rarr; {each.ops_after}",
+                ", ".join(links),
+                f"{each.seconds * 1000:.1f}",
+            )
+            row = "".join(f"<td>{cell}</td>" for cell in cells)
+            yield f'<tr class="{"quiet" if is_idle else "busy"}">{row}</tr>'
+        yield "</table>"
+
+    def _rewrites(self, heading: str) -> Iterator[str]:
+        if not self.stories:
+            return
+        yield f"<h2>{heading}</h2>"
+        yield (
+            '<p class="quiet">Examples of each, marked - removed, + added and ~ changed. '
+            "Click an op for its details, drag to pan, and zoom with Ctrl and the wheel.</p>"
+        )
+        for number, ((pass_name, rule), story) in enumerate(self.stories.items()):
+            where = f"{counted(story.count, 'rewrite')} in {pass_name}" if rule else "a whole pass"
+            aside = f'<small class="quiet">{text(where)}</small>'
+            yield f'<h3 id="r{number}">{text(rule or pass_name)} {aside}</h3>'
+            unseen = "" if story.examples else "It changed only constants, weights or the order."
+            yield f"<p>{text(story.summary or unseen)}</p>"
+            yield from map(_figure, story.examples.values())
+
+
+def _summary(report: Report) -> Iterator[str]:
+    weights = map(format_bytes, (report.weight_bytes_before, report.weight_bytes_after))
+    figures = {
+        "ops": f"{report.ops_before} &rarr; {report.ops_after}",
+        "weights": " &rarr; ".join(weights),
+        "rewrites": sum(report.rewrites.values()),
+        "time": f"{report.seconds:.2f} s",
+    }
+    boxes = "".join(f"<div>{name}<b>{value}</b></div>" for name, value in figures.items())
+    yield f'<div class="figures">{boxes}</div>'
+    notes = "\n".join(report.check.notes if report.check else ())
+    yield _notice("good" if report.checked else "", report.check_summary, notes)
+    for _, warning in report.warnings:
+        yield _notice("", "warning", warning)
+
+
+def _notice(kind: str, headline: str, body: str) -> str:
+    return f'<div class="notice {kind}"><b>{text(headline)}</b><pre>{text(body)}</pre></div>'
+
+
+def _figure(panels: list[Picture]) -> str:
+    try:
+        svg = render(build_dot(panels, legend=False).to_string(), "svg", _TIME_LIMIT)
+    except RefusedError as error:  # the rest of the report is still worth having
+        return f'<p class="quiet">No picture: {text(error)}</p>'
+    return figure(svg, panels)
