@@ -87,6 +87,8 @@ def fold_constant_writes(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> 
     memory, result = Memory.of(b.program), root.result
     if memory.writer_after(result, root) or memory.loop_freeing(result) or not result.use_count:
         return b.decline("it is written again, a loop frees it, or nothing reads it")
+    if memory.yields(result) or memory.is_fetched(result):
+        return b.decline("it is handed on, so it must stay a fresh tensor")
     writes, value = list[Op](), result
     while (write := value.op) is not None and write.short_name in _WRITES:
         writes.append(write)

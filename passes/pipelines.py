@@ -1,6 +1,6 @@
 """The default pipeline, for each runtime that the result may be meant for."""
 
-from passes import fusion
+from passes import control_flow, fusion
 from passes.common_subexpressions import common_subexpressions
 from passes.constant_folding import fold_constants
 from passes.dead_code import dead_code
@@ -14,6 +14,7 @@ from rewrite import Pass, repeat
 simplify = repeat(
     "simplify",
     dead_code,
+    *control_flow.PASSES,
     fold_constants,
     reduce_shape_arithmetic,
     merge_rearrangements,

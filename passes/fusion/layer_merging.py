@@ -32,6 +32,7 @@ _ONE = np.ones(1)
 _LARGEST_PRODUCT = 1 << 18  # weights; the work of multiplying two grows faster than their size
 _LARGEST_SIBLING = 1 << 16  # weights; beyond it, splitting the result costs what merging saves
 _MOST_SIBLINGS = 16
+_MOST_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -195,6 +196,8 @@ def merge_sibling_matmuls(b: Builder, root: Op) -> bool | None:
     x = root.operand(0)
     if not 3 <= x.use_count <= _MOST_SIBLINGS:
         return b.decline("its input has too few readers, or too many")
+    if not is_plain(x) or math.prod(map(abs, x.shape[:-1])) > _MOST_ROWS:
+        return b.decline("with so many rows, splitting the result costs more than merging saves")
     found = (_biased_layer(user) for user in x.users if user.block is root.block)
     siblings = sorted(filter(None, found), key=lambda sibling: sibling[0].op.position())
     if len(siblings) < 3 or siblings[0][0].op is not root:
