@@ -1,0 +1,57 @@
+"""Writes that reach the loss under another name, which no gradient can follow.
+
+A branch's result, a loop's argument and the result of `share_data_` share memory with their
+source. The sweep takes each for a copy, which is right unless one is written while the other is
+still to be read.
+"""
+
+from collections import defaultdict
+
+from passes.gradients.variables import Variables, is_inside
+from rewrite.ir import WHILE, YIELD, Op, Value, is_visible
+
+# The variable that made some memory, and whether it did so in an earlier iteration.
+_Origin = tuple[Value, bool]
+
+
+def find_shared_write(variables: Variables, loss: Value) -> tuple[Op, Value] | None:
+    """An op that spoils the gradient, and the other variable in which its write may show."""
+    if not variables.written:
+        return None
+    origins = _origins(variables)
+    holders = defaultdict(list)
+    for variable, found in origins.items():
+        for origin in found:
+            holders[origin].append(variable)
+    for op, written in variables.written.items():
+        for target in written:
+            for other in (v for origin in origins.get(target, ()) for v in holders[origin]):
+                matters = other in variables.useful and variables.varied & {target, other}
+                if other is target or not matters or not is_visible(other, op):
+                    continue
+                if other is variables[loss] or is_read_later(variables, other, op):
+                    return op, other
+    return None
+
+
+def is_read_later(variables: Variables, variable: Value, op: Op) -> bool:
+    """Whether the variable may be read once `op` has begun, in a later iteration too."""
+    loops = [o for o in op.ancestors() if o.name == WHILE and not is_inside(variable, o)]
+    start = loops[-1] if loops else op
+    return any(start.comes_before(reader) for reader in variables.readers[variable])
+
+
+def _origins(variables: Variables) -> dict[Value, dict[_Origin, None]]:
+    targets = {target for _, target, _ in variables.handed}
+    origins: dict[Value, dict[_Origin, None]] = {target: {} for target in targets}
+    origins = {v: origins.get(v, {(v, False): None}) for *pair, _ in variables.handed for v in pair}
+    growing = True
+    while growing:
+        growing = False
+        for source, target, op in variables.handed:
+            loop = op.parent if op.name == YIELD and target.op is None else None
+            for maker, earlier in list(origins[source]):
+                origin = maker, earlier or (loop is not None and is_inside(maker, loop))
+                growing |= origin not in origins[target]
+                origins[target][origin] = None
+    return origins

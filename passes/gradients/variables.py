@@ -1,0 +1,154 @@
+"""Which variables lie between the inputs and the loss.
+
+A variable is a value together with the results of the in-place ops that write it. A gradient
+belongs to a variable, and changes as the sweep passes each write, so that it is always that of
+what the variable holds at that point of the program.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from passes.gradients.lists import members
+from passes.gradients.registry import find_rule
+from rewrite.analysis import effects_of
+from rewrite.ir import COMBINE, IF, UNPACK, WHILE, YIELD, Op, Program, ShapedType, Value
+from rewrite.ops import COMPLEX, DEFINITIONS, FLOATS
+
+STACK_CREATE = "cf.stack_create"
+
+
+class Variables:
+    """The variables of a program as it is now, each known by its first value."""
+
+    def __init__(self, program: Program) -> None:
+        self.ops = program.walk()
+        self._first: dict[Value, Value] = {}
+        self._inputs: dict[Op, list[Value]] = {}
+        self._outputs: dict[Op, list[Value]] = {}
+        self.written: dict[Op, list[Value]] = {}
+        self.readers: dict[Value, list[Op]] = defaultdict(list)
+        self.handed: list[tuple[Value, Value, Op]] = []
+        """Each source and target that share memory, with the op that hands it over."""
+        self.varied: set[Value] = set()
+        self.useful: set[Value] = set()
+        for op in self.ops:
+            self._note(op)
+
+    def __getitem__(self, value: Value) -> Value:
+        """The variable that a value names."""
+        return self._first.get(value, value)
+
+    def outputs(self, op: Op) -> list[Value]:
+        """The variables that an op without regions makes or writes."""
+        return self._outputs.get(op, [])
+
+    def inputs(self, op: Op) -> list[Value]:
+        """The variables on whose contents those depend."""
+        return self._inputs.get(op, [])
+
+    def is_active(self, value: Value) -> bool:
+        return self[value] in self.varied and self[value] in self.useful
+
+    def active_around(self, op: Op) -> list[Value]:
+        """The active variables from outside that the regions of an op read or write."""
+        inside = [inner for inner in op.walk()[1:] if inner.name != COMBINE]
+        named = (self[m] for inner in inside for v in inner.operands for m in members(v))
+        return [v for v in dict.fromkeys(named) if self.is_active(v) and not is_inside(v, op)]
+
+    def trace(self, loss: Value, sources: Iterable[Value], honour_stops: bool) -> None:
+        """Find what is `varied` by the sources, and what is `useful` to the loss."""
+        written = {variable for variables in self.written.values() for variable in variables}
+
+        def passes(variable: Value) -> bool:
+            # The flag of a placeholder says nothing of what is later written into it.
+            stops = honour_stops and variable.stop_gradient and variable not in written
+            return _is_continuous(variable) and not stops
+
+        edges = [(source, target) for source, target, _ in self.handed]
+        for op, outputs in self._outputs.items():
+            edges += [(source, target) for source in self._inputs[op] for target in outputs]
+        edges = [edge for edge in edges if all(map(passes, edge))]
+        self.varied = _reached([self[source] for source in sources], edges)
+        self.useful = _reached([self[loss]], [(target, source) for source, target in edges])
+
+    def _note(self, op: Op) -> None:
+        if op.name not in (COMBINE, UNPACK):
+            for member in (member for value in op.operands for member in members(value)):
+                self.readers[self[member]].append(op)
+        if op.name == STACK_CREATE:
+            self._first.update(dict.fromkeys(op.results, op.result))
+        elif op.name in (WHILE, YIELD):
+            self.handed += [(self[source], target, op) for source, target in _handed_over(op)]
+        elif op.name not in (IF, COMBINE, UNPACK):
+            self._note_writes(op)
+            made = [self[member] for result in op.results for member in members(result)]
+            self._outputs[op] = [*made, *self.written.get(op, ())]
+            self._inputs[op] = [self[value] for value in _contents_read(op)]
+
+    def _note_writes(self, op: Op) -> None:
+        effects = effects_of(op)
+        if effects is None:
+            # Paddle marks an op that writes by a trailing "_"; one without results does no less.
+            if op.name.endswith("_") or op.regions or not op.results:
+                self.written[op] = [self[value] for value in _contents_read(op)]
+            return
+        definition = DEFINITIONS[op.name]
+        named = dict(zip(definition.positions, op.operands, strict=False))
+        for result, name in zip(op.results, effects.shares, strict=False):
+            if name is None or (operand := named[name]) is None:
+                continue
+            if name in effects.writes and not definition.view:
+                self._first[result] = self[operand]
+            else:  # as `reshape_`: the same elements, and the operand keeps its shape
+                self.handed.append((self[operand], result, op))
+        if effects.writes and not definition.view:
+            self.written[op] = [self[v] for name in effects.writes for v in members(named[name])]
+
+
+def is_inside(value: Value, op: Op) -> bool:
+    """Whether a value is defined in a region of the op, at any depth."""
+    owner = value.block.owner
+    return owner is not None and op in (owner, *owner.ancestors())
+
+
+def _handed_over(op: Op) -> Iterator[tuple[Value, Value]]:
+    owner = op if op.name == WHILE else op.parent
+    values = [op.operand(i) for i in range(len(op.operands))]
+    if owner is not None and owner.name == WHILE:
+        yield from zip(values[1:], owner.blocks[0].arguments, strict=True)
+        yield from zip(values[1:], owner.results, strict=True)
+    elif owner is not None and owner.name == IF:
+        yield from zip(values, owner.results, strict=True)
+
+
+def ignored_positions(op: Op) -> set[int]:
+    """The operands of which an op reads no more than the shape."""
+    effects, rule = effects_of(op), find_rule(op)
+    if effects is None:
+        return set()
+    names = (*effects.shape_only, *(rule.ignores if rule else ()))
+    return {i for name, i in DEFINITIONS[op.name].positions.items() if name in names}
+
+
+def _contents_read(op: Op) -> list[Value]:
+    ignored = ignored_positions(op)
+    read = [value for i, value in enumerate(op.operands) if i not in ignored]
+    return [m for value in (*read, *(op.captures() if op.regions else ())) for m in members(value)]
+
+
+def _is_continuous(value: Value) -> bool:
+    """Whether a small change can pass through a value: all but integers and bools."""
+    return not isinstance(value.type, ShapedType) or value.dtype in (*FLOATS, *COMPLEX, "undefined")
+
+
+def _reached(starts: Collection[Value], edges: Iterable[tuple[Value, Value]]) -> set[Value]:
+    following = defaultdict(list)
+    for source, target in edges:
+        following[source].append(target)
+    reached, pending = set(starts), list(starts)
+    while pending:
+        for target in following[pending.pop()]:
+            if target not in reached:
+                reached.add(target)
+                pending.append(target)
+    return reached
