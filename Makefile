@@ -1,0 +1,40 @@
+# Each target sets up what it needs in .venv, so only Python 3.11 or later and make are required.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO := examples/demo/inference.json
+
+.PHONY: demo test lint bench pictures clean
+
+demo: $(VENV)/.has-render
+	$(BIN)/pirw optimize $(DEMO) -o out/inference.json --report out/report.html
+	$(BIN)/pirw check out/inference.json
+	$(BIN)/pirw draw $(DEMO) --diff out/inference.json -o out/before-after.svg
+
+test: $(VENV)/.has-dev
+	$(BIN)/python -m pytest -q -n auto --dist loadfile
+
+lint: $(VENV)/.has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict rewrite passes viz
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.has-dev $(VENV)/.has-bench
+	$(BIN)/python benchmarks/engine
+
+pictures: $(VENV)/.has-render
+	$(BIN)/pirw optimize $(DEMO) -o out/inference.json
+	$(BIN)/pirw draw $(DEMO) --diff out/inference.json -o docs/images/before-after.svg
+
+clean:
+	rm -rf $(VENV) out build dist *.egg-info
+
+$(BIN)/python:
+	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed; name one with PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: setup.cfg | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
