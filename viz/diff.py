@@ -61,15 +61,14 @@ def _mark_edges(before: Picture, after: Picture, pairs: Pairs) -> None:
         source, target = (ends.get(key) if ends is not None else key for key in edge[:2])
         return source, target, edge.slot, edge.flow == "carry"
 
-    old = {identity(edge, pairs) for edge in before.edges}
-    new = {identity(edge) for edge in after.edges}
+    old = {identity(edge, pairs) for edge in before.edges if edge.is_use}
+    new = {identity(edge) for edge in after.edges if edge.is_use}
     before.edges = [
-        e if e.flow == "control" or identity(e, pairs) in new else e._replace(mark="removed")
+        e if not e.is_use or identity(e, pairs) in new else e._replace(mark="removed")
         for e in before.edges
     ]
     after.edges = [
-        e if e.flow == "control" or identity(e) in old else e._replace(mark="added")
-        for e in after.edges
+        e if not e.is_use or identity(e) in old else e._replace(mark="added") for e in after.edges
     ]
 
 
@@ -132,7 +131,7 @@ def _pair_by_operands(
 def _sources(picture: Picture) -> dict[str, list[str]]:
     sources = defaultdict(list)
     for edge in picture.edges:
-        if edge.flow != "carry":
+        if edge.flow not in ("carry", "order"):
             sources[edge.target].append(edge.source)
     return sources
 

@@ -42,6 +42,7 @@ def build_dot(panels: Sequence[Picture], *, legend: bool = True) -> pydot.Dot:
     graph = pydot.Dot(GRAPH_NAME, graph_type="digraph")
     settings: dict[str, Any] = {"fontname": style.FONT, "fontsize": 11, "bgcolor": "white"}
     settings |= {"nodesep": 0.25, "ranksep": 0.28, "pad": 0.15, "compound": "true"}
+    settings["newrank"] = "true"  # ranks across clusters, so that no value flows upwards
     if sum(len(panel.nodes) for panel in panels) > _LARGE:
         settings |= _QUICK_LAYOUT
     if footer := _footer(panels, legend):
@@ -93,6 +94,8 @@ def _node(node: Node, name: str, muted: bool) -> pydot.Node:
         mark = style.MARKS[node.mark]
         look = {"color": mark.line, "fillcolor": mark.fill, "penwidth": 2}
         drawn += ",dashed" * (node.mark == "removed")
+    if node.form == "group":
+        look["margin"] = "0.14,0.09"
     return pydot.Node(name, id=name, label=_label(node), shape=shape, style=drawn, **look)
 
 
@@ -124,8 +127,10 @@ def _table(rows: Iterable[str], spacing: int = 0, padding: int = 0) -> str:
 
 
 def _edge(edge: Edge, panel: Picture, index: int) -> pydot.Edge:
-    line = style.LINES[edge.flow]
     ends = [node_id(index, edge.source), node_id(index, edge.target)]
+    if edge.flow == "order":
+        return pydot.Edge(ends[0], ends[1], style="invis")
+    line = style.LINES[edge.flow]
     look: dict[str, Any] = {"color": line.colour, "style": line.style, "penwidth": line.width}
     look |= {"class": edge.flow, "arrowhead": line.arrow}
     if edge.flow == "carry":  # laid out downwards, so that the body keeps its order
@@ -144,13 +149,14 @@ def _edge(edge: Edge, panel: Picture, index: int) -> pydot.Edge:
 
 def _footer(panels: Sequence[Picture], legend: bool) -> str:
     """The captions, and a legend of the colours and lines that occur."""
+    gap = '<td height="8"></td>'
     captions = dict.fromkeys(line for panel in panels for line in panel.caption)
     wrapped = [part for line in captions for part in textwrap.wrap(line, 90)]
     rows = [f"<td>{_font(_text(line, 200), style.INK, 11)}</td>" for line in wrapped]
     for cells in _legend(panels) if legend else ():
         if cells:
             rows.append(f"<td>{_table([''.join(cells)], 3, 3)}</td>")
-    return f"<{_table(rows, 2)}>" if rows else ""
+    return f"<{_table([gap, *rows], 2)}>" if rows else ""
 
 
 def _legend(panels: Sequence[Picture]) -> list[list[str]]:
@@ -170,4 +176,4 @@ def _legend(panels: Sequence[Picture]) -> list[list[str]]:
         for flow, line in style.LINES.items()
         if flow in flows
     ]
-    return [boxes, lines[:3], lines[3:]]
+    return [boxes, lines[:3], lines[3:]] if flows - {"data"} else [boxes]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import heapq
 import itertools
 import math
 from collections import Counter
@@ -42,19 +41,21 @@ class Group:
 Member = Group | Node
 
 
-def collapse(picture: Picture, depth: int | None = None, pinned: Collection[str] = ()) -> Picture:
-    """Open `depth` levels of layers and regions, or as many as can be read.
+def collapse(
+    picture: Picture, depth: int | None = None, pinned: Collection[str] = (), room: int = READABLE
+) -> Picture:
+    """Open `depth` levels of layers and regions, or as many as give at most `room` nodes.
 
     The nodes in `pinned` stay visible in any case.
     """
-    if depth is None and _is_small(picture):
+    if depth is None and _is_small(picture, room):
         return picture
     root = _tree(picture)
     if depth is None:
         _gather_idle(root, picture)
         _split_rows(root, itertools.count())
     opened = _holding(root, pinned) | {root}
-    opened |= _readable(root, opened) if depth is None else set(_down_to(root, depth))
+    opened |= _readable(root, opened, room) if depth is None else set(_down_to(root, depth))
     result = dataclasses.replace(picture, nodes={}, edges=[], caption=list(picture.caption))
     shown_as: dict[str, Node] = {}
 
@@ -75,9 +76,9 @@ def collapse(picture: Picture, depth: int | None = None, pinned: Collection[str]
     return result
 
 
-def _is_small(picture: Picture) -> bool:
+def _is_small(picture: Picture, room: int) -> bool:
     nodes = picture.nodes.values()
-    return len(nodes) <= READABLE or sum(node.op_count for node in nodes) <= NEVER_COLLAPSED
+    return len(nodes) <= room or sum(node.op_count for node in nodes) <= NEVER_COLLAPSED
 
 
 # The tree of groups
@@ -207,26 +208,41 @@ def _holding(group: Group, keys: Collection[str]) -> set[Group]:
     return inner | {group} if holds else set()
 
 
-def _readable(root: Group, forced: set[Group]) -> set[Group]:
-    """Open groups while there is room: outer before inner, and marked before plain."""
-    opened, size, order = set(), 1, itertools.count()
-    queue = [((False, False, 0, 0), next(order), root)]
-    while queue:
-        (*_, level, _), _, group = heapq.heappop(queue)
-        members = _inner(group)
-        if group in forced or size + len(members) - 1 <= READABLE:
-            opened.add(group)
-            size += len(members) - 1
-            for member in members:
-                if isinstance(member, Group):
-                    nodes = list(member.nodes())
-                    plain = not any(node.mark for node in nodes)
-                    is_idle = member.frame.kind == "idle"
-                    lateness = {"owner": 0, "run": 2}.get(member.frame.kind, 1)
-                    rank = (member not in forced, plain, level + lateness, -len(nodes))
-                    if member in forced or not is_idle:
-                        heapq.heappush(queue, (rank, next(order), member))
-    return opened
+def _readable(root: Group, forced: set[Group], room: int) -> set[Group]:
+    """Open one level after another while the whole level fits, so that like layers look alike.
+
+    Where it does not, what is marked or holds a region may still open; and so may any group while
+    the picture says too little.
+    """
+    opened: set[Group] = set()
+    closed, size = [root], 1
+    while True:
+        due = [group for group in closed if group in forced]
+        for is_last in (False, True):  # runs hold the details of a level, so they wait
+            tier = [g for g in closed if (g.frame.kind == "run") is is_last]
+            tier = [group for group in tier if group.frame.kind != "idle"]
+            if not due and size + sum(map(_growth, tier)) <= room:
+                due = tier
+        if not due:
+            fitting = [g for g in closed if size + _growth(g) <= room and g.frame.kind != "idle"]
+            wanted = [g for g in fitting if _interest(g) or size < room // 4]
+            due = sorted(wanted, key=lambda g: (-_interest(g), -g.size()))[:1]
+        if not due:
+            return opened
+        opened.update(due)
+        size += sum(map(_growth, due))
+        closed = [group for group in closed if group not in opened]
+        closed += [member for group in due for member in _inner(group) if isinstance(member, Group)]
+
+
+def _growth(group: Group) -> int:
+    return len(_inner(group)) - 1
+
+
+def _interest(group: Group) -> int:
+    nodes = list(group.nodes())
+    has_region = any(node.form == "gate" for node in nodes)
+    return 2 * any(node.mark for node in nodes) + has_region
 
 
 # Drawing what is closed
@@ -268,7 +284,7 @@ def _rerouted(edges: list[Edge], shown_as: dict[str, Node]) -> list[Edge]:
         source, target = shown_as[edge.source], shown_as[edge.target]
         if "group" not in (source.form, target.form):
             rerouted[edge] = None
-        elif source is not target:
+        elif source is not target and edge.flow != "order":
             is_inner = edge.flow == "view" and target.form == "group"
             rerouted[Edge(source.key, target.key, "data" if is_inner else edge.flow)] = None
     return list(rerouted)

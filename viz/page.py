@@ -35,6 +35,7 @@ _TEMPLATE = """<!DOCTYPE html>
 </body>
 </html>
 """
+_LOAD_NOTHING = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _TOOLS = (
     '<div class="tools"><button data-zoom="1.4" aria-label="Zoom in">+</button>'
     '<button data-zoom="0.7" aria-label="Zoom out">&minus;</button>'
@@ -69,7 +70,7 @@ def page(title: str, kind: str, body: str) -> bytes:
         resources.files("viz").joinpath(name).read_text("utf-8") for name in ("page.js", "page.css")
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    policy = f"{_LOAD_NOTHING}; script-src 'sha256-{digest}'"
     parts = {"policy": policy, "style": style, "script": script, "kind": kind, "body": body}
     return _TEMPLATE.format(title=text(title), **parts).encode()
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from rewrite.ir import Op, Value, Weight
 
 Form = Literal["op", "port", "value", "gate", "group"]
-Flow = Literal["data", "capture", "carry", "write", "view", "control"]
+Flow = Literal["data", "capture", "carry", "write", "view", "control", "order"]
 Mark = Literal["removed", "added", "changed", "view", "write", "read", "matched", "miss", "focus"]
 
 
@@ -55,7 +55,10 @@ class Node:
 
 
 class Edge(NamedTuple):
-    """`slot` is the index of the result and the position of the operand."""
+    """`slot` is the index of the result and the position of the operand.
+
+    An "order" edge is not drawn: it only keeps its source above its target.
+    """
 
     source: str
     target: str
@@ -63,6 +66,10 @@ class Edge(NamedTuple):
     slot: tuple[int, int] = (0, 0)
     label: str = ""
     mark: Mark | None = None
+
+    @property
+    def is_use(self) -> bool:
+        return self.flow not in ("control", "order")
 
 
 @dataclass
@@ -88,7 +95,7 @@ class Picture:
         """The nodes at most `radius` edges away from these, in either direction."""
         neighbours: dict[str, list[str]] = {key: [] for key in self.nodes}
         for edge in self.edges:
-            if edge.flow != "control":
+            if edge.is_use:
                 neighbours[edge.source].append(edge.target)
                 neighbours[edge.target].append(edge.source)
         found, rim = set(keys), set(keys)
@@ -102,7 +109,7 @@ class Picture:
         """Only these nodes. Each says how many of its neighbours were cut off."""
         lost: dict[str, set[str]] = {key: set() for key in keys}
         for edge in self.edges:
-            if edge.flow != "control" and (edge.source in lost) != (edge.target in lost):
+            if edge.is_use and (edge.source in lost) != (edge.target in lost):
                 ends = (edge.source, edge.target)
                 kept, gone = ends if edge.source in lost else reversed(ends)
                 lost[kept].add(gone)

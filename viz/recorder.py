@@ -10,6 +10,7 @@ from viz.diff import mark_changes, pair_by_identity
 from viz.levels import collapse
 from viz.picture import Picture
 from viz.sketch import Sketch
+from viz.wording import is_constant_op
 
 MOST_EXAMPLES = 2  # for each rule, or pass without rules
 _MOST_LOOKS = 20  # rewrites of one rule among which to find examples that differ
@@ -88,10 +89,12 @@ class Recorder(Observer):
             story.add(before, after)
 
     def _excerpt(self, ops: Sequence[Op], values: Sequence[Value] = ()) -> Picture:
-        """These ops alone. Values are numbered as they come, alike before and after."""
+        """These ops and values alone. Values are numbered as they come, alike on both sides."""
         names = self._value_names
         sketch = Sketch(lambda value: names.setdefault(value, f"%v{len(names)}"))
-        sketch.draw(sorted({op for op in ops if op.program is not None}, key=Op.position))
+        made = [value.op for value in values if value.op and is_constant_op(value.op)]
+        alive = {op for op in (*ops, *made) if op.program is not None}
+        sketch.draw(sorted(alive, key=Op.position), unfolded=made)
         for value in values:
             sketch.source_of(value)
         return sketch.picture

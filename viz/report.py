@@ -1,12 +1,13 @@
 """The page of `pirw optimize --report`."""
 
+import itertools
 import os
 from collections.abc import Iterator
 
 from rewrite.cli import format_bytes
 from rewrite.errors import RefusedError
 from rewrite.formats import write_file
-from rewrite.pipeline import Report
+from rewrite.pipeline import PassReport, Report
 from viz.dot import build_dot
 from viz.page import figure, page, text
 from viz.picture import Picture, counted
@@ -40,23 +41,12 @@ class HtmlReport(Recorder):
         anchors = {key: number for number, key in enumerate(self.stories)}
         yield "<h2>Passes, in order</h2><table>"
         yield "<tr><th>pass</th><th>ops</th><th>rewrites</th><th>ms</th></tr>"
-        for each in report.passes:
-            is_idle = not each.rewrites and each.ops_before == each.ops_after
-            if is_idle and each.round > 1:
-                continue
-            links = []
-            for name, count in each.rewrites.items():
-                anchor = anchors.get((each.name, name), anchors.get((each.name, None)))
-                shown = text(name) if anchor is None else f'<a href="#r{anchor}">{text(name)}</a>'
-                links.append(f"{shown} &times;{count}")
-            cells = (
-                text(each.name) + (f" (round {each.round})" if each.round > 1 else ""),
-                "no change" if is_idle else f"{each.ops_before} &rarr; {each.ops_after}",
-                ", ".join(links),
-                f"{each.seconds * 1000:.1f}",
-            )
-            row = "".join(f"<td>{cell}</td>" for cell in cells)
-            yield f'<tr class="{"quiet" if is_idle else "busy"}">{row}</tr>'
+        for is_busy, stretch in itertools.groupby(report.passes, _changed_something):
+            if is_busy:
+                yield from (_row(each, anchors) for each in stretch)
+            else:
+                names = ", ".join(dict.fromkeys(each.name for each in stretch))
+                yield f'<tr class="quiet"><td colspan="4">no change: {text(names)}</td></tr>'
         yield "</table>"
 
     def _rewrites(self, heading: str) -> Iterator[str]:
@@ -74,6 +64,25 @@ class HtmlReport(Recorder):
             unseen = "" if story.examples else "It changed only constants, weights or the order."
             yield f"<p>{text(story.summary or unseen)}</p>"
             yield from map(_figure, story.examples.values())
+
+
+def _changed_something(run: PassReport) -> bool:
+    return bool(run.rewrites) or run.ops_before != run.ops_after
+
+
+def _row(run: PassReport, anchors: dict[tuple[str, str | None], int]) -> str:
+    links = []
+    for name, count in run.rewrites.items():
+        anchor = anchors.get((run.name, name), anchors.get((run.name, None)))
+        shown = text(name) if anchor is None else f'<a href="#r{anchor}">{text(name)}</a>'
+        links.append(f"{shown} &times;{count}")
+    cells = (
+        f"<b>{text(run.name)}</b>" + (f" (round {run.round})" if run.round > 1 else ""),
+        f"{run.ops_before} &rarr; {run.ops_after}",
+        ", ".join(links),
+        f"{run.seconds * 1000:.1f}",
+    )
+    return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
 
 
 def _summary(report: Report) -> Iterator[str]:

@@ -64,6 +64,9 @@ class Sketch:
                 self._draw_loop(op, frames)
             else:
                 self._draw_regions(op, frames)
+            for value in (*op.operands[1:], *op.captures()) if op.regions else ():
+                if value and value in self.node_of:
+                    self._keep_above(self.node_of[value], self.node_of[op])
 
     def _add(self, title: str, op: Op | None, frames: Frames, **fields: Any) -> Node:
         node = Node(f"n{len(self.picture.nodes)}", title, frames=frames, op=op, **fields)
@@ -130,16 +133,23 @@ class Sketch:
         last = body.terminator
         assert last is not None
         head, frames = self._open(op, outer)
-        self._read(head, op, [0], "at first")
+        self._read(head, op, [0], "start")
         carried = [self._argument("carried", op, value, frames) for value in body.arguments]
         for position, node in enumerate(carried, 1):
-            self._read(node, op, [position], "at first")
+            self._read(node, op, [position], "start")
             self.picture.edges.append(Edge(head.key, node.key, "control"))
         self._draw_all(body.ops[:-1], frames)
+        for inner in body.ops[:-1]:
+            is_fed = any(v and v.block is body and v in self.node_of for v in inner.operands)
+            if not is_fed and not self._is_folded(inner):
+                self._keep_above(head, self.node_of[inner])
         for position, node in enumerate([head, *carried]):
-            self._read(node, last, [position], "then", "carry")
+            self._read(node, last, [position], "next", "carry")
         end = self.node_of[last] = self._close(op, frames)
         end.op_count += 1
+        for value in last.operands:
+            if value is not None and value in self.node_of:
+                self._keep_above(self.node_of[value], end)
         self._read(end, last, [result.index + 1 for result in op.results if result.use_count])
 
     def _give(self, node: Node, values: Sequence[Value]) -> None:
@@ -151,11 +161,14 @@ class Sketch:
 
     # Edges
 
+    def _keep_above(self, upper: Node, lower: Node) -> None:
+        self.picture.edges.append(Edge(upper.key, lower.key, "order"))
+
     def _read(
         self, node: Node, op: Op, positions: Iterable[int], role: str = "", flow: Flow | None = None
     ) -> None:
         """Give the node an edge or a line of text for each of these operands of `op`."""
-        drawn, folded = [], []
+        drawn, folded, is_far = [], [], False
         for position in positions:
             if (value := op.operands[position]) is None:
                 continue
@@ -170,10 +183,13 @@ class Sketch:
                 continue
             drawn.append(self._name(value))
             kind = flow or _flow(op, position)
+            is_far |= kind == "capture"
             slot = (value.index if source else 0, 0 if role else position)
             self.picture.edges.append(Edge(self.source_of(value).key, node.key, kind, slot))
         node.facts = [*node.facts, *folded] if role else [*folded, *node.facts]
-        if len(drawn) > 1:
+        if role and node.form == "value":
+            node.facts += [f"{role} = {name}" for name in drawn]
+        elif len(drawn) > 1 or is_far:  # edges alone show neither an order nor a far source well
             node.reads = ", ".join(drawn)
 
     def _is_folded(self, op: Op) -> bool:

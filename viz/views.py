@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rewrite.errors import UsageError, suggestion
 from rewrite.ir import Names, Op, Program
-from viz.levels import collapse
+from viz.levels import READABLE, collapse
 from viz.picture import Mark, Node, Picture, counted
 from viz.sketch import Sketch
 
@@ -47,7 +47,7 @@ class _Panel:
     """A program's full picture, the part of it to keep, and the nodes to keep in sight."""
 
     def __init__(self, program: Program, view: View) -> None:
-        self.depth = view.depth
+        self.depth, self.room = view.depth, READABLE
         self.kept: set[str] | None = None
         self.pinned: set[str] = set()
         centre = None if view.around is None else Names(program).find(view.around)
@@ -56,7 +56,8 @@ class _Panel:
         if not self.picture.nodes:
             self.picture.caption.append("The program has no ops.")
         if view.inside is not None:
-            self.kept = _inside(self.picture, program, view.inside)
+            self.kept = self.picture.near(_inside(self.picture, program, view.inside), 1)
+            self.room = 2 * READABLE  # this part was asked for
         if centre is not None:
             node = sketch.node_of[centre]
             node.flag("focus")
@@ -70,6 +71,7 @@ class _Panel:
         """Keep what corresponds to the part of `before`, and the new nodes that hang on it."""
         if before.kept is None:
             return
+        self.room = before.room
         self.kept = {pairs[key] for key in before.kept if key in pairs}
         outside = {pairs[key] for key in before.picture.near(before.kept, 1) if key in pairs}
         added = {key for key, node in self.picture.nodes.items() if node.mark == "added"}
@@ -82,7 +84,7 @@ class _Panel:
         picture = self.picture if self.kept is None else self.picture.cropped(self.kept)
         if self.depth is None and self.pinned >= picture.nodes.keys():
             return picture
-        return collapse(picture, self.depth, self.pinned)
+        return collapse(picture, self.depth, self.pinned, self.room)
 
     def _mark_hazards(self, program: Program, sketch: Sketch) -> None:
         from rewrite.analysis.views import find_hazards, hazard_record

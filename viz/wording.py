@@ -20,7 +20,7 @@ def spell(value: Any) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float):
-        return f"{value:.6g}"
+        return str(int(value)) if value.is_integer() and abs(value) < 2**53 else f"{value:.7g}"
     if isinstance(value, OpaqueAttribute):
         return value.json
     if isinstance(value, tuple | list) and not isinstance(value, Place):
@@ -40,7 +40,10 @@ def constant_text(op: Op) -> str:
     type = op.result.type
     if op.name not in _LITERALS:
         return f"{type} {op.attrs.get('parameter_name', op.attrs.get('name', ''))}"
-    contents = spell(op.attrs.get(_LITERALS[op.name], "?"))
+    number = op.attrs.get(_LITERALS[op.name], "?")
+    contents = spell(
+        bool(number) if op.attrs.get("dtype") == "bool" and number in (0, 1) else number
+    )
     is_plain = op.name == "pd_op.full_int_array" or op.attrs.get("shape") in ((), (1,))
     return contents if is_plain else f"{type} of {contents}"
 
