@@ -3,9 +3,9 @@
 from typing import Any
 
 from passes.common_subexpressions import computation
-from rewrite import Builder, Op, op, rule, rule_pass
+from rewrite import Builder, Op, Value, op, rule, rule_pass
 from rewrite.analysis import Memory, can_merge, can_move, is_pure
-from rewrite.analysis.safety import can_forward
+from rewrite.analysis.safety import can_forward, can_read_after
 from rewrite.builder import erase_branch_result
 
 
@@ -27,18 +27,33 @@ from rewrite.builder import erase_branch_result
     """,
 )
 def lift_shared_result(b: Builder, root: Op) -> Any:
-    """A result for which both blocks yield one outer value is that value."""
+    """A result that both blocks take from one outer value, or compute alike, needs no `if`."""
     first, second = (block.terminator for block in root.blocks)
     if first is None or second is None:
         return b.decline("it has no results")
     lifted = False
     for result in reversed(root.results):
-        value = first.operand(result.index)
-        if value is second.operand(result.index) and can_forward(result, first, result.index):
-            b.program.replace_uses(result, value)
-            erase_branch_result(result)
-            lifted = True
+        value, other = first.operand(result.index), second.operand(result.index)
+        if (maker := _shared_maker(value, other, root)) is not None:
+            value = b.create(maker.name, maker.operands, maker.attrs, [value.type]).result
+        elif value is not other or not can_forward(result, first, result.index):
+            continue
+        b.program.replace_uses(result, value)
+        erase_branch_result(result)
+        lifted = True
     return lifted or b.decline("no result is the same on both sides, and safe to replace")
+
+
+def _shared_maker(first: Value, second: Value, branch: Op) -> Op | None:
+    """One of two equal ops on outer values, which each block runs only to yield the result."""
+    makers = [v.op for v in (first, second) if v.op and v.op.parent is branch and v.use_count == 1]
+    memory = Memory.of(first.program)
+    if len(makers) < 2 or not all(memory.is_plain(op) and len(op.results) == 1 for op in makers):
+        return None
+    read = filter(None, makers[0].operands)
+    if computation(makers[0]) != computation(makers[1]) or not can_read_after(read, branch):
+        return None
+    return makers[0]
 
 
 @rule(

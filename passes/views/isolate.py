@@ -4,12 +4,12 @@ The views of one buffer form a tree, and a hazard is a path in it, from the tens
 to the one that is read. A copy cuts paths; we choose the fewest that cut them all.
 """
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from passes.views.cover import smallest_cover
-from rewrite import Builder, Op, PassContext, Program, Value, program_pass
+from rewrite import Block, Builder, Op, PassContext, Program, Value, program_pass
 from rewrite.analysis import Memory
 from rewrite.analysis.views import Aliases, Hazard, exact_hazards
 from rewrite.errors import RefusedError
@@ -31,6 +31,8 @@ def insert_copies(program: Program) -> int:
     rounds = 0
     # A copy reads all of its operand and is contiguous, either of which may show a new hazard.
     while hazards := exact_hazards(program):
+        if rounds == 0:
+            _use_newest_names(program, hazards)
         cuts = [cut for cut in _choose_cuts(program, hazards) if cut not in made]
         if not cuts:
             write = hazards[0].write.short_name
@@ -42,6 +44,31 @@ def insert_copies(program: Program) -> int:
     if rounds > 1 and len(copies) <= _MOST_COPIES_RECONSIDERED:
         copies = [copy for copy in copies if not _remove_if_needless(program, copy)]
     return len(copies)
+
+
+def _use_newest_names(program: Program, hazards: list[Hazard]) -> None:
+    """Around hazards, let ops name the last in-place result rather than an older name for it.
+
+    Paddle orders ops by the values that they name, so a copy could otherwise race with a write.
+    """
+    aliases = Aliases(program.walk())
+    families = {aliases.family(hazard.written) for hazard in hazards}
+    writers = {op for op, _ in aliases.writes}
+    first: dict[Value, Value] = {}
+    for old, new, op in aliases.links:
+        if op in writers and new.type is old.type and aliases.family(old) in families:
+            first[new] = first.get(old, old)
+
+    def rename(block: Block, newest: ChainMap[Value, Value]) -> None:
+        for op in block.ops:
+            operands = tuple(v and newest.get(first.get(v, v), v) for v in op.operands)
+            if operands != op.operands:
+                program.set_operands(op, operands)
+            for inner in op.blocks:
+                rename(inner, newest.new_child())
+            newest.update({first[result]: result for result in op.results if result in first})
+
+    rename(program.block, ChainMap())
 
 
 @dataclass(frozen=True)

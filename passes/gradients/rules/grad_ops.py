@@ -15,7 +15,7 @@ _UNARY = """
     thresholded_relu
 """
 _BINARY = "multiply divide maximum minimum elementwise_pow prelu"
-_PRODUCTS = "matmul bmm mv dot"
+_PRODUCTS = "bmm mv dot"
 _REDUCTIONS = "amax amin cumsum frobenius_norm logsumexp max min mean_all p_norm squared_l2_norm"
 _WINDOWS = "conv2d depthwise_conv2d conv2d_transpose pool2d"
 

@@ -39,6 +39,25 @@ def ranked(b: Builder, forward: Forward, grad: Value, axis: int) -> Value:
     return b.put_along_axis(zeros(b, shape, grad.dtype), indices, grad, axis=axis)
 
 
+@gradient_rule("matmul")
+def matmul(
+    b: Builder, x: Value, y: Value, grad: Value, transpose_x: bool, transpose_y: bool
+) -> tuple[Value, Value]:
+    """Paddle's op fails on some products with a vector, so a vector becomes a matrix first."""
+    left, right = x, y
+    if y.rank == 1:
+        right, grad, transpose_y = b.unsqueeze(y, [1]), b.unsqueeze(grad, [grad.rank]), False
+    if x.rank == 1:
+        left, grad, transpose_x = b.unsqueeze(x, [0]), b.unsqueeze(grad, [grad.rank - 1]), False
+    for_x, for_y = b.matmul_grad(
+        left, right, grad, transpose_x=transpose_x, transpose_y=transpose_y
+    )
+    return (
+        b.squeeze(for_x, [0]) if x.rank == 1 else for_x,
+        b.squeeze(for_y, [1]) if y.rank == 1 else for_y,
+    )
+
+
 @gradient_rule("addmm")
 def addmm(
     b: Builder, input: Value, x: Value, y: Value, grad: Value, alpha: float, beta: float

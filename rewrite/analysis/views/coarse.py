@@ -18,7 +18,7 @@ _EXEMPT = frozenset({"pd_op.set_value_", "pd_op.set_value_with_tensor_", "pd_op.
 def coarse_hazards(program: Program) -> list[Hazard]:
     """Each in-place op whose target is the result of a listed op, or was its operand before."""
     views: dict[Value, Op] = {}
-    found = []
+    found: list[Hazard] = []
     for op in program.walk():
         if op.name in _LISTED and op.operands:
             for value in (op.operands[0], *op.results):

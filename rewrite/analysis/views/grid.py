@@ -56,7 +56,7 @@ class Grid(Generic[_Item]):
 
     def _file(self, item: _Item) -> None:
         assert self._slots is not None
-        slots = {}
+        slots: dict[tuple[Value | None, _Cell, _Cell], None] = {}
         for location in self._items[item]:
             if (box := _box(location)) is not None:
                 scale = tuple((last - first).bit_length() for first, last in box)

@@ -155,4 +155,4 @@ class Layout(NamedTuple):
         steps = self.steps
         shape = (2, *(axis.size for axis in steps), self.itemsize)
         strides = (self.offset, *(axis.stride for axis in steps), 1)
-        return as_strided(_NO_MEMORY, shape, strides, writeable=False)[1]
+        return as_strided(_NO_MEMORY, shape, strides, writeable=False)[1, ...]
