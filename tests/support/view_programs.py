@@ -1,4 +1,4 @@
-"""Seeded random programs of views, writes, branches and loops."""
+"""Programs of views, writes, branches and loops: parts for written ones, and seeded random ones."""
 
 import math
 import random
@@ -6,6 +6,35 @@ import random
 import numpy as np
 
 import rewrite
+
+PROLOGUE = """
+    %x = data(name="x") : f32[3,4]
+    %batch = data(name="batch") : f32[-1,4]
+    %c = data(name="c") : bool[1]
+    %n = data(name="n") : i64[1]
+    %base = scale(%x, scale=2)
+    %open = scale(%batch, scale=2)
+"""
+_X = np.linspace(0.1, 1.2, 12, dtype=np.float32).reshape(3, 4)
+FEEDS = [{"x": _X, "batch": _X, "c": np.array([c]), "n": np.array([2])} for c in (True, False)]
+
+
+def loop(body, init=None, following=None):
+    """The text of a loop that runs %n times. It may carry a value, which the body knows as %old."""
+    result, first, argument, then = (
+        (", _", f", {init}", ", %old", f", {following}") if init else ("",) * 4
+    )
+    return f"""
+        %zero = full(value=0) : i64[1]
+        %go = less_than(%zero, %n)
+        %count{result} = while(%go, %zero{first}) {{
+            ^(%round{argument})
+            {body}
+            %next = increment(%round)
+            %again = less_than(%next, %n)
+            yield(%again, %next{then})
+        }}
+    """
 
 
 def random_view_program(seed, *, control_flow=True, dynamic=False):

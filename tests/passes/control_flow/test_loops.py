@@ -1,0 +1,152 @@
+import pytest
+
+from passes.control_flow import (
+    drop_unentered_loops,
+    drop_unread_stacks,
+    drop_unused_results,
+    hoist_invariants,
+    optimize_update,
+)
+from rewrite import parse
+from rewrite.pipeline import run_passes
+from rewrite.testing import assert_rewrites, assert_unchanged
+from tests.support.regions import branch, find, loop, names, text
+
+STARTS = "%s = sin(%x); %t = cos(%x)"
+NEVER = "%never = full(value=0.0) : bool[1]"
+
+
+def test_an_unchanged_argument_is_the_outer_value():
+    assert_rewrites(
+        optimize_update,
+        text(
+            STARTS,
+            loop("%y, %z", "%s, %t", "%a, %b", "%c = add(%a, %b)", "%c, %b"),
+            "fetch(%y, %z)",
+        ),
+        text(STARTS, loop("%y", "%s", "%a", "%c = add(%a, %t)", "%c"), "fetch(%y, %t)"),
+    )
+
+
+def test_swapped_arguments_stay():
+    assert_unchanged(
+        optimize_update,
+        text(STARTS, loop("%y, %z", "%s, %t", "%a, %b", "", "%b, %a"), "fetch(%y, %z)"),
+    )
+
+
+def test_values_that_feed_only_each_other_go():
+    body = branch("%c, %d", "%p", "%e = sin(%a); %f = add(%b, %a); yield(%e, %f)", "yield(%a, %b)")
+    program = assert_rewrites(
+        drop_unused_results,
+        text(STARTS, loop("%y, %z", "%s, %t", "%a, %b", body, "%c, %d"), "fetch(%y)"),
+    )
+    assert [len(op.results) for op in program.walk() if op.regions] == [2, 1]
+    assert not find(program, "cos")
+
+
+@pytest.mark.parametrize("use", ["%c = add(%a, %b)", "%u = add_(%a, %b); %c = sin(%a)"])
+def test_a_value_that_is_read_only_inside_stays(use):
+    whole = loop("%y, %z", "%s, %t", "%a, %b", f"{use}; %d = tanh(%b)", "%c, %d")
+    assert_unchanged(drop_unused_results, text(STARTS, whole, "fetch(%y)"))
+
+
+def test_a_loop_that_is_never_entered_gives_its_initial_values():
+    whole = loop("%y", "%s", "%a", "%c = relu_(%a)", "%c", first="%never")
+    before = text("%s = sin(%x)", NEVER, whole, "%z = tanh_(%y); fetch(%z)")
+    assert_rewrites(drop_unentered_loops, before, text("%s = sin(%x); %z = tanh_(%s); fetch(%z)"))
+
+
+def test_a_false_condition_that_is_written_first_is_not_false():
+    whole = loop("%y", "%s", "%a", "%c = tanh(%a)", "%c", first="%never")
+    program = text(STARTS, NEVER, "%u = assign_out_(%p, %never)", whole, "fetch(%y)")
+    assert_unchanged(drop_unentered_loops, program, because="may be entered")
+
+
+def hoisted(work, *, first=None, start=""):
+    """Whether the op that gives %w leaves a loop."""
+    whole = loop("%y", "%s", "%a", f"{work}; %c = add(%a, %w)", "%c", first=first)
+    program = parse(text(STARTS, start, whole, "fetch(%y)"))
+    run_passes(program, [hoist_invariants])
+    return next(op for op in program.walk() if op.results and op.result.label == "w").parent is None
+
+
+def test_invariant_work_runs_once():
+    whole = loop("%y", "%s", "%a", "%e = exp(%t); %w = multiply(%e, %x); %c = add(%a, %w)", "%c")
+    program = assert_rewrites(hoist_invariants, text(STARTS, whole, "fetch(%y)"))
+    assert names(find(program, "while")[0].blocks[0]) == ["add", "scale", "less_than", "yield"]
+
+
+DYNAMIC = """
+    %rows = data(name="rows") : f32[-1,3]
+    %other = data(name="other") : f32[-1,3]
+    %any = data(name="any") : f32[2,-1]
+    %m = data(name="m") : f32[3,3]
+    %k = data(name="k") : i64[1]
+"""
+
+
+@pytest.mark.parametrize(
+    ("work", "is_safe"),
+    [
+        ("%w = matmul(%rows, %m)", True),
+        ("%w = matmul(%any, %m)", False),
+        ("%w = tanh(%rows)", True),
+        ("%w = add(%rows, %other)", False),
+        ("%w = reshape(%x, shape=[2,3])", True),
+        ("%w = reshape(%rows, shape=[2,3])", False),
+        ("%w = gather(%x, %k, axis=0)", False),
+        ('%d = floor_divide(%n, %k); %w = cast(%d, dtype="float32")', False),
+        ("%w = divide(%x, %t)", True),
+    ],
+)
+def test_only_what_cannot_fail_leaves_a_loop_that_may_not_run(work, is_safe):
+    assert hoisted(work, start=DYNAMIC) == is_safe
+    always = "; %always = full(value=1.0) : bool[1]"
+    assert hoisted(work, start=DYNAMIC + always, first="%always")
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "%w = exp(%t); %u = sin_(%t)",
+        "%w = exp(%t); %u = sin_(%w)",
+        "%w = uniform(shape=[2,3], min=0.0, max=1.0)",
+        "%w = exp(%t); " + loop("%r", "%w", "%v", "%o = sin(%v)", "%o", tag="2"),
+    ],
+    ids=["operand written", "result written", "random", "freed by an inner loop"],
+)
+def test_what_only_looks_invariant(work):
+    assert not hoisted(work)
+
+
+def test_an_inner_loops_condition_is_made_anew_each_time():
+    inner = "%always = full(value=1.0) : bool[1]; %b = sin(%a); "
+    inner += loop("%r", "%b", "%v", "%o = sin(%v)", "%o", tag="2", first="%always")
+    program = assert_rewrites(
+        hoist_invariants, text(STARTS, loop("%y", "%s", "%a", inner, "%r"), "fetch(%y)")
+    )
+    outer, inner = find(program, "while")
+    assert inner.operand(0).op.parent is outer
+
+
+def test_a_yielded_value_stays_in_its_block():
+    program = text(STARTS, loop("%y", "%s", "%a", "%w = exp(%t)", "%w"), "fetch(%y)")
+    assert "exp" in names(find(assert_rewrites(hoist_invariants, program), "while")[0].blocks[0])
+
+
+STACK = "%stack, %inlet, %outlet = stack_create()"
+PUSHING = loop("%y", "%s", "%a", "%c = sin(%a); %e = exp(%a); tuple_push(%inlet, %e)", "%c")
+
+
+def test_a_stack_that_nobody_reads_goes():
+    after = text("%s = sin(%x)", loop("%y", "%s", "%a", "%c = sin(%a)", "%c"), "fetch(%y)")
+    assert_rewrites(drop_unread_stacks, text(STACK, "%s = sin(%x)", PUSHING, "fetch(%y)"), after)
+
+
+@pytest.mark.parametrize(
+    "reader", ["%r = has_elements(%stack)", "%r = tuple_pop(%outlet) : f32[2,3]"]
+)
+def test_a_stack_that_is_read_stays(reader):
+    program = text(STACK, STARTS, PUSHING, reader, "fetch(%y, %r)")
+    assert_unchanged(drop_unread_stacks, program, because="the stack is read")

@@ -1,0 +1,44 @@
+import pytest
+
+from passes.common_subexpressions import common_subexpressions
+from rewrite.testing import assert_rewrites, assert_unchanged
+from tests.support.regions import branch, find, loop, text
+
+
+def test_equal_ops_become_one():
+    assert_rewrites(
+        common_subexpressions,
+        text(
+            "%s = sin(%x); %a = add(%s, %x); %t = sin(%x); %b = add(%x, %t)",
+            "%y = divide(%a, %b); fetch(%y)",
+        ),
+        text("%s = sin(%x); %a = add(%s, %x); %y = divide(%a, %a); fetch(%y)"),
+    )
+
+
+def test_a_branch_reuses_outer_work_but_not_the_other_branchs():
+    both = branch("%y", "%p", "%a = sin(%x); %b = cos(%a); yield(%b)", "%c = cos(%s); yield(%c)")
+    program = assert_rewrites(common_subexpressions, text("%s = sin(%x)", both, "fetch(%y)"))
+    assert (len(find(program, "sin")), len(find(program, "cos"))) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "%t = exp(%x); %a = sin(%t); %u = relu_(%t); %b = sin(%t)",
+        "%a = sin(%x); %u = relu_(%a); %b = sin(%x)",
+        "%a = sin(%x); %b = sin(%x); %u = relu_(%b)",
+        "%a = full(value=0.0) : f32[2]; %b = full(value=-0.0) : f32[2]",
+        "%a = sin(%x); " + branch("%b", "%p", "%s = sin(%x); yield(%s)", "%c = cos(%x); yield(%c)"),
+        branch("%a, %b", "%p", "%s = sin(%x); %t = sin(%x); yield(%s, %t)", "yield(%x, %x)"),
+    ],
+    ids=["operand written", "first written", "second written", "signed zero", "yielded", "twice"],
+)
+def test_what_keeps_equal_ops_apart(lines):
+    assert_unchanged(common_subexpressions, text(lines, "%y = add(%a, %b); fetch(%y)"))
+
+
+def test_a_loops_operands_stay_its_own():
+    whole = loop("%y", "%s", "%a", "%b = cos(%a)", "%b")
+    twins = "%t = sin(%x); %c = less_than(%zero, %n); %z = add(%y, %t); %d = logical_not(%c)"
+    assert_unchanged(common_subexpressions, text("%s = sin(%x)", whole, twins, "fetch(%z, %d)"))
