@@ -1,6 +1,6 @@
 """An analysis with networkx: the longest chain of ops that must run one after another.
 
-    pirw optimize IN.json -o OUT.json --plugin examples/critical_path.py
+pirw optimize IN.json -o OUT.json --plugin examples/critical_path.py
 """
 
 from collections import Counter

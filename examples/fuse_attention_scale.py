@@ -1,6 +1,6 @@
 """A fusion for the attention of transformers, as in PP-DocLayout (RT-DETR).
 
-    pirw optimize IN.json -o OUT.json --plugin examples/fuse_attention_scale.py
+pirw optimize IN.json -o OUT.json --plugin examples/fuse_attention_scale.py
 """
 
 from rewrite import const, op, rule, var

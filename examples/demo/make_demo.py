@@ -18,7 +18,15 @@ image = b.input("image", [-1, 3, -1, -1])
 x = b.conv2d(image, weight("conv.w", 8, 3, 3, 3), paddings=[1, 1])
 x = x + b.reshape(weight("conv.b", 8), [1, 8, 1, 1])
 mean, variance = weight("norm.mean", 8), weight("norm.variance", 8, low=0.5, high=1.5)
-x = b.batch_norm_(x, mean, variance, weight("norm.w", 8), weight("norm.b", 8), is_test=True, trainable_statistics=False)
+x = b.batch_norm_(
+    x,
+    mean,
+    variance,
+    weight("norm.w", 8),
+    weight("norm.b", 8),
+    is_test=True,
+    trainable_statistics=False,
+)
 x = x * b.sigmoid(x)
 x = b.transpose(b.transpose(x, perm=[0, 2, 3, 1]), perm=[0, 3, 1, 2])
 features = b.mean(x, [2, 3])

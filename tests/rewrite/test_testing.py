@@ -24,7 +24,11 @@ def test_each_of_our_rules_passes_its_trial(own):
         (lambda b, x: b.decline("never"), None, "(?s)nothing was rewritten.*never"),
         (lambda b, x: b.abs(x), None, "changes the results"),
         (lambda b, x: b.relu(x), X + "%y = abs(%x)\nfetch(%y)", "but should be"),
-        (lambda b, x: b.clip(x, 0, 1e9), X + "%y = clip(%x, min=0, max=1e8)\nfetch(%y)", "but should be"),
+        (
+            lambda b, x: b.clip(x, 0, 1e9),
+            X + "%y = clip(%x, min=0, max=1e8)\nfetch(%y)",
+            "but should be",
+        ),
     ],
 )
 def test_assert_rewrites_fails(function, after, message):

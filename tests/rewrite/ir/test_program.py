@@ -93,7 +93,12 @@ def test_a_value_of_another_program_is_refused():
 
 def test_a_failed_transaction_undoes_every_kind_of_edit():
     program, value = loop_program()
-    text, graph, ops, revision = format_program(program), edges(program), program.walk(), program.revision
+    text, graph, ops, revision = (
+        format_program(program),
+        edges(program),
+        program.walk(),
+        program.revision,
+    )
     loop, x, square, new = value("grown").op, value("x"), value("square"), value("new")
     with pytest.raises(KeyError), program.transaction():
         relu = rewrite.Builder(program, loop).relu(x)
@@ -123,7 +128,9 @@ def test_order_agrees_with_a_list_however_ops_crowd(bursts):
             model.insert(index, program.insert(Op("test.op"), model[index]))
             index += advance
     assert program.walk() == model
-    assert all(a.comes_before(b) and not b.comes_before(a) for a, b in zip(model, model[1:], strict=False))
+    assert all(
+        a.comes_before(b) and not b.comes_before(a) for a, b in zip(model, model[1:], strict=False)
+    )
 
 
 @pytest.mark.parametrize("copy", [Program.clone, lambda p: pickle.loads(pickle.dumps(p))])

@@ -47,7 +47,9 @@ def test_a_write_between_the_matched_ops_stops_the_rule(target):
 
 
 def test_an_unknown_op_may_write_its_operand_but_nothing_else():
-    program = X + '%z = data(name="z") : f32[2]\n%a = relu(%x)\n"mystery"({})\n%y = relu(%a)\nfetch(%y)'
+    program = (
+        X + '%z = data(name="z") : f32[2]\n%a = relu(%x)\n"mystery"({})\n%y = relu(%a)\nfetch(%y)'
+    )
     assert_unchanged(one_relu, program.format("%x"), because="mystery writes %x")
     assert run(parse(program.format("%z")), one_relu).rewrites == {"one_relu": 1}
 
@@ -55,7 +57,9 @@ def test_an_unknown_op_may_write_its_operand_but_nothing_else():
 def test_an_in_place_root_is_replaced_only_if_nothing_else_sees_its_target():
     pure = rule(op("relu_", x))(lambda b, x: b.relu(x))
     assert_rewrites(pure, X + "%t = tanh(%x)\n%y = relu_(%t)\nfetch(%y)")
-    assert_unchanged(pure, X + "%t = tanh(%x)\n%y = relu_(%t)\nfetch(%y, %t)", because="others may see")
+    assert_unchanged(
+        pure, X + "%t = tanh(%x)\n%y = relu_(%t)\nfetch(%y, %t)", because="others may see"
+    )
 
 
 def test_a_used_result_without_a_replacement_keeps_the_op():
@@ -85,7 +89,9 @@ def test_several_roots_stay_if_one_depends_on_the_other():
         first = x - y
         return first, first + (y - z)
 
-    program = X + "%y = sin(%x)\n%p = subtract(%x, %y)\n%z = cos(%p)\n%q = subtract(%x, %z)\nfetch(%q)"
+    program = (
+        X + "%y = sin(%x)\n%p = subtract(%x, %y)\n%z = cos(%p)\n%q = subtract(%x, %z)\nfetch(%q)"
+    )
     assert_unchanged(from_the_first, program, because="is not defined there")
 
 
@@ -109,7 +115,9 @@ def test_a_rule_that_raises_leaves_no_trace_and_is_named():
     with pytest.raises(RuleError) as caught:
         run(program, crashes)
     assert format_program(program) == before
-    assert re.search(r"crashes \(.*test_driver.py:\d+\) raised ZeroDivisionError in line \d+", str(caught.value))
+    assert re.search(
+        r"crashes \(.*test_driver.py:\d+\) raised ZeroDivisionError in line \d+", str(caught.value)
+    )
     assert "%y = relu(%a)" in str(caught.value)
 
 
@@ -150,22 +158,29 @@ def test_a_value_that_loses_a_use_brings_its_last_user_back():
     alone = rule(op("relu", op("relu", x).where(uses=1)))(lambda b, x: b.relu(x))
     zero = rule(op("scale", x, 0))(lambda b, x: b.full(shape=x.shape, value=0))
     program = X + "%a = relu(%x)\n%y = relu(%a)\n%z = scale(%a, scale=0)\nfetch(%y, %z)"
-    assert_rewrites([alone, zero], program, X + "%y = relu(%x)\n%z = full(shape=[2,3], value=0)\nfetch(%y, %z)")
+    assert_rewrites(
+        [alone, zero], program, X + "%y = relu(%x)\n%z = full(shape=[2,3], value=0)\nfetch(%y, %z)"
+    )
 
 
-@pytest.mark.parametrize("between", [op("tanh", op("tanh", op("silu", x))), chain("tanh", op("silu", x))])
+@pytest.mark.parametrize(
+    "between", [op("tanh", op("tanh", op("silu", x))), chain("tanh", op("silu", x))]
+)
 def test_a_late_change_reaches_the_root_of_a_deep_pattern(between):
     """The swish is rewritten only after the exp has had its turn."""
     deep = rule(op("exp", between).named("top"))(lambda b, top: b.expm1(top.operand(0)) + 1)
     late = rule(op("swish", var("x", uses=1)))(lambda b, x: b.silu(x))
     zero = rule(op("scale", x, 0))(lambda b, x: b.full(shape=x.shape, value=0))
-    program = X + """
+    program = (
+        X
+        + """
         %s = swish(%x)
         %t = tanh(%s)
         %u = tanh(%t)
         %y = exp(%u)
         %z = scale(%x, scale=0)
         fetch(%y, %z)"""
+    )
     result = assert_rewrites([deep, late, zero], program)
     assert "expm1" in [each.short_name for each in result.walk()]
 
@@ -181,7 +196,10 @@ def test_work_grows_with_the_program_and_no_faster():
             self.count += 1
 
     lines = [f"%v{i + 1} = relu(%v{i})" for i in range(2000)]
-    program, misses = parse("\n".join([X.replace("%x", "%v0"), *lines, "fetch(%v2000)"])), Attempts()
+    program, misses = (
+        parse("\n".join([X.replace("%x", "%v0"), *lines, "fetch(%v2000)"])),
+        Attempts(),
+    )
     assert run(program, one_relu, observers=[misses]).rewrites == {"one_relu": 1999}
     assert misses.count <= 2000
 

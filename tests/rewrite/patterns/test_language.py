@@ -27,13 +27,18 @@ def matches(pattern, body, *more):
 
     spy = rule(pattern, *more)(lambda b: None)
     spy.parameters = list(dict.fromkeys(n for p in (pattern, *more) for n in bound_names(p)))
-    spy.function = lambda b, *bound: found.append(dict(zip(spy.parameters, map(show, bound), strict=True)))
+    spy.function = lambda b, *bound: found.append(
+        dict(zip(spy.parameters, map(show, bound), strict=True))
+    )
     passes.optimize(program, [spy], check=False)
     return found
 
 
 def test_a_commutative_op_is_tried_both_ways_round():
-    assert matches(op("add", x, y), "%r = add(%a, %b)") == [{"x": "%a", "y": "%b"}, {"x": "%b", "y": "%a"}]
+    assert matches(op("add", x, y), "%r = add(%a, %b)") == [
+        {"x": "%a", "y": "%b"},
+        {"x": "%b", "y": "%a"},
+    ]
     assert matches(op("subtract", x, y), "%r = subtract(%a, %b)") == [{"x": "%a", "y": "%b"}]
 
 
@@ -97,7 +102,9 @@ def test_const_sees_through_the_encoding():
         %r = reshape(%a, %shape)"""
     for body in ("%r = reshape(%a, shape=[3,2])", stacked):
         assert matches(op("reshape", shape=const("s")), body) == [{"s": (3, 2)}]
-    assert matches(op("transpose", perm=const("s")), "%r = transpose(%a, perm=[1,0])") == [{"s": (1, 0)}]
+    assert matches(op("transpose", perm=const("s")), "%r = transpose(%a, perm=[1,0])") == [
+        {"s": (1, 0)}
+    ]
 
 
 def test_constant_values_compare_at_their_stored_precision():

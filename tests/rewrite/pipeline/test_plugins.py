@@ -59,7 +59,9 @@ def test_skip(optimize, name):
 
 
 def test_an_option_and_its_explanation(optimize):
-    result = optimize("--plugin", "mine.py", "--option", "mine.enabled=false", "--explain", "one_relu")
+    result = optimize(
+        "--plugin", "mine.py", "--option", "mine.enabled=false", "--explain", "one_relu"
+    )
     assert "matched, but it is turned off" in result.stdout
 
 
@@ -87,7 +89,12 @@ def test_a_wrong_rule_exits_1_with_a_reproducer_and_no_model(optimize, tmp_path)
     ("file", "text", "options", "message"),
     [
         ("mine.py", "def f(:", ["--plugin", "mine.py"], "mine.py: error: line 1"),
-        ("mine.py", PLUGIN.replace('op("relu", v', 'op("rleu", v'), ["--plugin", "mine.py"], "line 7: no op is called 'rleu'; did you mean"),
+        (
+            "mine.py",
+            PLUGIN.replace('op("relu", v', 'op("rleu", v'),
+            ["--plugin", "mine.py"],
+            "line 7: no op is called 'rleu'; did you mean",
+        ),
         ("mine.py", "", ["--plugin", "absent.py"], "absent.py: error: cannot read"),
         ("p.toml", "passes = [", ["--pipeline", "p.toml"], "p.toml: error: it is not valid TOML"),
         ("p.toml", "pases = []", ["--pipeline", "p.toml"], "did you mean 'passes'"),
