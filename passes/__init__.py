@@ -1,7 +1,25 @@
-"""The rewrites, the default pipeline, and optimizing programs, files and folder trees."""
+"""The rewrites, the default pipeline, gradients, and optimizing programs, files and trees."""
+
+import importlib
+from typing import TYPE_CHECKING
 
 from passes.files import optimize_file
 from passes.optimizer import optimize
 from passes.settings import Settings
 
-__all__ = ["Settings", "optimize", "optimize_file"]
+__all__ = ["Settings", "append_backward", "gradient_rule", "optimize", "optimize_file"]
+
+# These load on first use, so that `pirw optimize` starts without them.
+_LAZY = {"append_backward": "passes.gradients", "gradient_rule": "passes.gradients"}
+
+if TYPE_CHECKING:
+    from passes.gradients import append_backward, gradient_rule
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_LAZY[name]), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LAZY})
