@@ -3,7 +3,7 @@
 Each question returns True or an `Obstacle`, which is false and says why.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -225,12 +225,13 @@ def _writer_between(value: Value, first: Op, second: Op) -> Op | None:
     return EagerMemory.of(value.program).writer_between(value, first, second)
 
 
-def is_private(value: Value, user: Op) -> bool:
-    """Whether `value` is made afresh each time for `user` alone, so that none else sees a write."""
+def is_private(value: Value, user: Op, along: Collection[Op] = ()) -> bool:
+    """Whether `value` is made afresh each time for `user` and the ops `along` with it alone."""
     producer = value.op
-    if producer is None or producer.block is not user.block or value.use_count != 1:
+    if producer is None or producer.block is not user.block or producer.name == PARAMETER:
         return False
-    return producer.name != PARAMETER and Memory.of(value.program).is_plain(producer)
+    has_other_reader = any(other is not user and other not in along for other in value.users)
+    return not has_other_reader and Memory.of(value.program).is_plain(producer)
 
 
 def can_read_later(value: Value, first: Op, second: Op) -> Verdict:

@@ -122,8 +122,7 @@ class Value(Operators):
 
     def set_shape(self, shape: Iterable[int]) -> None:
         """Declare other dimensions. One set to -1 is read at run time, and no pass folds it."""
-        self.program.set_type(self, create_shaped_type(self.type, shape))
-        self.reshaped = True
+        self.program.set_type(self, create_shaped_type(self.type, shape), reshaped=True)
 
     def _shaped_type(self) -> ShapedType:
         if not isinstance(self.type, ShapedType):

@@ -206,8 +206,9 @@ class Program:
 
     # Editing values
 
-    def set_type(self, value: Value, type: Type) -> None:
-        self._assign(value.owner, value, type=type)
+    def set_type(self, value: Value, type: Type, *, reshaped: bool = False) -> None:
+        """With `reshaped`, type inference leaves the dynamic dimensions of `type` dynamic."""
+        self._assign(value.owner, value, type=type, reshaped=reshaped or value.reshaped)
 
     def set_flag(self, value: Value, name: str, flag: bool) -> None:
         """Set a result's `stop_gradient` or `persistable`."""

@@ -43,7 +43,7 @@ def can_replace(root: Op, new_ops: Collection[Op], memory: Memory) -> Verdict:
             continue
         group = memory.groups[operand]
         is_tied = root in group.writers or any(memory.groups.get(r) is group for r in root.results)
-        if is_tied and (root.name in (COMBINE, UNPACK) or not is_private(operand, root)):
+        if is_tied and (root.name in (COMBINE, UNPACK) or not is_private(operand, root, new_ops)):
             return Obstacle("{op} shares or writes {value}, which others may see", root, operand)
     return True
 

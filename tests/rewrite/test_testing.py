@@ -70,8 +70,8 @@ def test_other_sizes_catch_a_rule_that_knows_only_its_example():
 
 
 def test_other_inputs_catch_a_rule_that_holds_only_near_zero():
-    example = X + "%y = relu6(%x)\nfetch(%y)"
-    assert "with inputs scaled" in failures(op("relu6", x), example, lambda b, x: b.relu(x))
+    example = X + "%y = clip(%x, min=-40, max=40)\nfetch(%y)"
+    assert "with inputs scaled" in failures(op("clip", x), example, lambda b, x: b.assign(x))
 
 
 def test_an_extra_reader_catches_a_rule_that_edits_an_inner_op():

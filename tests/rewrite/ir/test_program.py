@@ -128,9 +128,7 @@ def test_order_agrees_with_a_list_however_ops_crowd(bursts):
             model.insert(index, program.insert(Op("test.op"), model[index]))
             index += advance
     assert program.walk() == model
-    assert all(
-        a.comes_before(b) and not b.comes_before(a) for a, b in zip(model, model[1:], strict=False)
-    )
+    assert all(a.comes_before(b) and not b.comes_before(a) for a, b in pairwise(model))
 
 
 @pytest.mark.parametrize("copy", [Program.clone, lambda p: pickle.loads(pickle.dumps(p))])
