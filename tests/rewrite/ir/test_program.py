@@ -1,4 +1,5 @@
 import pickle
+from itertools import pairwise
 
 import networkx as nx
 import pytest
