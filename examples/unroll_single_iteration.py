@@ -22,9 +22,9 @@ EXAMPLE = """
 def unroll_single_iteration(b, root):
     """A loop that is entered, and whose body always says stop, is its body."""
     (body,) = root.blocks
-    if known_scalar(body.yielded[0]) is not False:
+    if known_scalar(body.yielded[0], at=body.terminator) is not False:
         return b.decline("the body may ask for another iteration")
-    if not is_pure(root):
+    if not all(is_pure(each) for each in body.ops if each is not body.terminator):
         return b.decline("the body writes in place")
     _, *results = inline_block(body, root, root.operands[1:])
     return results

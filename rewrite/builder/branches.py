@@ -43,7 +43,7 @@ def erase_branch_result(result: Value) -> None:
 def inline_block(block: Block, before: Op, arguments: Sequence[Value] = ()) -> list[Value]:
     """Move a block's ops before another op, and return the values that it yields.
 
-    `arguments` stand in for the block's. The yield stays behind, to be erased with its owner.
+    `arguments` stand in for the block's. An empty yield stays behind, to be erased with its owner.
     """
     program = block.program
     if program is None or len(arguments) != len(block.arguments):
@@ -53,7 +53,10 @@ def inline_block(block: Block, before: Op, arguments: Sequence[Value] = ()) -> l
     for op in block.ops:
         if op is not block.terminator:
             program.move(op, before)
-    return block.yielded
+    yielded = block.yielded
+    if block.terminator is not None:
+        program.set_operands(block.terminator, ())
+    return yielded
 
 
 def either_type(first: Value, second: Value) -> Type:
