@@ -94,6 +94,9 @@ class _Replay(Observer):
         self, step: _Step, old: list[Op], new: Sequence[Op], results: Sequence[Value]
     ) -> None:
         if self._is_last():
+            made = (op.result for op in new if op.results and op not in self._texts)
+            for i, value in enumerate(made):  # a number might be that of an erased value
+                value.label = value.label or f"new{i or ''}"
             names = Names(self.program)
             step.numbers = [self._texts[op][0] for op in old]
             step.before = [text for _, text in sorted(self._texts[op] for op in old)]
