@@ -70,6 +70,9 @@ def _mark_edges(before: Picture, after: Picture, pairs: Pairs) -> None:
     after.edges = [
         e if not e.is_use or identity(e) in old else e._replace(mark="added") for e in after.edges
     ]
+    for picture in (before, after):
+        for edge in picture.edges:
+            picture.nodes[edge.target].rewired |= edge.mark is not None
 
 
 def _pair(before: Picture, after: Picture) -> Pairs:

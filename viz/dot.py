@@ -9,11 +9,11 @@ import pydot
 
 from rewrite.errors import printable
 from viz import style
-from viz.picture import Edge, Frame, Node, Picture
+from viz.echoes import with_echoes
+from viz.picture import WIDEST_LINE, Edge, Frame, Node, Picture
 
 GRAPH_NAME = "pirw"
 
-_WIDEST_LINE = 52  # characters
 _MOST_LINES = 8
 _LARGE = 300  # nodes, from which on a quick layout matters more than a fine one
 _QUICK_LAYOUT = {"splines": "line", "nslimit": 1, "nslimit1": 1, "mclimit": 0.2}
@@ -49,22 +49,21 @@ def build_dot(panels: Sequence[Picture], *, legend: bool = True) -> pydot.Dot:
         settings |= {"label": footer, "labelloc": "b"}
     for name, value in settings.items():
         graph.set(name, value)
-    graph.set_node_defaults(fontname=style.FONT, fontsize=10, margin="0.09,0.04", height=0.25)
+    graph.set_node_defaults(fontname=style.FONT, fontsize=10, margin="0.12,0.05", height=0.25)
     graph.set_edge_defaults(fontname=style.FONT, fontsize=9, arrowsize=0.65)
-    for index, panel in enumerate(panels):
+    for index, panel in enumerate(map(with_echoes, panels)):
         holder: pydot.Graph = graph
         if panel.title:
             title = f'<<font point-size="16"><b>{_text(panel.title, 80)}</b></font>>'
-            look = {"style": "rounded", "color": "#d5d9df", "labelloc": "t", "margin": 14}
-            holder = pydot.Cluster(f"p{index}", label=title, **look)
-            graph.add_subgraph(holder)
+            look = {"style": "rounded", "color": "#d5d9df", "margin": 14}
+            holder = _add_cluster(graph, f"p{index}", title, look)
         _add_nodes(holder, panel, index)
         for edge in panel.edges:
             graph.add_edge(_edge(edge, panel, index))
     return graph
 
 
-def _text(text: str, width: int = _WIDEST_LINE) -> str:
+def _text(text: str, width: int = WIDEST_LINE) -> str:
     """Make text safe in an HTML-like label, where Graphviz also expands backslashes."""
     text = printable(text).replace("\n", "\\n")
     if len(text) > width:
@@ -79,14 +78,22 @@ def _add_nodes(graph: pydot.Graph, panel: Picture, index: int) -> None:
         for frame in node.frames:
             if frame not in clusters:
                 label = f'<<font color="{style.FAINT_INK}"><b>{_text(frame.title)}</b></font>>'
-                look = {"labelloc": "t", "labeljust": "l", "margin": 8, **_FRAMES[frame.kind]}
-                clusters[frame] = pydot.Cluster(node_id(index, frame.key), label=label, **look)
-                holder.add_subgraph(clusters[frame])
+                look = {"labeljust": "l", "margin": 8, **_FRAMES[frame.kind]}
+                clusters[frame] = _add_cluster(holder, node_id(index, frame.key), label, look)
             holder = clusters[frame]
         holder.add_node(_node(node, node_id(index, node.key), panel.muted))
 
 
+def _add_cluster(graph: pydot.Graph, name: str, label: str, look: dict[str, Any]) -> pydot.Graph:
+    cluster = pydot.Subgraph(f"cluster_{name}", label=label, labelloc="t", **look)
+    graph.add_subgraph(cluster)
+    return cluster
+
+
 def _node(node: Node, name: str, muted: bool) -> pydot.Node:
+    if node.form == "echo":
+        words = _font(_text(node.title), style.LINES["capture"].colour, 10)
+        return pydot.Node(name, label=f"<{words}>", shape="plain")
     shape, drawn = _FORMS[node.form]
     fill = style.MUTED_FILL if muted else style.FAMILIES[node.family].fill
     look: dict[str, Any] = {"color": style.OUTLINE, "fillcolor": fill}
@@ -108,7 +115,7 @@ def _label(node: Node) -> str:
     rows += [_font(_text(line), style.INK, 10) for line in _shortened(results)]
     colour = style.MARKS[node.mark].line if node.mark else style.INK
     rows += [_font(f"<b>{_text(note, 70)}</b>", colour, 10) for note in _shortened(node.notes)]
-    return f"<{_table(f'<td>{row}</td>' for row in rows)}>"
+    return f"<{_table((f'<td>{row}</td>' for row in rows), 1)}>"
 
 
 def _shortened(lines: list[str]) -> list[str]:
@@ -136,10 +143,11 @@ def _edge(edge: Edge, panel: Picture, index: int) -> pydot.Edge:
     if edge.flow == "carry":  # laid out downwards, so that the body keeps its order
         ends.reverse()
         look |= {"dir": "back", "arrowtail": line.arrow, "weight": 0}
-    if edge.flow == "control":
-        outer, inner = (panel.nodes[key].frames for key in (edge.source, edge.target))
-        if len(inner) > len(outer):
-            look["lhead"] = f"cluster_{node_id(index, inner[len(outer)].key)}"
+    entered = panel.frames_entered(edge) if edge.flow == "control" else []
+    if border := edge.ends_at or next(iter(entered), None):
+        look["lhead"] = f"cluster_{node_id(index, border.key)}"
+    if edge.ends_at:
+        look["minlen"] = 2  # or little of it would show
     if edge.mark is not None:
         look |= {"color": style.MARKS[edge.mark].line, "penwidth": max(line.width, 1.6)}
     if edge.label:
@@ -155,7 +163,8 @@ def _footer(panels: Sequence[Picture], legend: bool) -> str:
     rows = [f"<td>{_font(_text(line, 200), style.INK, 11)}</td>" for line in wrapped]
     for cells in _legend(panels) if legend else ():
         if cells:
-            rows.append(f"<td>{_table([''.join(cells)], 3, 3)}</td>")
+            padded = f"<td></td>{''.join(cells)}<td></td>"  # spare width goes to every cell alike
+            rows.append(f"<td>{_table([padded], 3, 3)}</td>")
     return f"<{_table([gap, *rows], 2)}>" if rows else ""
 
 
@@ -176,4 +185,5 @@ def _legend(panels: Sequence[Picture]) -> list[list[str]]:
         for flow, line in style.LINES.items()
         if flow in flows
     ]
-    return [boxes, lines[:3], lines[3:]] if flows - {"data"} else [boxes]
+    per_row = 3 if len(lines) > 4 else 4
+    return [boxes, lines[:per_row], lines[per_row:]] if flows - {"data"} else [boxes]

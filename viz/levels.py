@@ -10,13 +10,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from rewrite.ir import MAX_NESTING
-from viz.picture import Edge, Frame, Mark, Node, Picture, counted
+from viz.picture import WIDEST_LINE, Edge, Frame, Mark, Node, Picture, counted
 
 NEVER_COLLAPSED = 60  # ops
 READABLE = 70  # nodes
 # When the level is ours to pick, long rows of members are split into runs, which collapse too.
 _SHORTEST_RUN, _LONGEST_RUN, _LONGEST_ROW = 4, 24, 48
 _LARGE_LAYER = 10  # nodes; it joins a run only when the row is too long otherwise
+_MOST_RESULTS = 3  # on a collapsed box
 _DIFF_MARKS: tuple[Mark, ...] = ("removed", "added", "changed")
 
 
@@ -71,6 +72,7 @@ def collapse(
 
     place(root, ())
     result.edges = _rerouted(picture.edges, shown_as)
+    _list_results(picture, shown_as)
     if any(node.form == "group" for node in result.nodes.values()):
         result.caption.append("Stacked boxes are collapsed: open them with --depth or --inside.")
     return result
@@ -106,14 +108,22 @@ def _tree(picture: Picture) -> Group:
 def _layers(group: Group) -> list[tuple[str, ...]]:
     """Each member's layer. One that names none takes what its two neighbours have in common."""
     known = [_own_layer(member) for member in group.members]
-    before = list(itertools.accumulate(known, lambda last, own: last if own is None else own))
-    after = list(itertools.accumulate(known[::-1], lambda last, own: last if own is None else own))
+    before, after = _filled(known), _filled(known[::-1])[::-1]
     edge = _common([path for path in known if path is not None]) if group.frame.key else ()
-    paths = [_common([a or edge, b or edge]) for a, b in zip(before, after[::-1], strict=True)]
+    paths = [_common([a or edge, b or edge]) for a, b in zip(before, after, strict=True)]
     return [
         edge if isinstance(member, Node) and member.form in ("port", "gate", "value") else path
         for member, path in zip(group.members, paths, strict=True)
     ]
+
+
+def _filled(layers: list[tuple[str, ...] | None]) -> list[tuple[str, ...] | None]:
+    """Each gap takes the last layer before it."""
+    filled = list(layers)
+    for index in range(1, len(filled)):
+        if filled[index] is None:
+            filled[index] = filled[index - 1]
+    return filled
 
 
 def _own_layer(member: Member) -> tuple[str, ...] | None:
@@ -242,7 +252,7 @@ def _growth(group: Group) -> int:
 def _interest(group: Group) -> int:
     nodes = list(group.nodes())
     has_region = any(node.form == "gate" for node in nodes)
-    return 2 * any(node.mark for node in nodes) + has_region
+    return 2 * any(node.mark or node.rewired for node in nodes) + has_region
 
 
 # Drawing what is closed
@@ -251,25 +261,52 @@ def _interest(group: Group) -> int:
 def _summary(group: Group, frames: tuple[Frame, ...]) -> Node:
     nodes = list(group.nodes())
     ops = [node for node in nodes if node.op_count]
-    commonest = Counter(node.title for node in ops).most_common()
-    listed = ", ".join(f"{n} {title}" for title, n in commonest[:3]) + ", …" * (len(commonest) > 3)
     total = sum(node.op_count for node in nodes)
     families = Counter(node.family for node in nodes)
     box = Node(group.frame.key, group.frame.title or _run_title(group), "group", frames=frames)
-    box.op_count, box.facts = total, [f"{counted(total, 'op')}: {listed}"]
+    box.op_count, box.facts = total, [_census(ops, total)]
     box.family = "network" if "network" in families else families.most_common(1)[0][0]
     if group.frame.kind == "owner":
         box.family = nodes[0].family
-    elif held := Counter(n.title for n in ops if n.form == "gate" and n.frames[-1].key == n.key):
+    elif held := Counter(n.title for n in ops if _is_head(n)):
         box.facts.append("holds " + ", ".join(f"{n} {title}" for title, n in held.items()))
-    box.gives = [] if group.frame.kind == "idle" else nodes[-1].gives
     box.details = "\n\n".join([f"{box.title}: {counted(total, 'op')}", *(n.details for n in ops)])
-    marks = Counter(node.mark for node in nodes if node.mark in _DIFF_MARKS)
-    if marks:
-        whole = marks.most_common(1)[0] if len(marks) == 1 else (None, 0)
-        mark = whole[0] if whole[0] and whole[1] == len(nodes) else "changed"
-        box.flag(mark, ", ".join(f"{marks[m]} {m}" for m in _DIFF_MARKS if marks[m]))
+    _pass_on_marks(nodes, box)
     return box
+
+
+def _census(ops: list[Node], total: int) -> str:
+    """How many ops, constants included, and as many of the commonest as fit in a line."""
+    kinds = [f"{n} {title}" for title, n in Counter(node.title for node in ops).most_common()]
+    lines = [
+        f"{counted(total, 'op')}: {', '.join(kinds[:shown])}{', …' * (shown < len(kinds))}"
+        for shown in (3, 2, 1)
+    ]
+    return next((line for line in lines if len(line) <= WIDEST_LINE), lines[-1])
+
+
+def _pass_on_marks(nodes: list[Node], box: Node) -> None:
+    """Nothing that is marked may hide in a box that looks untouched."""
+    marks = Counter(node.mark for node in nodes if node.mark)
+    if changes := [mark for mark in _DIFF_MARKS if marks[mark]]:
+        mark = changes[0] if marks[changes[0]] == len(nodes) else "changed"
+        box.flag(mark, ", ".join(f"{marks[change]} {change}" for change in changes))
+    elif marks:
+        box.flag(next(iter(marks)), f"holds {counted(marks.total(), 'marked op')}")
+    elif rewired := sum(node.rewired for node in nodes):
+        box.flag("changed", f"{rewired} with other operands")
+
+
+def _list_results(picture: Picture, shown_as: dict[str, Node]) -> None:
+    """A box gives the values that are read outside it."""
+    leaving = {e.value for e in picture.edges if shown_as[e.source] is not shown_as[e.target]}
+    for key, box in shown_as.items():
+        if box.form == "group":
+            box.gives += [result for result in picture.nodes[key].gives if result[0] in leaving]
+    for box in set(shown_as.values()):
+        if box.form == "group" and len(box.gives) > _MOST_RESULTS:
+            rest = len(box.gives) - _MOST_RESULTS + 1
+            box.gives[_MOST_RESULTS - 1 :] = [("", f"… and {rest} more")]
 
 
 def _run_title(group: Group) -> str:
@@ -284,7 +321,14 @@ def _rerouted(edges: list[Edge], shown_as: dict[str, Node]) -> list[Edge]:
         source, target = shown_as[edge.source], shown_as[edge.target]
         if "group" not in (source.form, target.form):
             rerouted[edge] = None
-        elif source is not target and edge.flow != "order":
+        elif source is not target and (edge.flow != "order" or _is_head(source)):
             is_inner = edge.flow == "view" and target.form == "group"
-            rerouted[Edge(source.key, target.key, "data" if is_inner else edge.flow)] = None
+            flow = "data" if is_inner else edge.flow
+            mark = None if target.form == "group" else edge.mark
+            rerouted[Edge(source.key, target.key, flow, mark=mark)] = None
     return list(rerouted)
+
+
+def _is_head(node: Node) -> bool:
+    """Whether this is the first node of an op with regions."""
+    return node.form == "gate" and node.frames[-1].key == node.key

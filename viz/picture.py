@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from rewrite.ir import Op, Value, Weight
 
-Form = Literal["op", "port", "value", "gate", "group"]
+Form = Literal["op", "port", "value", "gate", "group", "echo"]
 Flow = Literal["data", "capture", "carry", "write", "view", "control", "order"]
 Mark = Literal["removed", "added", "changed", "view", "write", "read", "matched", "miss", "focus"]
 
@@ -27,7 +27,8 @@ class Node:
     """`facts` are the lines under the title, and `gives` the name and type of each result.
 
     `frames` are the boxes around the node, outermost first, and `layer` is its `struct_name` in
-    parts. `essence` and `weights` are what a diff compares.
+    parts. `essence` and `weights` are what a diff compares; it finds a node `rewired` when an edge
+    to it is marked.
     """
 
     key: str
@@ -46,6 +47,7 @@ class Node:
     essence: str = ""
     weights: list[Weight] = field(default_factory=list)
     mark: Mark | None = None
+    rewired: bool = False
     notes: list[str] = field(default_factory=list)
 
     def flag(self, mark: Mark, note: str = "") -> None:
@@ -55,17 +57,20 @@ class Node:
 
 
 class Edge(NamedTuple):
-    """`slot` is the index of the result and the position of the operand.
+    """`slot` is the index of the result and the position of the operand; `value` names the result.
 
-    An "order" edge is not drawn: it only keeps its source above its target.
+    An "order" edge is not drawn: it only keeps its source above its target. An edge that `ends_at`
+    a frame is cut off at that frame's border.
     """
 
     source: str
     target: str
     flow: Flow = "data"
     slot: tuple[int, int] = (0, 0)
+    value: str = ""
     label: str = ""
     mark: Mark | None = None
+    ends_at: Frame | None = None
 
     @property
     def is_use(self) -> bool:
@@ -87,9 +92,9 @@ class Picture:
         return node
 
     def marked(self) -> list[str]:
-        """The nodes that are marked, or else those that a marked edge leads to."""
+        """The nodes that are marked, or else those that are rewired."""
         keys = [key for key, node in self.nodes.items() if node.mark]
-        return keys or [edge.target for edge in self.edges if edge.mark]
+        return keys or [key for key, node in self.nodes.items() if node.rewired]
 
     def near(self, keys: Collection[str], radius: int) -> set[str]:
         """The nodes at most `radius` edges away from these, in either direction."""
@@ -105,6 +110,17 @@ class Picture:
             radius -= 1
         return found
 
+    def frames_entered(self, edge: Edge) -> list[Frame]:
+        """The frames around the edge's target that its source is not in, outermost first."""
+        around_source = self.nodes[edge.source].frames
+        return [frame for frame in self.nodes[edge.target].frames if frame not in around_source]
+
+    def only(self, keys: Collection[str]) -> Picture:
+        """These nodes, and the edges between them."""
+        nodes = {key: node for key, node in self.nodes.items() if key in keys}
+        edges = [edge for edge in self.edges if edge.source in nodes and edge.target in nodes]
+        return dataclasses.replace(self, nodes=nodes, edges=edges)
+
     def cropped(self, keys: Collection[str]) -> Picture:
         """Only these nodes. Each says how many of its neighbours were cut off."""
         lost: dict[str, set[str]] = {key: set() for key in keys}
@@ -113,13 +129,15 @@ class Picture:
                 ends = (edge.source, edge.target)
                 kept, gone = ends if edge.source in lost else reversed(ends)
                 lost[kept].add(gone)
-        nodes = {key: node for key, node in self.nodes.items() if key in lost}
-        for key, node in nodes.items():
+        part = self.only(lost)
+        for key, node in part.nodes.items():
             if lost[key]:
                 more = f"({counted(len(lost[key]), 'neighbour')} not shown)"
-                nodes[key] = dataclasses.replace(node, facts=[*node.facts, more])
-        edges = [edge for edge in self.edges if edge.source in lost and edge.target in lost]
-        return dataclasses.replace(self, nodes=nodes, edges=edges)
+                part.nodes[key] = dataclasses.replace(node, facts=[*node.facts, more])
+        return part
+
+
+WIDEST_LINE = 52  # characters in a node
 
 
 def counted(count: int, noun: str) -> str:

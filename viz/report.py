@@ -91,7 +91,7 @@ def _summary(report: Report) -> Iterator[str]:
         "ops": f"{report.ops_before} &rarr; {report.ops_after}",
         "weights": " &rarr; ".join(weights),
         "rewrites": sum(report.rewrites.values()),
-        "time": f"{report.seconds:.2f} s",
+        "time, recording included": f"{report.seconds:.2f} s",
     }
     boxes = "".join(f"<div>{name}<b>{value}</b></div>" for name, value in figures.items())
     yield f'<div class="figures">{boxes}</div>'

@@ -44,7 +44,9 @@ def rule_panels(rule: Rule, program: Program | None = None) -> list[Picture]:
         return [pattern]
     watcher = _NearestMiss(rule, program.clone())
     run_passes(watcher.program, [rule_pass(rule.name, rule)], observers=[watcher])
-    pattern.caption.append(f"The rule makes {counted(watcher.rewrites, 'rewrite')} here.")
+    pattern.caption.append(
+        f"In this program the rule makes {counted(watcher.rewrites, 'rewrite')}."
+    )
     if watcher.miss is None:
         never = "No attempt misses." if watcher.rewrites else "No op could be its root."
         pattern.caption.append(never)

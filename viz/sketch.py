@@ -133,11 +133,12 @@ class Sketch:
         last = body.terminator
         assert last is not None
         head, frames = self._open(op, outer)
+        head.facts.append("repeats while true:")
         self._read(head, op, [0], "start")
         carried = [self._argument("carried", op, value, frames) for value in body.arguments]
         for position, node in enumerate(carried, 1):
             self._read(node, op, [position], "start")
-            self.picture.edges.append(Edge(head.key, node.key, "control"))
+            self._keep_above(head, node)
         self._draw_all(body.ops[:-1], frames)
         for inner in body.ops[:-1]:
             is_fed = any(v and v.block is body and v in self.node_of for v in inner.operands)
@@ -185,9 +186,10 @@ class Sketch:
             kind = flow or _flow(op, position)
             is_far |= kind == "capture"
             slot = (value.index if source else 0, 0 if role else position)
-            self.picture.edges.append(Edge(self.source_of(value).key, node.key, kind, slot))
+            edge = Edge(self.source_of(value).key, node.key, kind, slot, drawn[-1])
+            self.picture.edges.append(edge)
         node.facts = [*node.facts, *folded] if role else [*folded, *node.facts]
-        if role and node.form == "value":
+        if role:
             node.facts += [f"{role} = {name}" for name in drawn]
         elif len(drawn) > 1 or is_far:  # edges alone show neither an order nor a far source well
             node.reads = ", ".join(drawn)

@@ -67,7 +67,7 @@ LINES: dict[Flow, Line] = {
     ),
     "write": Line("written in place", "───■", "#d55e00", width=2.6, arrow="box"),
     "view": Line("viewed, in eager mode", "───○", "#00805d", width=1.4, arrow="odot"),
-    "control": Line("runs", "· · · · ·►", OUTLINE, "dotted", arrow="vee"),
+    "control": Line("may run", "· · · · ·►", OUTLINE, "dotted", arrow="vee"),
 }
 
 

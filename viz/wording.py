@@ -36,7 +36,7 @@ def is_constant_op(op: Op) -> bool:
 
 
 def constant_text(op: Op) -> str:
-    """A weight's name and type, or a literal's contents."""
+    """A weight's type and name, or a literal's contents."""
     type = op.result.type
     if op.name not in _LITERALS:
         return f"{type} {op.attrs.get('parameter_name', op.attrs.get('name', ''))}"
@@ -51,7 +51,7 @@ def constant_text(op: Op) -> str:
 def operand_name(op: Op, position: int) -> str:
     definition = DEFINITIONS.get(op.name)
     if definition is None or definition.variadic or not definition.accepts_count(len(op.operands)):
-        return f"#{position}"
+        return f"operand {position}"
     return definition.operands[position].name
 
 
