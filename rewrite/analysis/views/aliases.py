@@ -179,10 +179,8 @@ class Aliases:
             old_view = old_view or (view is not None and op.block.contains(view))
             return Location(buffer, layout, view, old_buffer, old_view)
         if roles.is_view(op):
-            if (
-                buffer is not None and op.short_name == "as_strided"
-            ):  # it may reach past its operand
-                layout = self._fresh(buffer).layout
+            if buffer is not None and op.short_name == "as_strided":
+                layout = self._fresh(buffer).layout  # it may reach past its operand
             if layout is not None and (layout := geometry.view_layout(op, layout)) is None:
                 return self._fresh(link.target)
             return Location(buffer, layout, op, old_buffer)

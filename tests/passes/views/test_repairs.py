@@ -3,7 +3,9 @@ import pytest
 
 import passes
 import rewrite
+from passes.views import detect_views
 from passes.views.cover import smallest_cover
+from rewrite.analysis import Memory
 from rewrite.analysis.views import find_hazards
 from rewrite.errors import RefusedError, ViewHazardError
 from tests.support.corpus import cases, input_sets
@@ -77,7 +79,10 @@ PROPAGATED = {
         "%i = assign(%n) %v = slice(%base, %i, [3], axes=[0]) "
         "increment_(%i, value=-1) exp_(%v) fetch(%base, %i)"
     ),
-    "index -1": "%v = slice(%base, [-1], [0], axes=[0], infer_flags=[-1], decrease_axis=[0]) exp_(%v) fetch(%base)",
+    "index -1": (
+        "%v = slice(%base, [-1], [0], axes=[0], infer_flags=[-1], decrease_axis=[0]) "
+        "exp_(%v) fetch(%base)"
+    ),
     "a whole list of pieces": (
         "%l = unbind(%base) : vec<f32[4], f32[4], f32[4]> exp_(%base) %y = stack(%l) fetch(%y)"
     ),
@@ -189,7 +194,7 @@ def test_a_parameter_keeps_its_write_for_the_next_run():
     )
     isolated = after(rewrite.parse(text), [ISOLATE])
     (write,) = (op for op in isolated.walk() if op.short_name == "exp_")
-    assert write.operands[0] is isolated.parameters["w"]
+    assert write.operands[0] in Memory.of(isolated).aliases(isolated.parameters["w"])
 
 
 def test_a_copy_cannot_race_with_a_write_through_another_name():
@@ -208,7 +213,15 @@ def test_the_default_pipeline_warns_and_strict_stops():
     program = rewrite.parse(PROLOGUE + HAZARD)
     with pytest.raises(ViewHazardError, match="exp_ writes %view"):
         passes.optimize(program, strict=True)
-    assert "exp_ writes %view" in str(passes.optimize(program))
+    ((kind, text),) = passes.optimize(program).warnings
+    assert kind == "hazard" and text.startswith("exp_ writes %view")
+
+
+def test_the_pass_can_give_paddles_verdict():
+    program = rewrite.parse(f"{PROLOGUE} {VIEW} exp_(%view) fetch(%view)")
+    assert passes.optimize(program, [detect_views], check=False).warnings == []
+    with pytest.raises(ViewHazardError, match="Paddle's own check"):
+        passes.optimize(program, [detect_views.with_options(like_paddle=True)], strict=True)
 
 
 def test_the_repairs_work_while_detection_is_off(monkeypatch):

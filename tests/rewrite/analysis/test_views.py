@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 
 import pytest
 
@@ -210,3 +211,13 @@ def test_the_error_is_a_value_error_and_the_environment_turns_it_off(like_paddle
         raise_on_hazards(program, like_paddle=like_paddle)
     monkeypatch.setenv("stride_in_no_check_dy2st_diff", "1")
     assert find_hazards(program, like_paddle=like_paddle) == []
+
+
+@pytest.mark.parametrize("like_paddle", [False, True])
+@pytest.mark.parametrize("reads_base", [False, True])
+def test_the_builder_gives_either_verdict_when_it_finishes(reads_base, like_paddle):
+    b = rewrite.Builder()
+    base = b.sin(b.input("x", [2, 3]))
+    written = b.exp_(b.transpose(base, perm=[1, 0]))
+    with pytest.raises(rewrite.ViewHazardError) if reads_base or like_paddle else nullcontext():
+        b.finish(base if reads_base else written, like_paddle=like_paddle)
