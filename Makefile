@@ -25,8 +25,12 @@ bench: $(VENV)/.has-dev $(VENV)/.has-bench
 	$(BIN)/python benchmarks/engine
 
 pictures: $(VENV)/.has-render
-	$(BIN)/pirw optimize $(DEMO) -o out/inference.json
-	$(BIN)/pirw draw $(DEMO) --diff out/inference.json -o docs/images/before-after.svg
+	$(BIN)/python examples/demo/make_figures.py out
+	$(BIN)/pirw optimize out/block.json -o out/fused.json --target generic
+	$(BIN)/pirw draw out/block.json --diff out/fused.json -o docs/images/before-after.svg
+	$(BIN)/pirw draw out/loop.json -o docs/images/loop.svg
+	$(BIN)/pirw draw out/hazard.json --hazards -o docs/images/hazard.svg
+	$(BIN)/pirw draw out/miss.json --rule merge_transposes -o docs/images/near-miss.svg
 
 clean:
 	rm -rf $(VENV) out build dist *.egg-info

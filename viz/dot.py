@@ -15,6 +15,7 @@ from viz.picture import WIDEST_LINE, Edge, Frame, Node, Picture
 GRAPH_NAME = "pirw"
 
 _MOST_LINES = 8
+_GAP = "&#160;"  # a space that Graphviz keeps
 _LARGE = 300  # nodes, from which on a quick layout matters more than a fine one
 _QUICK_LAYOUT = {"splines": "line", "nslimit": 1, "nslimit1": 1, "mclimit": 0.2}
 _FORMS = {
@@ -151,7 +152,7 @@ def _edge(edge: Edge, panel: Picture, index: int) -> pydot.Edge:
     if edge.mark is not None:
         look |= {"color": style.MARKS[edge.mark].line, "penwidth": max(line.width, 1.6)}
     if edge.label:
-        look["label"] = f"<{_font(_text(f' {edge.label} '), style.FAINT_INK, 9)}>"
+        look["label"] = f"<{_font(_GAP + _text(edge.label) + _GAP, style.FAINT_INK, 9)}>"
     return pydot.Edge(ends[0], ends[1], **look)
 
 

@@ -4,7 +4,7 @@ import itertools
 import os
 from collections.abc import Iterator
 
-from rewrite.cli import format_bytes
+from rewrite.cli import format_bytes, say_aside
 from rewrite.errors import RefusedError
 from rewrite.formats import write_file
 from rewrite.pipeline import PassReport, Report
@@ -34,8 +34,12 @@ class HtmlReport(Recorder):
             parts.append(_notice("bad", "The run failed.", error))
         if report is not None:
             parts += [*_summary(report), *self._passes(report)]
-        parts += self._rewrites("Rewrites" if error is None else "Rewrites before the failure")
+        troubles: dict[str, None] = {}
+        heading = "Rewrites" if error is None else "Rewrites before the failure"
+        parts += self._rewrites(heading, troubles)
         write_file(path, page(title, "report", "\n".join(parts)))
+        for trouble in troubles:
+            say_aside(f"{path}: warning: it has DOT in place of pictures: {trouble}")
 
     def _passes(self, report: Report) -> Iterator[str]:
         anchors = {key: number for number, key in enumerate(self.stories)}
@@ -49,7 +53,7 @@ class HtmlReport(Recorder):
                 yield f'<tr class="quiet"><td colspan="4">no change: {text(names)}</td></tr>'
         yield "</table>"
 
-    def _rewrites(self, heading: str) -> Iterator[str]:
+    def _rewrites(self, heading: str, troubles: dict[str, None]) -> Iterator[str]:
         if not self.stories:
             return
         yield f"<h2>{heading}</h2>"
@@ -63,7 +67,7 @@ class HtmlReport(Recorder):
             yield f'<h3 id="r{number}">{text(rule or pass_name)} {aside}</h3>'
             unseen = "" if story.examples else "It changed only constants, weights or the order."
             yield f"<p>{text(story.summary or unseen)}</p>"
-            yield from map(_figure, story.examples.values())
+            yield from (_figure(panels, troubles) for panels in story.examples.values())
 
 
 def _changed_something(run: PassReport) -> bool:
@@ -105,9 +109,12 @@ def _notice(kind: str, headline: str, body: str) -> str:
     return f'<div class="notice {kind}"><b>{text(headline)}</b><pre>{text(body)}</pre></div>'
 
 
-def _figure(panels: list[Picture]) -> str:
+def _figure(panels: list[Picture], troubles: dict[str, None]) -> str:
+    source = build_dot(panels, legend=False).to_string()
     try:
-        svg = render(build_dot(panels, legend=False).to_string(), "svg", _TIME_LIMIT)
+        svg = render(source, "svg", _TIME_LIMIT)
     except RefusedError as error:  # the rest of the report is still worth having
-        return f'<p class="quiet">No picture: {text(error)}</p>'
+        troubles[error.message] = None
+        summary = f"<summary>No picture, but its DOT: {text(error)}</summary>"
+        return f'<details class="quiet">{summary}<pre>{text(source)}</pre></details>'
     return figure(svg, panels)

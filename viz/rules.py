@@ -107,12 +107,14 @@ class PatternSketch:
         else:
             node.form = "value"
             node.facts += ["may be absent"] if isinstance(pattern, Var) and pattern.optional else []
+        folds = isinstance(pattern, OpPattern)
+        drawn = [part for _, part in parts if not (folds and isinstance(part, Const | Absent))]
         for name, part in parts:
-            if isinstance(part, Const | Absent) and isinstance(pattern, OpPattern):
+            if not any(part is other for other in drawn):
                 node.facts.append(f"{name} = {part}")
                 self.node_of[part] = node
             else:
-                label = name if len(parts) > 1 else ""
+                label = name if len(drawn) > 1 else ""
                 if isinstance(part, OpPattern) and part.index:
                     label = f"result {part.index} {label}"
                 self.picture.edges.append(Edge(self._draw(part).key, node.key, label=label))
