@@ -5,10 +5,13 @@ or hangs costs the cluster no worker, and fails with the same words as it would 
 """
 
 import contextlib
+import functools
+import importlib
 import threading
 from concurrent.futures import Future
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
 from passes.batch.jobs import Job, Recipe, Result
 from passes.batch.workers import Workers
@@ -25,11 +28,11 @@ _lock = threading.Lock()
 class ClusterPool:
     def __init__(self, recipe: Recipe, timeout: float | None, address: str) -> None:
         try:
-            from distributed import Client
+            dask = importlib.import_module("distributed")
         except ImportError:
             raise UsageError("--scheduler needs Dask: pip install 'pir-rewrite[dask]'") from None
         try:
-            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
             raise UsageError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         self._recipe, self._timeout = recipe, timeout
@@ -47,11 +50,16 @@ class ClusterPool:
     def submit(self, job: Job) -> Future[Result]:
         self._scratch = job.scratch
         self._submitted += 1
-        executor = self._client.get_executor(pure=False, priority=-self._submitted)
+        future: Future[Result] = Future()
         try:
-            future: Future[Result] = executor.submit(pirw_job, job, self._recipe, self._timeout)
-        except Exception as error:
-            raise UsageError(f"the Dask scheduler is lost; run again to go on: {error}") from None
+            task = self._client.submit(
+                pirw_job, job, self._recipe, self._timeout, pure=False, priority=-self._submitted
+            )
+            task.add_done_callback(functools.partial(_pass_on, future))
+        except Exception:
+            if self._client.status == "running":
+                raise
+            raise UsageError("the Dask scheduler is lost; run again to go on") from None
         return future
 
     def close(self) -> None:
@@ -69,6 +77,13 @@ def pirw_job(job: Job, recipe: Recipe, timeout: float | None) -> Result:
     for scratch in over:  # of runs that were killed
         _dismiss(scratch)
     return workers.run(job)
+
+
+def _pass_on(future: Future[Result], task: Any) -> None:
+    try:
+        future.set_result(task.result())
+    except BaseException as error:  # whoever waits must wake, also when the task was cancelled
+        future.set_result(Result(cause=f"its job was lost: {type(error).__name__}: {error}"))
 
 
 def _dismiss(scratch: Path) -> None:

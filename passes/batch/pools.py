@@ -69,11 +69,7 @@ def run_jobs(pool: Pool, jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
         if not running:
             return
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            try:
-                result = future.result()
-            except Exception as error:  # a cluster has lost the job too often, or is itself lost
-                result = Result(cause=f"its job was lost: {type(error).__name__}: {error}")
-            yield running.pop(future), result
+            yield running.pop(future), future.result()
 
 
 def _usable_cores() -> int:

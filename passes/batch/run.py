@@ -214,7 +214,8 @@ class Batch:
             move_program(result.saved, job.target)
         finally:
             for file in (result.saved, weights_path(result.saved)):
-                file.unlink(missing_ok=True)
+                with contextlib.suppress(OSError):  # unless it failed, they have been moved
+                    file.unlink()
 
     def _copy_others(self, program: str | None = None) -> bool:
         """Copy the files that go with a program, or all that remain; False if a write failed."""

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -48,9 +48,7 @@ def write_together(
             partial_path(main).replace(main)
         else:
             _swap(main, companion, write is not None)
-    for path in (main, companion):
-        backup_path(path).unlink(missing_ok=True)
-    partial_path(companion).unlink(missing_ok=True)
+    _clear_away([backup_path(main), backup_path(companion), partial_path(companion)])
 
 
 def _swap(main: Path, companion: Path, has_companion: bool) -> None:
@@ -106,5 +104,11 @@ def _staged(writers: Mapping[Path, Contents], reported: Path) -> Iterator[None]:
     except OSError as error:
         raise FormatError(f"cannot write it: {error.strerror or error}", reported) from error
     finally:
-        for partial in staged:
-            partial.unlink(missing_ok=True)
+        _clear_away(staged)
+
+
+def _clear_away(paths: Iterable[Path]) -> None:
+    """A leftover does no harm, and on some file systems even removing fails on a full disk."""
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()

@@ -36,7 +36,7 @@ def scan_tree(root: str | os.PathLike[str], exclude: str | os.PathLike[str] | No
     """
     tree = Tree(Path(root))
     excluded = None if exclude is None else Path(os.path.realpath(exclude))
-    pending = [("", (Path(os.path.realpath(root)),))]
+    pending: list[tuple[str, tuple[Path, ...]]] = [("", (Path(os.path.realpath(root)),))]
     while pending:
         prefix, trail = pending.pop()
         try:

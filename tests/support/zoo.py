@@ -96,9 +96,10 @@ class Traps:
         """The input's name, the process and its BLAS threads, for each program that was run."""
         return [line.split() for line in (self.folder / "visits").read_text().splitlines()]
 
-    def hanging(self):
+    def hanging(self, command):
         """Wait for a program to hang, and return its process and that one's parent."""
-        wait_until((self.folder / "pids").exists)
+        wait_until(lambda: (self.folder / "pids").exists() or command.poll() is not None)
+        assert command.poll() is None, command.stderr.read()
         return [int(pid) for pid in (self.folder / "pids").read_text().split()]
 
 

@@ -57,7 +57,7 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(
     options = ("--scheduler", address, "--plugin", "traps/traps.py", "--json")
     command = start_pirw("optimize", "zoo", "-o", "out", *options, cwd=tmp_path)
     try:
-        _, dask_worker = traps.hanging()
+        _, dask_worker = traps.hanging(command)
         workers[dask_worker].send_signal(signal.SIGKILL)
         workers.pop(dask_worker).wait()
         traps.clear("a")

@@ -76,7 +76,7 @@ def test_a_folder_of_one_model_is_mirrored_with_the_full_report(pirw, zoo, out):
 def test_a_folder_of_one_model_and_a_json_is_the_job_for_one_file(pirw, tmp_path, out):
     save_model(tmp_path / "zoo/deep/down.json", "a")
     assert pirw("optimize", tmp_path / "zoo", "-o", out / "m.json").exit_code == 0
-    assert sorted(os.listdir(out)) == ["m.json", "m.pdiparams"]
+    assert sorted(snapshot(out)) == ["m.json", "m.pdiparams"]
 
 
 def test_a_file_can_be_replaced_and_can_time_out(pirw, zoo, traps):
@@ -133,7 +133,10 @@ def test_a_wrong_rewrite_leaves_a_reproducer_and_no_model(pirw, zoo, out, tmp_pa
     (tmp_path / "wrong.py").write_text(WRONG_RULE)
     result = pirw("optimize", zoo, "-o", out, "--plugin", tmp_path / "wrong.py")
     assert result.exit_code == 1 and "forget_the_weights" in result.stderr
-    assert sorted(os.listdir(out / "a")) == ["inference-reproducer", "inference.yml"]
+    assert {path.name for path in (out / "a").iterdir()} == {
+        "inference-reproducer",
+        "inference.yml",
+    }
 
 
 def test_the_report_page_is_written_after_success_and_after_failure(pirw, zoo, out, tmp_path):

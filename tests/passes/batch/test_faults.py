@@ -73,7 +73,7 @@ def test_a_run_that_is_stopped_takes_its_workers_along(how, zoo, out, traps, und
     listen = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     command = start_pirw(*arguments, prelude=listen, start_new_session=True)
     try:
-        traps.hanging()
+        traps.hanging(command)
         while "[1/3]" not in (line := command.stderr.readline()):
             assert line
         with pytest.raises(UsageError, match="another run is writing"):
@@ -177,6 +177,6 @@ def test_a_write_that_the_system_refuses_fails_that_program(zoo, out, undisturbe
     command = start_pirw("optimize", zoo, "-o", out, "-j", 1, prelude=limit, env=no_caches)
     _, errors = command.communicate()
     assert f"{out / 'b/inference.json'}: cannot write it: File too large" in errors
-    assert command.returncode == 1 and os.listdir(out / "b") == ["inference.yml"]
+    assert command.returncode == 1 and list(snapshot(out / "b")) == ["inference.yml"]
     assert optimize_tree(zoo, out).counts["optimized"] == 1
     assert snapshot(out) == undisturbed(zoo)

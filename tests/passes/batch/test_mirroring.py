@@ -38,11 +38,11 @@ def test_a_tree_is_mirrored_and_a_damaged_program_costs_one_file(zoo, out):
 def test_json_as_people_save_it_gives_the_same_output(tmp_path, out):
     encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]
     plain = tmp_path / "zoo/plain.json"
-    save_model(plain, "图")
+    save_model(plain, "图像")
     text = json.dumps(json.loads(plain.read_bytes()), indent=2, sort_keys=True, ensure_ascii=False)
     for encoding in [*encodings, "gbk"]:
         path = plain.with_name(f"{encoding}.json")
-        save_model(path, "图")
+        save_model(path, "图像")
         path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
     (failure,) = optimize_tree(plain.parent, out).failed
     assert failure.name == "gbk.json" and "save it as UTF-8" in failure.cause
