@@ -40,13 +40,15 @@ class GraphStore:
         self.successors: dict[Op | Block, Adjacency] = {}
         self.predecessors: dict[Op | Block, Adjacency] = {}
 
-    def add(self, node: Op | Block) -> None:
-        self.nodes[node] = _NO_DATA
-        self.successors[node] = node._succ
-        self.predecessors[node] = node._pred
+    def add(self, op: Op) -> None:
+        for node in (op, *op.blocks):
+            self.nodes[node] = _NO_DATA
+            self.successors[node] = node._succ
+            self.predecessors[node] = node._pred
 
-    def remove(self, node: Op | Block) -> None:
-        del self.nodes[node], self.successors[node], self.predecessors[node]
+    def remove(self, op: Op) -> None:
+        for node in (op, *op.blocks):
+            del self.nodes[node], self.successors[node], self.predecessors[node]
 
     def as_networkx(self) -> nx.MultiDiGraph[Any]:
         """Return a frozen graph on these very dictionaries, as networkx's own views are made."""
@@ -98,6 +100,22 @@ def disconnect(op: Op) -> None:
             for producer in body._pred:
                 del producer._succ[body]
             body._pred.clear()
+
+
+def redirect(op: Op, old: Value, new: Value) -> None:
+    """Make an op without regions read `new` for `old`, and leave its other edges alone."""
+    source, target, operands = old.owner, new.owner, op.operands
+    if len(operands) == 1 and operands[0] is old:  # the most common: the one edge moves as it is
+        del op._pred[source]
+        keyed = op._pred[target] = target._succ[op] = source._succ.pop(op)
+        keyed[0] = new._edge
+        op.operands = (new,)
+        old.use_count -= 1
+        new.use_count += 1
+        return
+    disconnect(op)
+    op.operands = tuple([new if value is old else value for value in operands])
+    connect(op)
 
 
 def _add_edge(value: Value, target: Block, key: int) -> None:

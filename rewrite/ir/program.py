@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rewrite.errors import StructureError
 from rewrite.ir.copying import flatten, unflatten
-from rewrite.ir.graph import GraphStore, connect, disconnect
+from rewrite.ir.graph import GraphStore, connect, disconnect, redirect
 from rewrite.ir.nodes import FETCH, INPUTS, PARAMETER, Block, Op, Value
 from rewrite.ir.order import link, unlink
 from rewrite.ir.plugins import load_entry_point
@@ -43,13 +43,14 @@ class Program:
         ] = {}  # Python's digits -> the file's, where they differ
         self.block = Block()
         self.block.program = self
+        self.op_count = 0
         self.revision = 0
         self.journal: list[Edit] | None = None
         self.listeners: list[Callable[[Op], None]] = []
         self.analyses: dict[type, Any] = {}
         self.builder: OperatorBuilder | None = None
-        self._store = GraphStore()
-        self._block_count = 0
+        self._store: GraphStore | None = None  # the list of nodes, once `graph` is asked for
+        self._walked: tuple[int, list[Op]] = (0, [])  # a revision, and its ops
         self._named: dict[Op, None] = {}
         self._name_counts: dict[str, int] = {}
 
@@ -58,15 +59,16 @@ class Program:
     @functools.cached_property
     def graph(self) -> nx.MultiDiGraph[Any]:
         """The live, read-only graph. An edge's key is the operand position, its data the value."""
+        self._store = GraphStore()
+        for op in self.walk():
+            self._store.add(op)
         return self._store.as_networkx()
 
     def walk(self) -> list[Op]:
         """Every op in order, nested ones included; a new list, so edits do not disturb a loop."""
-        return self.block.walk()
-
-    @property
-    def op_count(self) -> int:
-        return len(self._store.nodes) - self._block_count
+        if self._walked[0] != self.revision:
+            self._walked = self.revision, self.block.walk()
+        return self._walked[1].copy()
 
     @property
     def named_ops(self) -> list[Op]:
@@ -192,10 +194,16 @@ class Program:
     def replace_uses(self, old: Value, new: Value, users: Iterable[Op] | None = None) -> None:
         """Make `users`, by default all of them, read `new` in place of `old`."""
         for user in old.users if users is None else users:
-            if len(user.operands) == 1 and user.operands[0] is old:
-                self.set_operands(user, (new,))
-            else:
-                self.set_operands(user, [new if v is old else v for v in user.operands])
+            before = user.operands
+            if user.program is not self or new.owner.program is not self or user.regions:
+                self.set_operands(user, [new if value is old else value for value in before])
+                continue
+            self.revision += 1
+            if self.journal is not None:
+                self.journal.append((user, before, self.set_operands, (user, before)))
+            redirect(user, old, new)
+            for listener in self.listeners:
+                listener(user)
 
     def set_attrs(self, op: Op, attrs: Mapping[str, Any]) -> None:
         """Give an op other attributes. Those whose value changes lose the file's encoding."""
@@ -266,12 +274,16 @@ class Program:
             _, _, reverse, arguments = journal.pop()
             reverse(*arguments)
         self.journal, self.revision = outer, revision
+        if self._walked[0] > revision:  # other edits will get that revision
+            self._walked = (-1, [])
 
     # Internals
 
     def _attach(self, op: Op) -> None:
         op.program = self
-        self._store.add(op)
+        self.op_count += 1
+        if self._store is not None:
+            self._store.add(op)
         connect(op)
         if op.name in _NAME_ATTRIBUTES:
             self._named[op] = None
@@ -279,8 +291,6 @@ class Program:
         for region in op.regions:
             for block in region:
                 block.program = self
-                self._store.add(block)
-                self._block_count += 1
                 for nested in block.ops:
                     self._attach(nested)
         for listener in self.listeners:
@@ -293,12 +303,12 @@ class Program:
                 for nested in reversed(block.ops):
                     self._detach(nested)
                 block.program = None
-                self._store.remove(block)
-                self._block_count -= 1
         if op.name in _NAME_ATTRIBUTES:
             del self._named[op]
         op.program = None
-        self._store.remove(op)
+        self.op_count -= 1
+        if self._store is not None:
+            self._store.remove(op)
         for listener in self.listeners:
             listener(op)
 
