@@ -1,20 +1,21 @@
 """Appending the backward pass to a program."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from passes.gradients import arrays, regions
-from passes.gradients.lists import members, name_members
+from passes.gradients.lists import made_by, name_members
+from passes.gradients.recurrent import can_expand, expand_rnn
 from passes.gradients.registry import load_rules
 from passes.gradients.sharing import find_shared_write
 from passes.gradients.sweep import Sweep
 from passes.gradients.tape import Moment, Tape, after
-from passes.gradients.tidying import erase_unused, protect_initial_values
+from passes.gradients.tidying import announce_array_writes, erase_unused, protect_initial_values
 from passes.gradients.variables import Variables
 from rewrite import Builder
 from rewrite.analysis import Memory, settle_types, verify
 from rewrite.errors import RefusedError, UsageError
-from rewrite.ir import FETCH, Names, Op, Program, TensorType, Value
+from rewrite.ir import DYNAMIC, FETCH, Names, Op, Program, TensorType, Value
 from rewrite.ops import FLOATS
 
 
@@ -55,10 +56,15 @@ def _differentiate(
     b: Builder, names: Names, loss: Value, wrt: list[Value] | None
 ) -> list[tuple[Value, Value]]:
     program = b.program
-    renamed = name_members(b)
-    loss, asked = renamed.get(loss, loss), wrt
-    wrt = wrt and [renamed.get(value, value) for value in wrt]
+    asked = wrt
+    loss, wrt = _renamed(name_members(b), loss, wrt)
     variables = _traced(program, names, loss, wrt)
+    for op in filter(can_expand, variables.ops):
+        if any(map(variables.is_active, variables.outputs(op))):
+            loss, wrt = _renamed(expand_rnn(b, op), loss, wrt)
+    if any(op.program is None for op in variables.ops):
+        settle_types(program)
+        variables = _traced(program, names, loss, wrt)
     if wrt is None:
         wrt = [value for value in _trainable(program) if variables.is_active(value)]
     if not wrt:
@@ -70,18 +76,34 @@ def _differentiate(
     reversers = regions.REVERSERS | arrays.REVERSERS
     sweep = Sweep(variables, tape, reversers, lambda op: _describe(names, op))
     sweep.add(loss, b.full_like(loss, 1, dtype=loss.dtype))
-    wanted, found = set(wrt), {}
+    wanted = set(wrt)
+    found: dict[Value, Value] = {}
     for op in reversed(ops):
-        for value in (m for result in op.results for m in members(result) if m in wanted):
-            if not sweep.has(value) and value not in found:
+        for value in filter(wanted.__contains__, made_by(op)):
+            if not sweep.has(value):
                 message = f"the loss does not depend on {_name(names, value)}: its gradient is zero"
                 warnings.warn(message, UnusedValueWarning, stacklevel=3)
-            found.setdefault(value, sweep.get(value, after(op)))
+            found[value] = _final_gradient(sweep, value, after(op))
         sweep.reverse(op)
-    pairs = [(v, _output(b, names, v, found[renamed.get(v, v)])) for v in asked or wrt]
+    pairs = [(v, _output(b, names, v, found[w])) for v, w in zip(asked or wrt, wrt, strict=True)]
     erase_unused(b, set(variables.ops), tape.pushes)
+    announce_array_writes(b, set(variables.ops))
     protect_initial_values(b, variables)
     return pairs
+
+
+def _renamed(
+    renamed: Mapping[Value, Value], loss: Value, wrt: list[Value] | None
+) -> tuple[Value, list[Value] | None]:
+    return renamed.get(loss, loss), wrt and [renamed.get(value, value) for value in wrt]
+
+
+def _final_gradient(sweep: Sweep, value: Value, moment: Moment) -> Value:
+    gradient = sweep.get(value, moment)
+    if gradient.op is not None and gradient.op.regions and DYNAMIC in value.shape:
+        # In Paddle, an empty tensor loses its shape on the way out of a region.
+        return sweep.b.reshape(gradient, sweep.tape.shape(value, moment))
+    return gradient
 
 
 def _traced(program: Program, names: Names, loss: Value, wrt: list[Value] | None) -> Variables:

@@ -1,7 +1,7 @@
 """The gradient of a tensor array: another array, which the backward pass changes in place.
 
-It is at least as long as its array. An element that has no gradient yet is a single zero, which
-broadcasts to whatever shape that element has.
+It is at least as long as its array, and never empty. An element that has no gradient yet is a
+single zero, which broadcasts to whatever shape that element has.
 """
 
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def counting_to(b: Builder, count: Value) -> Iterator[Value]:
 
 def zero_array(b: Builder, array: Value, length: Value) -> Value:
     gradient = b.create("create_array", [], {"dtype": array.dtype}, [gradient_array_type(array)])
-    with counting_to(b, length) as i:
+    with counting_to(b, length + 1) as i:
         clear_element(b, gradient.result, i)
     return gradient.result
 

@@ -20,6 +20,13 @@ def members(value: Value | None) -> list[Value]:
     return [value] if unpack is None else list(unpack.results)
 
 
+def made_by(op: Op) -> list[Value]:
+    """The values that an op brings into being; packing and unpacking make none."""
+    if op.name in (COMBINE, UNPACK):
+        return []
+    return [member for result in op.results for member in members(result)]
+
+
 def name_members(b: Builder) -> dict[Value, Value]:
     """Make all ops use one value for each member of a list; return those that gave way to it."""
     renamed: dict[Value, Value] = {}
@@ -46,3 +53,5 @@ def _unpack_at_once(b: Builder, op: Op, packed: Value) -> None:
     if unpack is None or unpack.block is not op.block:
         with b.at(op.next or op.block):
             b.create(UNPACK, [packed])
+    else:
+        b.program.move(unpack, op.next or op.block)

@@ -7,12 +7,12 @@ from typing import Any
 
 from passes.gradients.forward import Forward
 from passes.gradients.gradient_arrays import add_array, zero_array
-from passes.gradients.lists import is_list, members
+from passes.gradients.lists import is_list, made_by, members
 from passes.gradients.registry import GradientRule, NoGradient, find_rule
 from passes.gradients.tape import Moment, Tape, after
 from passes.gradients.tensors import as_dtype, zeros
 from passes.gradients.variables import Variables, ignored_positions
-from rewrite.errors import PirwError, RefusedError, RuleError
+from rewrite.errors import RefusedError, RuleError
 from rewrite.ir import Op, TensorArrayType, TensorType, Value, compatible
 from rewrite.ops import FLOATS
 
@@ -78,6 +78,8 @@ class Sweep:
         """Turn the gradients after an op into those before it."""
         variables, reverser = self.variables, self._reversers.get(op.name)
         outputs = variables.outputs(op)
+        for variable in variables.stopped.get(op, ()):
+            self.gradients.pop(variable, None)
         try:
             if op.regions and reverser:
                 reverser(self, op)
@@ -93,6 +95,8 @@ class Sweep:
 
     def _apply_rule(self, op: Op) -> None:
         rule = find_rule(op)
+        if rule is None and (op.name.startswith("cf.") or op.name.endswith("_grad")):
+            raise NoGradient("it is part of a backward pass, and those have no gradients")
         if rule is None:
             raise NoGradient("it has no gradient rule; add one with `passes.gradient_rule`")
         for variable in (*self.variables.inputs(op), *self.variables.outputs(op)):
@@ -102,10 +106,14 @@ class Sweep:
         arguments = self._result_gradients(op, rule)
         try:
             arguments |= {p: _argument(forward, p) for p in rule.parameters if p not in arguments}
-            self.b.source = op
+            self.b.source, self.b.declined = op, None
             returned = rule.function(self.b, **arguments)
+            if returned is None and self.b.declined is not None:
+                raise NoGradient(self.b.declined.text)
             self._distribute(forward, returned if isinstance(returned, tuple) else (returned,))
-        except (PirwError, TypeError, ValueError, LookupError, AttributeError) as error:
+        except NoGradient:
+            raise
+        except Exception as error:  # a user's rule may raise anything
             code = rule.function.__code__
             raise RuleError(
                 f"the gradient rule {rule.function.__name__} ({code.co_filename}:"
@@ -116,7 +124,7 @@ class Sweep:
 
     def _result_gradients(self, op: Op, rule: GradientRule) -> dict[str, Any]:
         """Take the gradients of an op's results, in the form that its rule asks for."""
-        results = [member for result in op.results for member in members(result)]
+        results = made_by(op)
         taken: dict[str, Any] = {}
         if "grads" in rule.parameters:
             taken["grads"] = [self.take(result, after(op)) for result in results]
@@ -145,10 +153,10 @@ class Sweep:
             raise TypeError(f"it returned {gradient!r}, which is no value")
         if is_array(operand):
             return gradient
-        gradient = as_dtype(self.b, gradient, operand.dtype)
-        if not compatible(gradient.type, operand.type):
+        converted = as_dtype(self.b, gradient, operand.dtype)
+        if not compatible(converted.type, operand.type):
             raise ValueError(f"it returned {gradient.type} for an operand of {operand.type}")
-        return gradient
+        return converted
 
 
 def _argument(forward: Forward, name: str) -> Any:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from passes.gradients.lists import is_list, members
 from rewrite import Builder
-from rewrite.analysis import Memory, is_constant
+from rewrite.analysis import Memory, is_constant, keeps_views
 from rewrite.ir import DYNAMIC, PARAMETER, WHILE, Block, Op, Value, copy_ops
 
 Moment = Op | Block
@@ -59,7 +59,7 @@ class Tape:
         is_literal = maker is not None and maker.name != PARAMETER and is_constant(value, reader)
         if maker is not None and is_literal and not _is_condition(value):
             return copy_ops([maker], self.b.insertion_point, {})[0].result
-        if Memory.of(value.program).is_written(value) or _is_condition(value):
+        if _may_change(value):
             if (value, moment) not in self._copies:
                 with self.b.at(moment):
                     self._copies[value, moment] = self.b.assign(value)
@@ -91,6 +91,12 @@ class Tape:
             program.set_operands(push, [*push.operands, value])
             self._popped[value] = program.add_result(pop, value.type)
         return self._popped[value]
+
+
+def _may_change(value: Value) -> bool:
+    """A write through a view counts too: reading its base afterwards would be a view hazard."""
+    is_written = Memory.of(value.program).is_written(value)
+    return is_written or _is_condition(value) or not keeps_views(value, value, None)
 
 
 def _is_condition(value: Value) -> bool:

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Mapping
 
+from passes.gradients.gradient_arrays import set_element
 from passes.gradients.sharing import is_read_later
-from passes.gradients.variables import Variables
+from passes.gradients.variables import Variables, is_inside
 from rewrite import Builder
 from rewrite.analysis import Memory, is_pure
-from rewrite.ir import NULL, WHILE, Op, TensorArrayType
+from rewrite.ir import NULL, WHILE, Block, Op, TensorArrayType, Value
 
 # Paddle's kernels of these skip a result that is declared absent.
 _SKIP_RESULTS = {
@@ -47,6 +48,26 @@ def _shorten_tuple(b: Builder, push: Op, pop: Op) -> None:
     if not kept:
         program.erase(pop)
         program.erase(push)
+
+
+def announce_array_writes(b: Builder, original: Collection[Op]) -> None:
+    """Make each new block rewrite an element of the outer arrays that blocks nested in it write.
+
+    Paddle orders a branch or a loop only by the writes that stand directly in its blocks.
+    """
+    for op in reversed(b.program.walk()):
+        for block in op.blocks if op not in original else ():
+            nested = (inner for each in block.ops for inner in each.blocks)
+            unseen = dict.fromkeys(array for inner in nested for array in _arrays_written(inner))
+            for array in unseen:
+                if not is_inside(array, op) and array not in _arrays_written(block):
+                    with b.at(block.terminator or block):
+                        first = b.full(shape=[1], value=0, dtype="int64")
+                        set_element(b, array, first, b.array_read(array, first))
+
+
+def _arrays_written(block: Block) -> list[Value]:
+    return [op.operand(0) for op in block.ops if op.name == "pd_op.array_write_"]
 
 
 def protect_initial_values(b: Builder, variables: Variables) -> None:

@@ -8,7 +8,7 @@ what the variable holds at that point of the program.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from passes.gradients.lists import members
+from passes.gradients.lists import made_by, members
 from passes.gradients.registry import find_rule
 from rewrite.analysis import effects_of
 from rewrite.ir import COMBINE, IF, UNPACK, WHILE, YIELD, Op, Program, ShapedType, Value
@@ -29,6 +29,8 @@ class Variables:
         self.readers: dict[Value, list[Op]] = defaultdict(list)
         self.handed: list[tuple[Value, Value, Op]] = []
         """Each source and target that share memory, with the op that hands it over."""
+        self.stopped: dict[Op | None, list[Value]] = {}
+        """The variables whose gradients `stop_gradient` keeps from passing back through an op."""
         self.varied: set[Value] = set()
         self.useful: set[Value] = set()
         for op in self.ops:
@@ -57,19 +59,24 @@ class Variables:
 
     def trace(self, loss: Value, sources: Iterable[Value], honour_stops: bool) -> None:
         """Find what is `varied` by the sources, and what is `useful` to the loss."""
-        written = {variable for variables in self.written.values() for variable in variables}
-
-        def passes(variable: Value) -> bool:
-            # The flag of a placeholder says nothing of what is later written into it.
-            stops = honour_stops and variable.stop_gradient and variable not in written
-            return _is_continuous(variable) and not stops
-
-        edges = [(source, target) for source, target, _ in self.handed]
+        if honour_stops:
+            self.stopped = {op: found for op in self.ops if (found := self._stopped_by(op))}
+        edges = [
+            (source, target)
+            for source, target, _ in self.handed
+            if target not in self.stopped.get(target.op, ())
+        ]
         for op, outputs in self._outputs.items():
-            edges += [(source, target) for source in self._inputs[op] for target in outputs]
-        edges = [edge for edge in edges if all(map(passes, edge))]
+            targets = [target for target in outputs if target not in self.stopped.get(op, ())]
+            edges += [(source, target) for source in self._inputs[op] for target in targets]
+        edges = [edge for edge in edges if all(map(_is_continuous, edge))]
         self.varied = _reached([self[source] for source in sources], edges)
         self.useful = _reached([self[loss]], [(target, source) for source, target in edges])
+
+    def _stopped_by(self, op: Op) -> list[Value]:
+        """The flag of a placeholder, which Paddle repeats on each write into it, stops no write."""
+        flagged = (result for result in made_by(op) if result.stop_gradient)
+        return [self[r] for r in flagged if self[r] is r or not self[r].stop_gradient]
 
     def _note(self, op: Op) -> None:
         if op.name not in (COMBINE, UNPACK):
@@ -81,7 +88,7 @@ class Variables:
             self.handed += [(self[source], target, op) for source, target in _handed_over(op)]
         elif op.name not in (IF, COMBINE, UNPACK):
             self._note_writes(op)
-            made = [self[member] for result in op.results for member in members(result)]
+            made = [self[value] for value in made_by(op)]
             self._outputs[op] = [*made, *self.written.get(op, ())]
             self._inputs[op] = [self[value] for value in _contents_read(op)]
 

@@ -140,8 +140,12 @@ class OpMethods:
         """1 with probability x, else 0."""
     def bicubic_interp(self, x: _Tensor, out_size: _Tensor | None = None, size_tensor: _Tensors | None = None, scale_tensor: _Tensor | None = None, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'bicubic', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
         """Resize images by the first that is given of `size_tensor`, `out_size`, `scale_tensor`, `scale` and the `out_*` attributes."""
+    def bicubic_interp_grad(self, x: _Tensor, out_size: _Tensor | None, size_tensor: _Tensors | None, scale_tensor: _Tensor | None, out_grad: _Tensor, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'bicubic', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
+        """The gradient of a resize, which is one matrix for each axis."""
     def bilinear_interp(self, x: _Tensor, out_size: _Tensor | None = None, size_tensor: _Tensors | None = None, scale_tensor: _Tensor | None = None, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'bilinear', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
         """Resize images by the first that is given of `size_tensor`, `out_size`, `scale_tensor`, `scale` and the `out_*` attributes."""
+    def bilinear_interp_grad(self, x: _Tensor, out_size: _Tensor | None, size_tensor: _Tensors | None, scale_tensor: _Tensor | None, out_grad: _Tensor, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'bilinear', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
+        """The gradient of a resize, which is one matrix for each axis."""
     def bitwise_and(self, x: _Tensor, y: _Tensor) -> Value:
         """x & y."""
     def bitwise_and_(self, x: _Tensor, y: _Tensor) -> Value:
@@ -206,8 +210,12 @@ class OpMethods:
         """The gradients of a transposed convolution's input and filter."""
     def conv3d(self, input: _Tensor, filter: _Tensor, *, strides: _Ints = (1, 1, 1), paddings: _Ints = (0, 0, 0), padding_algorithm: str = 'EXPLICIT', groups: SupportsIndex = 1, dilations: _Ints = (1, 1, 1), data_format: str = 'NCDHW') -> Value:
         """Correlate volumes with a filter [outputs, channels / groups, depth, height, width]."""
+    def conv3d_grad(self, input: _Tensor, filter: _Tensor, out_grad: _Tensor, *, strides: _Ints = (1, 1, 1), paddings: _Ints = (0, 0, 0), padding_algorithm: str = 'EXPLICIT', groups: SupportsIndex = 1, dilations: _Ints = (1, 1, 1), data_format: str = 'NCDHW') -> tuple[Value, Value]:
+        """The gradients of `conv3d`."""
     def conv3d_transpose(self, x: _Tensor, filter: _Tensor, *, strides: _Ints = (1, 1, 1), paddings: _Ints = (0, 0, 0), output_padding: _Ints = (), output_size: _Ints = (), padding_algorithm: str = 'EXPLICIT', groups: SupportsIndex = 1, dilations: _Ints = (1, 1, 1), data_format: str = 'NCHW') -> Value:
         """The transpose of `conv3d`."""
+    def conv3d_transpose_grad(self, x: _Tensor, filter: _Tensor, out_grad: _Tensor, *, strides: _Ints = (1, 1, 1), paddings: _Ints = (0, 0, 0), output_padding: _Ints = (), output_size: _Ints = (), padding_algorithm: str = 'EXPLICIT', groups: SupportsIndex = 1, dilations: _Ints = (1, 1, 1), data_format: str = 'NCHW') -> tuple[Value, Value]:
+        """The gradients of `conv3d_transpose`."""
     def copysign(self, x: _Tensor, y: _Tensor) -> Value:
         """The magnitude of x with the sign of y."""
     def copysign_(self, x: _Tensor, y: _Tensor) -> Value:
@@ -382,6 +390,8 @@ class OpMethods:
         """x > y."""
     def grid_sample(self, x: _Tensor, grid: _Tensor, *, mode: str = 'bilinear', padding_mode: str = 'zeros', align_corners: bool = True) -> Value:
         """Read images at the points of `grid`, whose coordinates run from -1 to 1, width first."""
+    def grid_sample_grad(self, x: _Tensor, grid: _Tensor, out_grad: _Tensor, *, mode: str = 'bilinear', padding_mode: str = 'zeros', align_corners: bool = True) -> tuple[Value, Value]:
+        """The gradients of `grid_sample`."""
     def group_norm(self, x: _Tensor, scale: _Tensor | None = None, bias: _Tensor | None = None, *, epsilon: SupportsFloat = 1e-05, groups: SupportsIndex = -1, data_format: str = 'NCHW') -> Value:
         """Normalize each group of channels of each sample. Also gives the means and variances."""
     def hardshrink(self, x: _Tensor, *, threshold: SupportsFloat = 0.5) -> Value:
@@ -466,6 +476,8 @@ class OpMethods:
         """The logarithm of the magnitude of the gamma function."""
     def linear_interp(self, x: _Tensor, out_size: _Tensor | None = None, size_tensor: _Tensors | None = None, scale_tensor: _Tensor | None = None, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'linear', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
         """Resize images by the first that is given of `size_tensor`, `out_size`, `scale_tensor`, `scale` and the `out_*` attributes."""
+    def linear_interp_grad(self, x: _Tensor, out_size: _Tensor | None, size_tensor: _Tensors | None, scale_tensor: _Tensor | None, out_grad: _Tensor, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'linear', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
+        """The gradient of a resize, which is one matrix for each axis."""
     def linspace(self, start: _Number, stop: _Number, number: _Number, *, dtype: DTypeLike = 'float32', place: Place = ...) -> Value:
         """So many evenly spaced numbers, with both ends."""
     def log(self, x: _Tensor) -> Value:
@@ -620,6 +632,8 @@ class OpMethods:
         """The gradient of `pool2d`. Of equal maxima, the first gets all of it."""
     def pool3d(self, x: _Tensor, *, kernel_size: _Ints, strides: _Ints = (1, 1, 1), paddings: _Ints = (0, 0, 0), ceil_mode: bool = False, exclusive: bool = True, data_format: str = 'NCDHW', pooling_type: str = 'max', global_pooling: bool = False, adaptive: bool = False, padding_algorithm: str = 'EXPLICIT') -> Value:
         """As `pool2d`, over volumes."""
+    def pool3d_grad(self, x: _Tensor, out: _Tensor, out_grad: _Tensor, *, kernel_size: _Ints, strides: _Ints = (1, 1, 1), paddings: _Ints = (0, 0, 0), ceil_mode: bool = False, exclusive: bool = True, data_format: str = 'NCDHW', pooling_type: str = 'max', global_pooling: bool = False, adaptive: bool = False, padding_algorithm: str = 'EXPLICIT') -> Value:
+        """The gradient of `pool3d`."""
     def pow(self, x: _Tensor, *, y: _Scalar = 1.0) -> Value:
         """x to a fixed power."""
     def pow_(self, x: _Tensor, *, y: _Scalar = 1.0) -> Value:
@@ -872,6 +886,8 @@ class OpMethods:
         """Zero what lies above a diagonal of the last two axes."""
     def trilinear_interp(self, x: _Tensor, out_size: _Tensor | None = None, size_tensor: _Tensors | None = None, scale_tensor: _Tensor | None = None, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'trilinear', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
         """Resize images by the first that is given of `size_tensor`, `out_size`, `scale_tensor`, `scale` and the `out_*` attributes."""
+    def trilinear_interp_grad(self, x: _Tensor, out_size: _Tensor | None, size_tensor: _Tensors | None, scale_tensor: _Tensor | None, out_grad: _Tensor, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'trilinear', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
+        """The gradient of a resize, which is one matrix for each axis."""
     def triu(self, x: _Tensor, *, diagonal: SupportsIndex = 0) -> Value:
         """Zero what lies below a diagonal of the last two axes."""
     def triu_(self, x: _Tensor, *, diagonal: SupportsIndex = 0) -> Value:

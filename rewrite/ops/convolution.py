@@ -133,6 +133,16 @@ def _gradients(
     return dx, filter_gradient(x, dy, sweep).astype(filter.dtype, copy=False)
 
 
+def _transposed_gradients(
+    x: Tensor, filter: Tensor, out_grad: Tensor, data_format: str, *movement: Any
+) -> tuple[Tensor, Tensor]:
+    data_format = _transposed_layout(data_format)
+    y, dz = to_channels_first(x, data_format), to_channels_first(out_grad, data_format)
+    sweep = _transposed_sweep(y.shape[2:], filter.shape[2:], *movement)
+    dx = from_channels_first(correlate(dz, widened(filter), sweep), data_format, x)
+    return dx, filter_gradient(dz, y, sweep).astype(filter.dtype, copy=False)
+
+
 @define("pd_op.conv2d", dtypes=FLOATS, infer=_infer_conv)
 def conv2d(
     input: Tensor,
@@ -275,8 +285,43 @@ def conv2d_transpose_grad(
     data_format: str = "NCHW",
 ) -> tuple[Tensor, Tensor]:
     """The gradients of a transposed convolution's input and filter."""
-    y, dz = to_channels_first(x, data_format), to_channels_first(out_grad, data_format)
+    movement = (strides, paddings, padding_algorithm, dilations, groups, output_padding)
+    return _transposed_gradients(x, filter, out_grad, data_format, *movement, output_size)
+
+
+@define("pd_op.conv3d_grad", dtypes=FLOATS, infer=lambda input, filter: (input, filter))
+def conv3d_grad(
+    input: Tensor,
+    filter: Tensor,
+    out_grad: Tensor,
+    *,
+    strides: Ints = (1, 1, 1),
+    paddings: Ints = (0, 0, 0),
+    padding_algorithm: str = "EXPLICIT",
+    groups: int = 1,
+    dilations: Ints = (1, 1, 1),
+    data_format: str = "NCDHW",
+) -> tuple[Tensor, Tensor]:
+    """The gradients of `conv3d`."""
     movement = (strides, paddings, padding_algorithm, dilations, groups)
-    sweep = _transposed_sweep(y.shape[2:], filter.shape[2:], *movement, output_padding, output_size)
-    dx = from_channels_first(correlate(dz, widened(filter), sweep), data_format, x)
-    return dx, filter_gradient(dz, y, sweep).astype(filter.dtype, copy=False)
+    return _gradients(input, filter, out_grad, data_format, *movement)
+
+
+@define("pd_op.conv3d_transpose_grad", dtypes=FLOATS, infer=lambda x, filter: (x, filter))
+def conv3d_transpose_grad(
+    x: Tensor,
+    filter: Tensor,
+    out_grad: Tensor,
+    *,
+    strides: Ints = (1, 1, 1),
+    paddings: Ints = (0, 0, 0),
+    output_padding: Ints = (),
+    output_size: Ints = (),
+    padding_algorithm: str = "EXPLICIT",
+    groups: int = 1,
+    dilations: Ints = (1, 1, 1),
+    data_format: str = "NCHW",
+) -> tuple[Tensor, Tensor]:
+    """The gradients of `conv3d_transpose`."""
+    movement = (strides, paddings, padding_algorithm, dilations, groups, output_padding)
+    return _transposed_gradients(x, filter, out_grad, data_format, *movement, output_size)

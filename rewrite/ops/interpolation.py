@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
-from rewrite.ops.common import FLOATS, INDICES
+from rewrite.ops.common import FLOATS, INDICES, same_as
 from rewrite.ops.definition import define
 from rewrite.ops.images import (
     from_channels_first,
@@ -89,6 +89,15 @@ def _per_axis(scales: Sequence[float], rank: int) -> tuple[float, ...]:
     return tuple(scales) * rank if len(scales) == 1 else tuple(scales[:rank])
 
 
+def _scales(
+    size_tensor: Tensors | None, scale_tensor: Tensor | None, scale: Doubles, rank: int
+) -> tuple[float, ...]:
+    """The scale of each axis; 0 where the sizes alone decide."""
+    if size_tensor or (scale_tensor is None and not scale):
+        return (0.0,) * rank
+    return _per_axis(scale if scale_tensor is None else scale_tensor.ravel().tolist(), rank)
+
+
 def _layout(data_format: str) -> str:
     """Paddle's resizes know the channels as first by this one name, whatever the rank."""
     return "NCHW" if data_format == "NCHW" else "NHWC"
@@ -147,13 +156,11 @@ def _define_resize(method: str, *ranks: int) -> None:
         layout = _layout(data_format)
         y, rank = to_channels_first(x, layout), x.ndim - 2
         counts: Shape = (out_d, out_h, out_w)[-rank:]
-        scales = (0.0,) * rank
+        scales = _scales(size_tensor, scale_tensor, scale, rank)
         if size_tensor:
             counts = tuple(int(size.item()) for size in size_tensor)
         else:
-            if scale_tensor is not None or scale:
-                listed = scale if scale_tensor is None else scale_tensor.ravel().tolist()
-                scales = _per_axis(listed, rank)
+            if any(scales):
                 counts = _scaled(y.shape[2:], scales)
             if out_size is not None:
                 counts = tuple(map(int, out_size.ravel().tolist()))
@@ -164,8 +171,36 @@ def _define_resize(method: str, *ranks: int) -> None:
         return from_channels_first(y, layout, x)
 
 
+def _define_gradient(method: str) -> None:
+    @define(f"pd_op.{method}_interp_grad", dtypes={"x": FLOATS}, infer=same_as("x"))
+    def resize_grad(
+        x: Tensor,
+        out_size: Tensor | None,
+        size_tensor: Tensors | None,
+        scale_tensor: Tensor | None,
+        out_grad: Tensor,
+        *,
+        data_format: str = "NCHW",
+        out_d: int = 0,
+        out_h: int = 0,
+        out_w: int = 0,
+        scale: Doubles = (),
+        interp_method: str = method,
+        align_corners: bool = True,
+        align_mode: int = 1,
+    ) -> Tensor:
+        """The gradient of a resize, which is one matrix for each axis."""
+        layout, how = _layout(data_format), (interp_method, align_corners, align_mode)
+        dy, sizes = to_channels_first(out_grad, layout), to_channels_first(x, layout).shape[2:]
+        scales = _scales(size_tensor, scale_tensor, scale, len(sizes))
+        if sizes != dy.shape[2:]:
+            for axis, (size, factor) in enumerate(zip(sizes, scales, strict=True), 2):
+                matrix = _resize_axis(np.eye(size, dtype=dy.dtype), 0, dy.shape[axis], factor, *how)
+                dy = np.moveaxis(np.tensordot(dy, matrix, (axis, 0)), -1, axis)
+        return from_channels_first(dy, layout, x)
+
+
 _define_resize("nearest", 2, 3)
-_define_resize("linear", 1)
-_define_resize("bilinear", 2)
-_define_resize("bicubic", 2)
-_define_resize("trilinear", 3)
+for _method, _rank in {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}.items():
+    _define_resize(_method, _rank)
+    _define_gradient(_method)

@@ -231,9 +231,43 @@ def pool2d_grad(
     padding_algorithm: str = "EXPLICIT",
 ) -> Tensor:
     """The gradient of `pool2d`. Of equal maxima, the first gets all of it."""
-    image, dy = to_channels_first(x, data_format), to_channels_first(out_grad, data_format)
     how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive, padding_algorithm)
-    placed = _place(image.shape[2:], kernel_size, how, adapts=pooling_type != "max")
+    return _unpool(x, out_grad, kernel_size, how, data_format, pooling_type, exclusive)
+
+
+@define("pd_op.pool3d_grad", dtypes=FLOATS, infer=same_as("x"))
+def pool3d_grad(
+    x: Tensor,
+    out: Tensor,
+    out_grad: Tensor,
+    *,
+    kernel_size: Longs,
+    strides: Longs = (1, 1, 1),
+    paddings: Longs = (0, 0, 0),
+    ceil_mode: bool = False,
+    exclusive: bool = True,
+    data_format: str = "NCDHW",
+    pooling_type: str = "max",
+    global_pooling: bool = False,
+    adaptive: bool = False,
+    padding_algorithm: str = "EXPLICIT",
+) -> Tensor:
+    """The gradient of `pool3d`."""
+    how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive, padding_algorithm)
+    return _unpool(x, out_grad, kernel_size, how, data_format, pooling_type, exclusive)
+
+
+def _unpool(
+    x: Tensor,
+    out_grad: Tensor,
+    window: Shape,
+    how: _Placement,
+    data_format: str,
+    pooling_type: str,
+    exclusive: bool,
+) -> Tensor:
+    image, dy = to_channels_first(x, data_format), to_channels_first(out_grad, data_format)
+    placed = _place(image.shape[2:], window, how, adapts=pooling_type != "max")
     if pooling_type == "max":
         dx = _route_to_maxima(image, dy, placed)
     else:

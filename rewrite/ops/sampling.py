@@ -82,6 +82,52 @@ def grid_sample(
     return y.reshape(*x.shape[:2], *places).astype(x.dtype, order="C")
 
 
+def _pixels_per_unit(grid: Tensor, size: int, padding_mode: str, align_corners: bool) -> Tensor:
+    """The derivative of `_to_pixels`."""
+    slope = np.full_like(grid, (size - 1 if align_corners else size) / 2)
+    if padding_mode == "reflection":
+        slope[(grid + 1) % 4 >= 2] *= -1
+    if padding_mode != "zeros":
+        position = _to_pixels(grid, size, padding_mode, align_corners)
+        slope[(position <= 0) | (position >= size - 1)] = 0
+    return slope
+
+
+@define("pd_op.grid_sample_grad", dtypes=FLOATS, infer=lambda x, grid: (x, grid))
+def grid_sample_grad(
+    x: Tensor,
+    grid: Tensor,
+    out_grad: Tensor,
+    *,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool = True,
+) -> tuple[Tensor, Tensor]:
+    """The gradients of `grid_sample`."""
+    (batch, channels, *sizes), count = x.shape, math.prod(grid.shape[1:-1])
+    points = widened(grid).reshape(batch, count, len(sizes))[..., ::-1]
+    axes = [(points[..., i], size, padding_mode, align_corners) for i, size in enumerate(sizes)]
+    pixels = np.moveaxis(widened(x), 1, -1)
+    dy = widened(out_grad).reshape(batch, channels, count).swapaxes(1, 2)
+    for_pixels, for_points = np.zeros(pixels.shape, pixels.dtype), np.zeros_like(points)
+    sides = (enumerate(_neighbours(_to_pixels(*axis), mode == "nearest")) for axis in axes)
+    for corner in itertools.product(*sides):
+        indices, weights = zip(*(neighbour for _, neighbour in corner), strict=True)
+        clipped = [index.clip(0, size - 1) for index, size in zip(indices, sizes, strict=True)]
+        inside = np.equal(indices, clipped).all(axis=0)
+        place = (np.arange(batch)[:, None], *clipped)
+        np.add.at(for_pixels, place, dy * (inside * math.prod(weights))[..., None])
+        pull = inside * (dy * pixels[place]).sum(-1)
+        for i, (is_upper, _) in enumerate(corner if mode == "bilinear" else ()):
+            others = math.prod(weights[:i] + weights[i + 1 :])
+            for_points[..., i] += (pull if is_upper else -pull) * others
+    for_points *= np.stack([_pixels_per_unit(*axis) for axis in axes], -1)
+    return (
+        np.moveaxis(for_pixels, -1, 1).astype(x.dtype, order="C"),
+        for_points[..., ::-1].reshape(grid.shape).astype(grid.dtype, order="C"),
+    )
+
+
 def _infer_affine_grid(input: TensorType, output_shape: Sequence[int | None] | None) -> TensorType:
     require_rank(input, 3)
     rank = len(output_shape) - 2 if output_shape else input.shape[1]

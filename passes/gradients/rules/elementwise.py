@@ -119,6 +119,17 @@ def remainder(b: Builder, x: Value, y: Value, out: Value, grad: Value) -> Pair:
     return sum_to(b, grad, x), sum_to(b, grad * b.round((out - x) / y), y)
 
 
+@gradient_rule("copysign")
+def copysign(b: Builder, x: Value, y: Value, out: Value, grad: Value) -> Pair:
+    return sum_to(b, grad * b.sign(x) * b.sign(out), x), zeros_like(b, y)
+
+
+@gradient_rule("heaviside")
+def heaviside(b: Builder, x: Value, y: Value, grad: Value) -> Pair:
+    is_zero = b.equal(x + zeros_like(b, grad), 0)
+    return zeros_like(b, x), sum_to(b, _only(b, is_zero, grad), y)
+
+
 @gradient_rule("atan2")
 def atan2(b: Builder, x: Value, y: Value, grad: Value) -> Pair:
     share = grad / (x * x + y * y)

@@ -17,10 +17,13 @@ _UNARY = """
 _BINARY = "multiply divide maximum minimum elementwise_pow prelu"
 _PRODUCTS = "bmm mv dot"
 _REDUCTIONS = "amax amin cumsum frobenius_norm logsumexp max min mean_all p_norm squared_l2_norm"
-_WINDOWS = "conv2d depthwise_conv2d conv2d_transpose pool2d"
+_IMAGES = """
+    conv2d conv3d depthwise_conv2d conv2d_transpose conv3d_transpose pool2d pool3d grid_sample
+    linear_interp bilinear_interp bicubic_interp trilinear_interp
+"""
 
 
-@gradient_rule(*f"{_UNARY} {_BINARY} {_PRODUCTS} {_REDUCTIONS} {_WINDOWS}".split())
+@gradient_rule(*f"{_UNARY} {_BINARY} {_PRODUCTS} {_REDUCTIONS} {_IMAGES}".split())
 def by_grad_op(b: Builder, forward: Forward, grad: Value) -> tuple[Value, ...]:
     """The results of the gradient op are the gradients of the leading operands."""
     return emit_grad_op(b, forward.op.short_name.removesuffix("_"), forward, grad)

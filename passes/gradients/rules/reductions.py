@@ -28,6 +28,24 @@ def prod(b: Builder, x: Value, axis: Value, grad: Value, keepdim: bool, reduce_a
     return b.where(other_zeros > 0, zeros_like(b, x), spread * others)
 
 
+@gradient_rule("cumprod")
+def cumprod(
+    b: Builder, x: Value, out: Value, grad: Value, dim: int, exclusive: bool, reverse: bool
+) -> Value:
+    """Up to the first 0 an element is divided out again; that 0 gets what a 1 there would."""
+
+    def later_sum(products: Value) -> Value:
+        # Always in reverse: Paddle may sum in place, and then gets a forward exclusive sum wrong.
+        terms = b.flip(grad * products, axis=[dim]) if reverse else grad * products
+        sums = b.cumsum(terms, dim, exclusive=exclusive, reverse=True)
+        return b.flip(sums, axis=[dim]) if reverse else sums
+
+    is_zero = as_dtype(b, b.equal(x, 0), x.dtype)
+    is_first = is_zero * as_dtype(b, b.equal(b.cumsum(is_zero, dim, reverse=reverse), 1), x.dtype)
+    mended = b.cumprod(x + is_first, dim=dim, exclusive=exclusive, reverse=reverse)
+    return later_sum(out) / (x + is_zero) + is_first * later_sum(mended)
+
+
 @gradient_rule("topk", "argsort", "kthvalue")
 def ranked(b: Builder, forward: Forward, grad: Value, axis: int) -> Value:
     shape, indices = forward.shape(), forward.result(1)
@@ -43,15 +61,16 @@ def ranked(b: Builder, forward: Forward, grad: Value, axis: int) -> Value:
 def matmul(
     b: Builder, x: Value, y: Value, grad: Value, transpose_x: bool, transpose_y: bool
 ) -> tuple[Value, Value]:
-    """Paddle's op fails on some products with a vector, so a vector becomes a matrix first."""
+    """Paddle's op fails on some vectors, and on batches of unequal rank, so these get more axes."""
     left, right = x, y
     if y.rank == 1:
         right, grad, transpose_y = b.unsqueeze(y, [1]), b.unsqueeze(grad, [grad.rank]), False
     if x.rank == 1:
         left, grad, transpose_x = b.unsqueeze(x, [0]), b.unsqueeze(grad, [grad.rank - 1]), False
-    for_x, for_y = b.matmul_grad(
-        left, right, grad, transpose_x=transpose_x, transpose_y=transpose_y
-    )
+    added = [list(range(grad.rank - side.rank)) if side.rank > 2 else [] for side in (left, right)]
+    left, right = (b.unsqueeze(v, a) if a else v for v, a in zip((left, right), added, strict=True))
+    both = b.matmul_grad(left, right, grad, transpose_x=transpose_x, transpose_y=transpose_y)
+    for_x, for_y = (b.squeeze(v, a) if a else v for v, a in zip(both, added, strict=True))
     return (
         b.squeeze(for_x, [0]) if x.rank == 1 else for_x,
         b.squeeze(for_y, [1]) if y.rank == 1 else for_y,

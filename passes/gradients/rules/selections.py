@@ -111,3 +111,13 @@ def put_along_axis(
     if not forward.attrs["include_self"]:
         grad = b.put_along_axis(grad, indices, nothing, axis=axis)
     return grad, None, b.set_value_with_tensor(nothing, used, *region, axes=list(axes))
+
+
+@gradient_rule("max_pool2d_with_index")
+def max_pool_with_index(b: Builder, forward: Forward, grad: Value) -> Value:
+    def flat(x: Value) -> Value:
+        return b.flatten(x, start_axis=2, stop_axis=3)
+
+    shape, places = forward.shape(), b.cast(flat(forward.result(1)), dtype="int64")
+    nothing = flat(zeros(b, shape, grad.dtype))
+    return b.reshape(b.put_along_axis(nothing, places, flat(grad), axis=2, reduce="add"), shape)

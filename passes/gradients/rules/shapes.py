@@ -84,3 +84,15 @@ def scatter_nd_add(b: Builder, index: Value, grad: Value) -> tuple[Value, None, 
 @gradient_rule("index_add")
 def index_add(b: Builder, index: Value, grad: Value, axis: int) -> tuple[Value, None, Value]:
     return grad, None, b.index_select(grad, index, axis=axis)
+
+
+@gradient_rule("affine_grid")
+def affine_grid(b: Builder, grad: Value, align_corners: bool) -> Value:
+    """The grid is the product of the matrices with the points, which the identity gives."""
+    rank = grad.rank - 2
+    identity = b.unsqueeze(b.tril(b.triu(zeros(b, [rank, rank + 1], grad.dtype) + 1)), [0])
+    sizes = b.shape64(grad)
+    shape = [1, 1, *(sizes[axis] for axis in range(1, rank + 1))]
+    points = b.reshape(b.affine_grid(identity, shape, align_corners=align_corners), [-1, rank])
+    points = b.concat([points, zeros_like(b, points[:, :1]) + 1], 1)
+    return b.matmul(b.flatten(grad, start_axis=1, stop_axis=rank), points, transpose_x=True)

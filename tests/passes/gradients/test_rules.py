@@ -6,7 +6,7 @@ import pytest
 import rewrite
 from passes.gradients import registry
 from rewrite.ir import VectorType, short_name
-from tests.support.gradients import HAS_PADDLE, assert_gradients
+from tests.support.gradients import HAS_PADDLE, assert_gradients, weighed_sum
 
 rng = np.random.default_rng(0)
 
@@ -38,6 +38,8 @@ ON_UNIT = "acos asin atanh log log10 log1p log2 logit reciprocal rsqrt sqrt tan"
 BINARY = "add subtract multiply divide maximum minimum fmax fmin remainder floor_divide"
 AXES = [([], False), ([1], False), ([0, -1], True), ([-1], False)]
 IMAGE, LAST = x(2, 4, 5, 6), x(2, 5, 6, 4)
+VOLUME = x(1, 2, 3, 4, 5)
+RESIZED = {"linear": x(2, 2, 5), "bilinear": IMAGE, "bicubic": IMAGE, "trilinear": VOLUME}
 STATISTICS = x(4), unit(4), x(4), x(4)
 
 CASES = [
@@ -84,6 +86,11 @@ CASES = [
         case("matmul", x(*a), x(*b))
         for a, b in [((3,), (3,)), ((2, 3), (3,)), ((3,), (2, 3, 4)), ((2, 1, 2, 3), (4, 3, 2))]
     ),
+    *(
+        case("matmul", x(*a), x(*b))
+        for a, b in [((4, 2, 3), (2, 1, 3, 2)), ((2, 3), (2, 4, 3, 2)), ((2, 1, 2, 3), (3, 2))]
+    ),
+    case("matmul", x(2, 1, 2, 3), x(1, 4, 3, 2)),
     case("matmul", x(2, 3, 2), x(4, 3), transpose_x=True, transpose_y=True),
     case("matmul", x(1, 2, 3), x(4, 5, 3), transpose_y=True),
     case("bmm", x(2, 3, 4), x(2, 4, 2)),
@@ -207,6 +214,39 @@ CASES = [
         )
     ),
     case("nearest_interp", IMAGE, scale=[1.5, 2.0], align_corners=False),
+    case("max_pool2d_with_index", IMAGE, kernel_size=[3, 2], paddings=[1, 0]),
+    case("max_pool2d_with_index", IMAGE, kernel_size=[3, 4], adaptive=True),
+    case("conv3d", VOLUME, x(4, 1, 2, 2, 2), groups=2, strides=[1, 2, 1], paddings=[1, 0, 0]),
+    case("conv3d_transpose", VOLUME, x(2, 3, 2, 2, 2), strides=[1, 2, 1]),
+    *(case("pool3d", VOLUME, kernel_size=[2, 2, 3], pooling_type=kind) for kind in ("max", "avg")),
+    *(
+        case(f"{method}_interp", image, align_corners=corners, align_mode=mode, **target)
+        for method, image in RESIZED.items()
+        for corners, mode, target in [
+            (True, 1, {"out_d": 2, "out_h": 7, "out_w": 4}),
+            (False, 0, {"scale": [1.3, 0.7, 2.0][: image.ndim - 2]}),
+            (False, 1, {"out_d": 5, "out_h": 3, "out_w": 9}),
+            (False, 0, {"out_d": 1, "out_h": 1, "out_w": 3}),
+        ]
+    ),
+    case("bilinear_interp", LAST, np.int32([7, 3]), data_format="NHWC"),
+    case("bilinear_interp", IMAGE, None, [np.int32([7]), np.int32([3])]),
+    *(
+        case("grid_sample", image, grid, padding_mode=padding, align_corners=corners)
+        for image, grid in [(IMAGE, x(2, 3, 4, 2)), (VOLUME, x(1, 2, 3, 4, 3))]
+        for padding in ("zeros", "border", "reflection")
+        for corners in (False, True)
+    ),
+    case("grid_sample", IMAGE, x(2, 3, 4, 2), mode="nearest"),
+    case("affine_grid", x(2, 2, 3), [2, 1, 3, 4], align_corners=False),
+    case("affine_grid", x(2, 3, 4), [2, 1, 2, 3, 4]),
+    case("copysign", x(2, 3), x(3)),
+    case("heaviside", x(2, 3), x(3)),
+    *(
+        case("cumprod", np.array([[2, 0, 3, 0, 5], x(5)]), dim=1, exclusive=e, reverse=r)
+        for e in (False, True)
+        for r in (False, True)
+    ),
 ]
 
 
@@ -227,12 +267,7 @@ def one_op_program(name, operands, attrs, version, dynamic):
     results = [b.emit(name, *map(fed, operands), **attrs).result]
     if isinstance(results[0].type, VectorType):
         results = b.create("builtin.split", results).results
-    total = b.full(shape=[], value=0, dtype="float64")
-    for i, result in enumerate(results):
-        flat = b.reshape(result, [-1])
-        places = b.cumsum(b.full_like(flat, 1 + i, dtype="float64"), 0)
-        total = total + b.sum(flat * b.sin(places))
-    b.output(total)
+    b.output(weighed_sum(b, results))
     return b.program, feeds
 
 
@@ -242,11 +277,13 @@ def test_a_rule_agrees_with_finite_differences_and_paddle(index, dynamic):
     name, operands, attrs = CASES[index]
     version = max(1 if dynamic else 2 + index % 3, rewrite.ops.find_definition(name).since)
     program, feeds = one_op_program(name, operands, attrs, version, dynamic)
-    in_paddle = HAS_PADDLE and name not in NOT_RUN_BY_PADDLE
+    in_paddle = HAS_PADDLE and is_run_by_paddle(name, attrs)
     assert_gradients(program, feeds, in_paddle=in_paddle)
 
 
-NOT_RUN_BY_PADDLE = {"memcpy_h2d"}  # it needs a device
+def is_run_by_paddle(name, attrs):
+    """One op needs a device, and Paddle's einsum counts on Python to have spelt out "..."."""
+    return name != "memcpy_h2d" and "..." not in attrs.get("equation", "")
 
 
 def test_every_rule_has_a_case():
