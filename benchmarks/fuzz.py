@@ -1,7 +1,6 @@
-"""Try every pass on random programs, against the evaluator or against Paddle.
+"""Try every pass on random programs, against the evaluator and against Paddle.
 
-PYTHONPATH=. python benchmarks/fuzz.py --programs 10000
-PYTHONPATH=. python benchmarks/fuzz.py --programs 300 --paddle
+PYTHONPATH=. python benchmarks/fuzz.py --programs 10000 --in-paddle 300 --jobs 2
 """
 
 import argparse
@@ -12,8 +11,9 @@ import multiprocessing
 import os
 import sys
 import tempfile
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
@@ -33,52 +33,82 @@ from tests.support.random_programs_checks import (
     shrink_while,
 )
 
-_PADDLE_SECONDS = 20
+_BATCH = 100  # programs
+_SEEDS_PER_BATCH = 1000  # so that a batch's programs depend neither on other batches nor on --jobs
+_PADDLE_SECONDS = 60
+_SPAWN = multiprocessing.get_context("spawn")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--programs", type=int, default=1000, help="how many to check")
+    parser.add_argument("--programs", type=int, default=1000, help="to check in the evaluator")
+    parser.add_argument("--in-paddle", type=int, default=0, help="to run in Paddle too")
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--paddle", action="store_true", help="run before and after in Paddle")
+    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--no-shrink", action="store_true", help="do not show reduced programs")
     options = parser.parse_args()
-    fuzzer = (PaddleFuzzer if options.paddle else Fuzzer)(not options.no_shrink)
-    gc.set_threshold(100_000)  # programs are full of cycles, which the collector would walk often
-    for seed in itertools.count(options.first_seed):
-        if fuzzer.counts["programs checked"] >= options.programs:
-            break
-        fuzzer.try_seed(seed)
-    fuzzer.close()
-    for name, count in (*fuzzer.counts.items(), *sorted(fuzzer.changed.items())):
+    fuzzers = [
+        kind(first_seed, count, not options.no_shrink)
+        for kind, wanted in ((PaddleFuzzer, options.in_paddle), (Fuzzer, options.programs))
+        for first_seed, count in _batches(options.first_seed, wanted)
+    ]
+    totals: Counter[str] = Counter(faults=0)
+    start = time.monotonic()
+    with ProcessPoolExecutor(options.jobs, _SPAWN) as pool:
+        for done, counts in enumerate(pool.map(Fuzzer.run, fuzzers), 1):
+            totals.update(counts)
+            print(f"batch {done} of {len(fuzzers)}, {totals['faults']} faults", file=sys.stderr)
+    for name, count in sorted(totals.items()):
         print(f"{count:8}  {name}")
-    print(f"{fuzzer.faults.total():8}  faults")
-    return 1 if fuzzer.faults else 0
+    print(f"{time.monotonic() - start:8.0f}  seconds")
+    return 1 if totals["faults"] else 0
+
+
+def _batches(first_seed: int, programs: int) -> Iterator[tuple[int, int]]:
+    for number, done in enumerate(range(0, programs, _BATCH)):
+        yield first_seed + number * _SEEDS_PER_BATCH, min(_BATCH, programs - done)
 
 
 class Fuzzer:
-    def __init__(self, shrinks: bool) -> None:
-        self.shrinks, self.passes = shrinks, result_keeping_passes()
-        self.counts: Counter[str] = Counter()
-        self.changed: Counter[str] = Counter()  # how many programs each pass changed
-        self.faults: Counter[tuple[str, str]] = Counter()
+    """Checks one batch of programs."""
 
-    def try_seed(self, seed: int) -> None:
+    checked = "programs checked in the evaluator"
+
+    def __init__(self, first_seed: int, programs: int, shrinks: bool) -> None:
+        self.first_seed, self.programs, self.shrinks = first_seed, programs, shrinks
+        self.counts: Counter[str] = Counter()
+
+    def run(self) -> Counter[str]:
+        gc.set_threshold(100_000)  # programs are full of cycles, which the collector would walk
+        passes = result_keeping_passes()
+        try:
+            for seed in itertools.count(self.first_seed):
+                if self.counts[self.checked] == self.programs:
+                    break
+                if seed == self.first_seed + _SEEDS_PER_BATCH:
+                    raise RuntimeError(f"too few of the programs run: {dict(self.counts)}")
+                self.try_seed(seed, passes)
+        finally:
+            self.close()
+        return self.counts
+
+    def try_seed(self, seed: int, passes: Sequence[Pass]) -> None:
         program, feed_sets = random_program(seed)
         original = Original(program, feed_sets)
-        self.counts["programs checked" if original.runs else "discarded: fails on all feeds"] += 1
-        found = original.runs and original.first_fault(seed, self.passes, self.changed)
-        if found and self.report(seed, *found):
-            self.show(shrink(program, feed_sets, found[0]))
+        if not original.runs:
+            self.counts["programs discarded: they fail on all feeds"] += 1
+            return
+        self.counts[self.checked] += 1
+        changed: Counter[str] = Counter()
+        if found := original.first_fault(seed, passes, changed):
+            self.report(seed, *found)
+            if self.shrinks:
+                self.show(shrink(program, feed_sets, found[0]))
+        self.counts.update(f"changed by {name}" for name in changed)
 
-    def report(self, seed: int, passes: Sequence[Pass], fault: str) -> bool:
-        """Print a fault, and say whether its program is worth showing: the first of its kind."""
-        names = ",".join(each.name for each in passes)
-        kind = (names if len(passes) == 1 else "", fault.partition("\n")[0])
-        self.faults[kind] += 1
-        is_first = self.faults[kind] == 1
-        print(f"seed {seed}, {names}: {fault if is_first else kind[1]}", flush=True)
-        return self.shrinks and is_first
+    def report(self, seed: int, passes: Sequence[Pass], fault: str) -> None:
+        self.counts["faults"] += 1
+        print(f"seed {seed}, {','.join(each.name for each in passes)}: {fault}", flush=True)
 
     def show(self, program: Program) -> None:
         print(rewrite.format_program(program, exact=False), flush=True)
@@ -90,20 +120,21 @@ class Fuzzer:
 class PaddleFuzzer(Fuzzer):
     """Paddle runs in one worker process, which is started again when a program crashes it."""
 
+    checked = "programs checked in Paddle"
     worker: ProcessPoolExecutor | None = None
 
-    def try_seed(self, seed: int) -> None:
+    def try_seed(self, seed: int, passes: Sequence[Pass]) -> None:
         program, feed_sets = random_program(seed)
         original = Original(program, feed_sets)
         if not original.runs or not self.is_right_in_paddle(program, original):
-            self.counts["discarded: Paddle fails on it, or departs from block order"] += 1
+            self.counts["programs discarded: Paddle fails, or departs from block order"] += 1
             return
-        self.counts["programs checked"] += 1
-        for passes in pipelines_for(seed, self.passes):
-            if self.breaks(original, passes):
-                self.report(seed, passes, f"Paddle's results differ (seed {seed})")
+        self.counts[self.checked] += 1
+        for pipeline in pipelines_for(seed, passes):
+            if self.breaks(original, pipeline):
+                self.report(seed, pipeline, "Paddle's results differ")
                 if self.shrinks:
-                    self.show(self.shrunk(program, feed_sets, passes))
+                    self.show(self.shrunk(program, feed_sets, pipeline))
                 return
 
     def shrunk(self, program: Program, feed_sets: Any, passes: Sequence[Pass]) -> Program:
@@ -132,7 +163,7 @@ class PaddleFuzzer(Fuzzer):
 
     def in_worker(self, folder: str, feed_sets: list[Any]) -> list[Any] | None:
         if self.worker is None:
-            self.worker = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+            self.worker = ProcessPoolExecutor(1, _SPAWN)
         try:
             return self.worker.submit(_run_in_paddle, folder, feed_sets).result()
         except BrokenProcessPool:

@@ -7,6 +7,8 @@ from rewrite import Op, Value
 from rewrite.analysis import Memory, can_read_later, is_pure
 from rewrite.ir import PARAMETER
 
+DEEPEST_NESTING = 6  # without a bound, a long chain of choices would nest as deep as it is long
+
 _OUTSIDE = -1
 
 
@@ -24,8 +26,7 @@ def exclusive_work(root: Op, sides: Iterable[Value], kept: Iterable[Value]) -> d
     pending: list[tuple[Op, set[int]]] = [(root, set())]
     while pending:
         reader, reasons = pending.pop()
-        for value in (value for inner in reader.walk() for value in inner.operands):
-            op = value.op if value else None
+        for op in (value.op for inner in reader.walk() for value in inner.operands if value):
             if op is None or op.block is not root.block:
                 continue
             own = wanted.setdefault(op, set())
@@ -39,9 +40,13 @@ def exclusive_work(root: Op, sides: Iterable[Value], kept: Iterable[Value]) -> d
     return found
 
 
+def _height(op: Op) -> int:
+    nested = (inner for block in op.blocks for inner in block.ops if inner.regions)
+    return 1 + max(map(_height, nested), default=0) if op.regions else 0
+
+
 def _can_wait_for(op: Op, root: Op) -> bool:
-    # A branch that holds one stays, or a long chain of choices would nest as deep as it is long.
-    if op.name == PARAMETER or any(inner.regions for inner in op.walk()[1:]) or not is_pure(op):
+    if op.name == PARAMETER or _height(op) >= DEEPEST_NESTING or not is_pure(op):
         return False
     memory = Memory.of(root.result.program)
     read = filter(None, (*op.operands, *op.captures()))

@@ -1,11 +1,11 @@
 """Which ops may run where they did not before: those whose types prove that they succeed."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 
+from passes.control_flow.sizes import Axis, have_one_size
 from rewrite import Op, Value
 from rewrite.analysis import is_constant
-from rewrite.ir import COMBINE, UNPACK, Shape, TensorType, VectorType, full_name
+from rewrite.ir import COMBINE, IF, UNPACK, YIELD, Shape, TensorType, VectorType, full_name
 from rewrite.ops import DEFINITIONS
 
 
@@ -13,14 +13,16 @@ def _named(names: str) -> frozenset[str]:
     return frozenset(map(full_name, names.split()))
 
 
-_ALWAYS_SUCCEED = {COMBINE, UNPACK} | _named(
+_ALWAYS_SUCCEED = {COMBINE, UNPACK, YIELD} | _named(
     "full full_int_array assign_value full_like shape shape64 numel array_length"
 )
-_SUCCEED_ON_ANY_SIZES = _named("transpose unsqueeze flatten")
+_SUCCEED_ON_ANY_SIZES = _named(
+    "transpose unsqueeze flatten sum mean cumsum softmax log_softmax dropout"
+)
+_SUCCEED_ON_ANY_BATCH = _named("layer_norm batch_norm batch_norm_ conv2d depthwise_conv2d pool2d")
 _SUCCEED_ON_KNOWN_SIZES = _named(
     "reshape squeeze expand tile slice concat stack split split_with_num unbind flip roll tril triu"
-    " sum mean max min prod any all cumsum softmax log_softmax layer_norm bmm add_n"
-    " conv2d depthwise_conv2d pool2d"
+    " max min prod any all bmm add_n"
 )
 _CHECK_THEIR_VALUES = _named("clip bitwise_left_shift bitwise_right_shift")
 _DIVIDE = _named("divide floor_divide remainder elementwise_pow pow")
@@ -28,8 +30,15 @@ _DIVIDE = _named("divide floor_divide remainder elementwise_pow pow")
 
 def may_fail(op: Op) -> bool:
     """Whether some input could make a pure op raise an error. In doubt, it could."""
-    if not all(value.trusted for value in (*op.operands, *op.results) if value is not None):
+    if not all(value.trusted for value in (*op.operands, *op.results[:1]) if value is not None):
         return True
+    if op.name == IF:
+        condition, nested = (
+            op.operand(0).type,
+            (inner for block in op.blocks for inner in block.ops),
+        )
+        is_one_bool = isinstance(condition, TensorType) and condition.size == 1
+        return not is_one_bool or any(map(may_fail, nested))
     if op.name in _ALWAYS_SUCCEED:
         return False
     definition = DEFINITIONS[op.name]
@@ -39,14 +48,16 @@ def may_fail(op: Op) -> bool:
     if shapes is None or not all(is_constant(value, op) for value in literals):
         return True
     if op.name == "pd_op.matmul":
-        return not _always_multiply(op, *shapes)
-    if op.name in _SUCCEED_ON_KNOWN_SIZES:
+        return not _always_multiply(op)
+    if op.name in _SUCCEED_ON_ANY_BATCH:
+        shapes[0] = shapes[0][_has_batch_axis(op) :]
+    if op.name in _SUCCEED_ON_KNOWN_SIZES | _SUCCEED_ON_ANY_BATCH:
         return any(size <= 0 for shape in shapes for size in shape)
     if not definition.elementwise:
         return op.name not in _SUCCEED_ON_ANY_SIZES
     if op.name in _CHECK_THEIR_VALUES or (op.name in _DIVIDE and "float" not in op.result.dtype):
         return True
-    return not _always_broadcast(shapes)
+    return not _always_broadcast(list(present.values()))
 
 
 def _shapes(values: Sequence[Value]) -> list[Shape] | None:
@@ -60,15 +71,22 @@ def _shapes(values: Sequence[Value]) -> list[Shape] | None:
     return shapes if len(shapes) == len(types) else None
 
 
-def _always_broadcast(shapes: Sequence[Shape]) -> bool:
-    """Type inference has compared the known sizes; a dynamic one is safe only against ones."""
-    for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
-        if -1 in sizes and len(sizes) - sizes.count(1) > 1:
+def _always_broadcast(values: Sequence[Value], skipped: int = 0) -> bool:
+    """Type inference has compared the known sizes; the dynamic ones must be provably equal."""
+    for number in range(-max((value.rank for value in values), default=0), -skipped):
+        axes = [axis for value in values if (axis := Axis(value, number)).size != 1]
+        if len(axes) > 1 and not have_one_size(*axes):
             return False
     return True
 
 
-def _always_multiply(matmul: Op, x: Shape, y: Shape) -> bool:
-    inner_x = x[-2 if matmul.attrs.get("transpose_x") and len(x) > 1 else -1]
-    inner_y = y[-1 if matmul.attrs.get("transpose_y") or len(y) == 1 else -2]
-    return inner_x == inner_y > 0 and _always_broadcast([x[:-2], y[:-2]])
+def _always_multiply(matmul: Op) -> bool:
+    x, y = matmul.operand(0), matmul.operand(1)
+    inner_x = x.shape[-2 if matmul.attrs.get("transpose_x") and x.rank > 1 else -1]
+    inner_y = y.shape[-1 if matmul.attrs.get("transpose_y") or y.rank == 1 else -2]
+    return inner_x == inner_y > 0 and _always_broadcast([x, y], skipped=2)
+
+
+def _has_batch_axis(op: Op) -> bool:
+    rank = op.operand(0).rank
+    return rank > 1 and op.attrs.get("begin_norm_axis", 1) not in (0, -rank)

@@ -1,15 +1,34 @@
 """Letting the readers of a region's result read the value that the result stands for."""
 
 from rewrite import Builder, Op, Value
-from rewrite.analysis import Obstacle
+from rewrite.analysis import Memory, Obstacle, effects_of
 from rewrite.analysis.safety import can_copy, can_forward
-from rewrite.ir import TensorArrayType, TensorType
+from rewrite.ir import WHILE, TensorArrayType, TensorType
 
 
 def stand_in(b: Builder, result: Value, holder: Op, position: int) -> Value | Obstacle:
     """Operand `position` of `holder`, or a copy of it where Paddle must keep the two apart."""
-    verdict = can_forward(result, holder, position)
-    return holder.operand(position) if verdict else copy_for(b, result, holder.operand(position))
+    value = holder.operand(position)
+    if can_forward(result, holder, position) or _is_one_tensor(result, value):
+        return value
+    return copy_for(b, result, value)
+
+
+def _is_one_tensor(result: Value, value: Value) -> bool:
+    """Whether every write shows alike under both names, because none can change a shape."""
+    memory = Memory.of(result.program)
+    if memory.is_fetched(result) and memory.is_fetched(value):
+        return False
+    for name in (result, value):
+        if not (name.trusted and isinstance(name.type, TensorType)) or memory.loop_freeing(name):
+            return False
+    is_fixed = result.size is not None and value.size is not None
+    return all(
+        writer.name != WHILE
+        and effects_of(writer) is not None
+        and (is_fixed or writer.name != "pd_op.assign_out_")
+        for writer in memory.writers(result)
+    )
 
 
 def copy_for(b: Builder, result: Value, value: Value) -> Value | Obstacle:

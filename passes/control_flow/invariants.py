@@ -32,7 +32,7 @@ def hoist_invariant_ops(b: Builder, root: Op) -> Any:
     hoisted, obstacle = False, None
     for each in body.ops:
         reads_body = any(value and value.block is body for value in each.operands)
-        if reads_body or each.regions or each is body.terminator:
+        if reads_body or each is body.terminator or _lends(each):
             continue
         verdict = can_move(each, root)
         if verdict and not is_entered and may_fail(each):
@@ -43,6 +43,12 @@ def hoist_invariant_ops(b: Builder, root: Op) -> Any:
         else:
             obstacle = obstacle if obstacle is not None else verdict
     return hoisted or b.decline(obstacle if obstacle is not None else "no op is invariant")
+
+
+def _lends(branch: Op) -> bool:
+    """Whether it yields an outer value, whose buffer Paddle may reuse once the result is dead."""
+    blocks = (block for inner in branch.walk() for block in inner.blocks)
+    return any(value.block is not block for block in blocks for value in block.yielded)
 
 
 hoist_invariants = rule_pass(

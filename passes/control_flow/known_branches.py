@@ -4,6 +4,7 @@ from typing import Any
 
 from passes.control_flow.conditions import condition_of, known_outcome
 from passes.control_flow.forwarding import forward_results
+from passes.control_flow.stacks import can_drop_block
 from rewrite import Block, Builder, Op, op, rule, rule_pass
 from rewrite.analysis import Obstacle
 from rewrite.analysis.safety import writer_inside
@@ -70,6 +71,9 @@ def inline_decided_if(b: Builder, root: Op) -> Any:
 
 
 def _inline(b: Builder, branch: Op, block: Block) -> Any:
+    (dropped,) = (other for other in branch.blocks if other is not block)
+    if not (verdict := can_drop_block(dropped)):
+        return b.decline(verdict)
     with b.at(block.terminator or block):
         if (obstacle := forward_results(b, branch, block.terminator)) is not None:
             return b.decline(obstacle)

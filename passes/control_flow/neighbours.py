@@ -93,7 +93,7 @@ def _absorb(b: Builder, host: Op, guest: Op, condition: Condition) -> Verdict:
         if not (verdict := _read_yields_directly(b, host, own, other)):
             return verdict
     kept = [result.index for result in host.results if result.use_count]
-    outer = [v for own, _ in pairs for v in own.yielded if v.block is not own]
+    outer = [v for own, _ in pairs for i in kept if (v := own.yielded[i]).block is not own]
     if outer and not (verdict := can_read_after(outer, guest)):  # they are now yielded after it
         return verdict
     added = [result for result in guest.results if result.use_count]
@@ -125,8 +125,9 @@ def _read_yields_directly(b: Builder, host: Op, own: Block, other: Block) -> Ver
     for result, users in readers.items():
         value = end.operand(result.index)
         is_handed_on = any(user.name in (YIELD, WHILE) for user in users)
+        is_kept = any(other.owner not in user.ancestors() for user in result.users)
         with b.at(end):
-            if is_handed_on and result.use_count > 1:  # Paddle must not get one value twice
+            if is_handed_on and is_kept:  # Paddle must not get one value twice
                 new = copy_for(b, result, value)
             else:
                 new = stand_in(b, result, end, result.index)

@@ -4,12 +4,13 @@ from typing import Any
 
 from passes.control_flow.forwarding import copy_of
 from rewrite import Block, Builder, Op, Value, op, rule, var
-from rewrite.analysis import can_move
-from rewrite.ir import IF, YIELD
+from rewrite.analysis import Obstacle, Verdict, can_move, can_read_later
+from rewrite.ir import IF, YIELD, TensorArrayType, TensorType
 
 
+# The root is the mask: a choice between two ranks has no sure type, so no rule is tried on it.
 @rule(
-    op("select_input", op("cast", var("condition", dtype="bool")), var("no"), var("yes")),
+    op("cast", var("condition", dtype="bool")),
     example="""
         %x = data(name="x") : f32[2]
         %p = data(name="p") : bool[1]
@@ -20,21 +21,45 @@ from rewrite.ir import IF, YIELD
         fetch(%y)
     """,
 )
-def select_with_if(b: Builder, root: Op, condition: Value, no: Value, yes: Value) -> Any:
+def select_with_if(b: Builder, root: Op, condition: Value) -> Any:
     """Choosing by a bool is an `if`, which can then merge with the two that gave the choices."""
-    if condition.rank > 1:
-        condition = b.reshape(condition, [1])
-    branch = b.create(IF, [condition], {}, [root.result.type], [[Block()], [Block()]])
-    for block, chosen in zip(branch.blocks, (yes, no), strict=True):
+    selects = [
+        user for user, at in root.result.uses if (user.short_name, at) == ("select_input", 0)
+    ]
+    obstacle: Verdict = Obstacle("no select_input has it as its mask")
+    replaced = False
+    for select in selects:
+        if verdict := _can_replace(select, root):
+            _replace(b, select, condition)
+            replaced = True
+        else:
+            obstacle = verdict
+    return replaced or b.decline(obstacle)
+
+
+def _can_replace(select: Op, cast: Op) -> Verdict:
+    kinds = [
+        v is not None and isinstance(v.type, TensorType | TensorArrayType) for v in select.operands
+    ]
+    if kinds != [True] * 3:
+        return Obstacle("{op} does not choose between two tensors or two arrays", select)
+    return can_read_later(cast.result, cast, select) and can_read_later(
+        cast.operand(0), cast, select
+    )
+
+
+def _replace(b: Builder, select: Op, condition: Value) -> None:
+    choices = select.operand(2), select.operand(1)
+    with b.at(select):
+        branch = b.create(IF, [condition], {}, [select.result.type], [[Block()], [Block()]])
+    branch.result.trusted = select.result.trusted
+    for block, chosen in zip(branch.blocks, choices, strict=True):
         with b.at(block):
-            if (copy := copy_of(b, chosen)) is None:
-                return b.decline("it chooses neither tensors nor arrays")
-            b.create(YIELD, [copy])
+            b.create(YIELD, [copy_of(b, chosen)])
     # Next to its sources, no reader of theirs can come between and keep the three apart.
-    sources = [v.op for v in (yes, no) if v.op and v.op.name == IF and v.block is root.block]
+    sources = [v.op for v in choices if v.op and v.op.name == IF and v.block is select.block]
     following = max(sources, key=Op.position).next if sources else None
     if following is not None and following is not branch and can_move(branch, following):
         b.program.move(branch, following)
-    b.program.replace_uses(root.result, branch.result)
-    b.program.erase(root)
-    return True
+    b.program.replace_uses(select.result, branch.result)
+    b.program.erase(select)

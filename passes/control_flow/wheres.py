@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from passes.control_flow.exclusive_work import exclusive_work
+from passes.control_flow.exclusive_work import DEEPEST_NESTING, exclusive_work
 from passes.control_flow.sizes import Axis, size_sources
 from rewrite import Block, Builder, Op, Value, op, rule
 from rewrite.analysis import Memory, can_read_later, constant_value, known_scalar
@@ -38,16 +38,14 @@ def where_to_if(b: Builder, root: Op) -> Any:
     condition = _single_condition(root.operand(0), root)
     if condition is None:
         return b.decline("the condition may differ from element to element")
-    if sum(1 for _ in root.ancestors()) >= MAX_NESTING - 2:
+    if sum(1 for _ in root.ancestors()) >= MAX_NESTING - DEEPEST_NESTING:
         return b.decline("regions are nested too deeply already")
     sides = [_unbroadcast(root.operand(i), root) for i in (1, 2)]
-    measured = [size[0] for _, sizes in sides for size in sizes or () if isinstance(size, tuple)]
+    measured = [size.value for _, sizes in sides for size in sizes or () if isinstance(size, Axis)]
     work = exclusive_work(root, [value for value, _ in sides], [condition, *measured])
     if not _is_worth_skipping([each for each, side in work.items() if side is not None]):
         return b.decline("neither side has work of its own that is worth skipping")
 
-    if condition.rank > 1:
-        condition = b.reshape(condition, [1])
     branch = b.create(IF, [condition], {}, [root.result.type], [[Block()], [Block()]])
     for each, side in reversed(work.items()):
         if side is not None:
@@ -122,22 +120,29 @@ def _unbroadcast(operand: Value, root: Op) -> tuple[Value, Sizes | None]:
         return operand, None
     sizes: Sizes = []
     is_whole = source.rank == operand.rank
-    for axis in range(-operand.rank, 0):
-        wanted, own = size_sources(operand, axis), size_sources(source, axis)
-        is_whole &= wanted == own
-        if isinstance(wanted, int) and wanted > 0:
-            sizes.append(wanted)
-        elif wanted is not None and wanted == own:
+    for number in range(-operand.rank, 0):
+        wanted, own = Axis(operand, number), Axis(source, number)
+        if wanted.size > 0:
+            sizes.append(wanted.size)
+            is_whole &= wanted.size == own.size
+            continue
+        if (sources := size_sources(wanted, own)) is None:
+            return operand, None
+        if sources[0] == sources[1]:
             sizes.append(-1)
-        elif isinstance(wanted, frozenset) and len(wanted) == 1 and _is_readable(*wanted):
-            sizes += wanted
+        elif len(sources[0]) == 1 and _is_readable(*sources[0]):
+            sizes += sources[0]
+            is_whole = False
         else:
             return operand, None
     return source, None if is_whole else sizes
 
 
 def _is_readable(axis: Axis) -> bool:
-    return Memory.of(axis[0].program).loop_freeing(axis[0]) is None
+    """Whether the value is still there at the `where`: no loop frees it, and no block lends it."""
+    memory = Memory.of(axis.value.program)
+    lenders = (end for end in memory.yields(axis.value) if end.block is not axis.value.block)
+    return memory.loop_freeing(axis.value) is None and not any(lenders)
 
 
 def _is_worth_skipping(ops: list[Op]) -> bool:
@@ -155,7 +160,9 @@ def _is_costly(op: Op) -> bool:
 def _fresh(b: Builder, value: Value, sizes: Sizes | None, block: Block) -> Value:
     """The chosen side at its full size, in memory of its own as the result of a `where` is."""
     if sizes is not None:
-        shape = [s if isinstance(s, int) else b.shape(s[0])[s[1] + s[0].rank] for s in sizes]
+        shape = [
+            s if isinstance(s, int) else b.shape(s.value)[s.number + s.value.rank] for s in sizes
+        ]
         return b.expand(value, shape)
     maker = value.op
     if maker is None or maker.block is not block or not Memory.of(b.program).is_plain(maker):

@@ -102,7 +102,9 @@ def _drop_from(loop: Op) -> Iterator[tuple[Value, Value]]:
         init, result = loop.operand(argument.index + 1), loop.results[argument.index]
         program = init.program
         if _needs_copy(loop, argument, unchanged):
-            if not isinstance(init.type, TensorType) or Memory.of(program).is_written(init):
+            # The loop itself puts a new tensor under its condition's name, and writes no old one.
+            is_written = any(op is not loop for op in Memory.of(program).writers(init))
+            if not isinstance(init.type, TensorType) or is_written:
                 continue  # a copy would miss the writes
             init = _copy_of(init, loop)
         _take_type(init, argument)
@@ -127,7 +129,7 @@ def _is_separable(loop: Op, argument: Value) -> bool:
     names = outer | _names([argument, loop.results[argument.index]])
     around = list(loops_around(loop))
     start = (around[-1] if around else loop).position()
-    writers = (op for op in memory.writers(init) if op.position() >= start)
+    writers = (op for op in memory.writers(init) if op is not loop and op.position() >= start)
     if all(names.isdisjoint(memory.written_by(op)) for op in writers):
         return True
     for name in outer:

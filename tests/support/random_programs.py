@@ -326,7 +326,8 @@ class _Generator:
         b, condition, sides = self.b, self.condition(), []
         for _ in range(2):
             x = self.like(self.pick(self.x.type, self.x.type, TensorType(self.dtype, (3,))))
-            sides.append(self.pick(b.sin, self.product, self.product, lambda x: x)(x))
+            side = self.pick(b.sin, self.product, self.product, lambda x: x)(x)
+            sides.append(self.resized(side) if side.rank == 2 and self.chance(0.3) else side)
         self.scope += [side for side in sides if self.chance(0.2)]
         first, second, third = (b.full_like(v, 0.0, dtype=v.dtype) for v in (*sides, condition))
         zeros = b.add(b.add(first, second), b.cast(third, dtype=self.dtype))
@@ -334,6 +335,17 @@ class _Generator:
         sides = [b.add(side, zeros) for side in sides]
         self.fill(self.pick(0, 0, 1))
         return b.where(mask, *sides)
+
+    def resized(self, x):
+        """A tensor that broadcasts against `x`, at least where that has one row."""
+        b = self.b
+        return self.pick(
+            lambda: b.sum(x, axis=[self.pick(0, 1)], keepdim=True),
+            lambda: b.concat([x[:, 1:], x[:, :1]], 1),
+            lambda: b.matmul(b.matmul(x, x, transpose_y=True), x),
+            lambda: b.reshape(b.flatten(x, start_axis=0, stop_axis=-1), [-1, 3]),
+            lambda: x[: self.pick(1, 2)],
+        )()
 
     # Loops
 

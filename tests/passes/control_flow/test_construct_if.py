@@ -194,4 +194,4 @@ def test_a_long_chain_of_wheres_does_not_nest_deeply():
     b.output(x)
     program = assert_rewrites(construct_if, b.program)
     assert not find(program, "where")
-    assert max(len(list(op.ancestors())) for op in program.walk()) == 2
+    assert max(len(list(op.ancestors())) for op in program.walk()) == 6
