@@ -15,6 +15,7 @@ from rewrite.patterns import Observer
 from rewrite.pipeline import Registry, run_passes
 
 _MOST_ITERATIONS = 50
+_MOST_RUNS = 3
 
 
 def result_keeping_passes():
@@ -50,6 +51,7 @@ class Original:
         self.has_hazards, self.traps = bool(find_hazards(program)), paddle_traps(program)
         evaluator = rewrite.Evaluator(program, max_iterations=_MOST_ITERATIONS)
         self.runs = []
+        self.unfinished = []  # the passes that, run alone, left work for a second run
         for feeds in feed_sets:
             try:
                 outputs = evaluator(feeds)
@@ -109,9 +111,14 @@ class Original:
             return "a view hazard is added"
         if added := paddle_traps(program) - self.traps:
             return f"now {min(added)}"
-        is_settled = len(passes) == 1 or tuple(passes) == TARGETS[DEFAULT_TARGET]
-        if is_settled and run_passes(program, passes).rewrites:
-            return "a second run changes more"
+        is_default = tuple(passes) == TARGETS[DEFAULT_TARGET]
+        if (is_default or len(passes) == 1) and run_passes(program, passes).rewrites:
+            if is_default:
+                return "a second run changes more"
+            # A rule is tried again after an edit near it. Its guards may look further than that.
+            self.unfinished.append(passes[0].name)
+            if all(run_passes(program, passes).rewrites for _ in range(_MOST_RUNS)):
+                return "it changes more in every run"
         return None
 
 
