@@ -7,12 +7,24 @@ from passes.files import optimize_file
 from passes.optimizer import optimize
 from passes.settings import Settings
 
-__all__ = ["Settings", "append_backward", "gradient_rule", "optimize", "optimize_file"]
+__all__ = [
+    "Settings",
+    "append_backward",
+    "gradient_rule",
+    "optimize",
+    "optimize_file",
+    "optimize_tree",
+]
 
 # These load on first use, so that `pirw optimize` starts without them.
-_LAZY = {"append_backward": "passes.gradients", "gradient_rule": "passes.gradients"}
+_LAZY = {
+    "append_backward": "passes.gradients",
+    "gradient_rule": "passes.gradients",
+    "optimize_tree": "passes.batch",
+}
 
 if TYPE_CHECKING:
+    from passes.batch import optimize_tree
     from passes.gradients import append_backward, gradient_rule
 else:
 
