@@ -1,4 +1,4 @@
-"""The rewrites, the default pipeline, gradients, and optimizing programs, files and trees."""
+"""The rewrites, the default pipeline, gradients, surgery, and optimizing files and trees."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -26,6 +26,8 @@ _LAZY = {
 if TYPE_CHECKING:
     from passes.batch import optimize_tree
     from passes.gradients import append_backward, gradient_rule
+    from passes.retargeting import retarget
+    from passes.surgery import add_output, cut, rename, set_input_shapes
 else:
 
     def __getattr__(name: str) -> object:

@@ -16,7 +16,7 @@ from rewrite.analysis.views.detection import OFF_SWITCH, detection_is_off
 from rewrite.cli.options import PATH, json_option, plugin_option
 from rewrite.cli.output import about, say, say_aside, say_json
 from rewrite.errors import PirwError
-from rewrite.formats import find_program, format_op, load, looks_like_program
+from rewrite.formats import find_program, format_op, load, scan_tree
 from rewrite.ir import Names, Program
 
 
@@ -119,10 +119,13 @@ def _check(path: Path, like_paddle: bool) -> list[Finding]:
 
 
 def _programs_in_tree(source: Path) -> list[Path]:
-    """The programs under a folder; none when it names one program, or is no folder."""
+    """What to check under a folder; nothing when it names one program, or is no folder."""
     if not source.is_dir():
         return []
-    found = sorted(path for path in source.rglob("*.json") if looks_like_program(path))
+    tree = scan_tree(source)
+    for name, reason in tree.legacy.items():
+        say_aside(f"{source / name}: not handled: {reason}")
+    found = [source / name for name in sorted([*tree.programs, *tree.unreadable])]
     return [] if [path.parent for path in found] == [source] else found
 
 

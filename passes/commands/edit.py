@@ -1,0 +1,157 @@
+"""`pirw edit`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from passes.surgery import add_output, cut, rename, set_input_shapes
+from passes.surgery.cutting import End
+from rewrite import Program, load, save
+from rewrite.cli import (
+    PATH,
+    about,
+    format_table,
+    json_option,
+    plugin_option,
+    say,
+    say_aside,
+    say_json,
+)
+from rewrite.compat import mend_traps
+from rewrite.errors import UsageError
+from rewrite.formats import find_program
+from rewrite.ir import Names
+
+_END = "[NAME=]VALUE"
+
+
+@click.command()
+@click.argument("source", metavar="IN", type=PATH)
+@click.option("-o", "--output", metavar="OUT", type=PATH, required=True, help="Where to write.")
+@click.option("--from", "starts", metavar=_END, multiple=True, help="Cut here: feed this value.")
+@click.option("--to", "ends", metavar=_END, multiple=True, help="Cut here: fetch only this value.")
+@click.option("--add-output", "added", metavar=_END, multiple=True, help="Fetch this value too.")
+@click.option(
+    "--rename", "renames", metavar="OLD=NEW", multiple=True, help="Of an input or output."
+)
+@click.option(
+    "--shape", "shapes", metavar="NAME=1,3,-1,-1", multiple=True, help="Of an input; -1 is free."
+)
+@click.option("--mend", is_flag=True, help="Mend the traps for which `pirw check` names this.")
+@plugin_option
+@json_option
+def edit(source: Path, output: Path, mend: bool, as_json: bool, **edits: Sequence[str]) -> None:
+    """Cut a program, add outputs, rename inputs and outputs, or fix or free dimensions.
+
+    A VALUE is the name of an input, an output or a parameter, or a name such as %12 from
+    `pirw print IN`. Every option may be repeated; they take effect in the order of this help.
+
+    \b
+    Examples:
+      pirw edit model/ --from features=%120 --to %245 -o middle/
+      pirw edit model/ --add-output logits=%245 --rename x=image -o out/
+      pirw edit model/ --shape x=1,3,-1,-1 -o out/
+    """
+    if not (mend or any(edits.values())):
+        raise UsageError(
+            "say what to change: --from, --to, --add-output, --rename, --shape, --mend"
+        )
+    program, path = load(source), find_program(source)
+    ops_before = program.op_count
+    with about(path):
+        warnings = _apply(program, **edits)
+        mended = mend_traps(program) if mend else []
+    for warning in warnings:
+        say_aside(f"{path}: warning: {warning}")
+    if output.suffix.lower() != ".json":
+        output = output / path.name
+    save(program, output)
+    facts = {"ops_before": ops_before, "mended": mended, "warnings": warnings, **_facts(program)}
+    if as_json:
+        say_json({"input": str(source), "output": str(output), **facts})
+    else:
+        say(f"{_as_table(facts)}\nwrote {output}")
+
+
+def _apply(
+    program: Program,
+    starts: Sequence[str],
+    ends: Sequence[str],
+    added: Sequence[str],
+    renames: Sequence[str],
+    shapes: Sequence[str],
+) -> list[str]:
+    new_names = _assignments(renames, "--rename takes OLD=NEW")
+    sizes = _assignments(shapes, "--shape takes NAME=1,3,-1,-1")
+    names = Names(program)  # before any edit, so that all mean what `pirw print IN` shows
+    inputs, outputs, extra = (
+        [_end(text, names) for text in each] for each in (starts, ends, added)
+    )
+    if inputs or outputs:
+        own = [op.attrs["name"] for op in program.fetches] if extra else []
+        cut(program, inputs, [*(outputs or own), *extra])
+    else:
+        for name, value in [(name, names.find(shown)) for name, shown in map(_pair, extra)]:
+            add_output(program, value, name)
+    rename(program, new_names)
+    inputs_now = program.inputs
+    wanted = {
+        name if name in inputs_now else new_names.get(name, name): _shape(text)
+        for name, text in sizes.items()
+    }
+    return set_input_shapes(program, wanted) if wanted else []
+
+
+def _end(text: str, names: Names) -> End:
+    """Read [NAME=]VALUE. The name of a value may itself hold an equals sign."""
+    try:
+        names.find(text)
+    except UsageError:
+        if "=" not in text:
+            raise
+        name, _, value = text.partition("=")
+        return name, value
+    return text
+
+
+def _pair(end: Any) -> tuple[str | None, str]:
+    return end if isinstance(end, tuple) else (None, end)
+
+
+def _assignments(texts: Sequence[str], usage: str) -> dict[str, str]:
+    assigned: dict[str, str] = {}
+    for text in texts:
+        name, _, value = text.rpartition("=")
+        if not name:
+            raise UsageError(f"{usage}, not {text!r}")
+        if name in assigned:
+            raise UsageError(f"{usage}, once for each name, but {name!r} is given twice")
+        assigned[name] = value
+    return assigned
+
+
+def _shape(text: str) -> list[int]:
+    sizes = [size.strip() for size in text.strip(" []").split(",")] if text.strip(" []") else []
+    if not all(re.fullmatch(r"-1|[0-9]{1,18}", size) for size in sizes):
+        raise UsageError(f"a shape is sizes and -1 between commas, such as 1,3,-1,-1, not {text!r}")
+    return [int(size) for size in sizes]
+
+
+def _facts(program: Program) -> dict[str, Any]:
+    return {
+        "ops_after": program.op_count,
+        "inputs": {name: str(value.type) for name, value in program.inputs.items()},
+        "outputs": [
+            {"name": op.attrs["name"], "type": str(op.operand(0).type)} for op in program.fetches
+        ],
+    }
+
+
+def _as_table(facts: dict[str, Any]) -> str:
+    rows = [("input", f"{name} : {type}") for name, type in facts["inputs"].items()]
+    rows += [("output", f"{output['name']} : {output['type']}") for output in facts["outputs"]]
+    rows += [("mended", kind) for kind in facts["mended"]]
+    return format_table([*rows, ("ops", f"{facts['ops_before']} -> {facts['ops_after']}")], "<<")

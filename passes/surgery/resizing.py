@@ -1,0 +1,118 @@
+"""Fixing and freeing the dimensions of inputs."""
+
+from collections.abc import Mapping, Sequence
+
+from rewrite import Op, Program, Value
+from rewrite.analysis import check_types, settle_types
+from rewrite.errors import UsageError, suggestion
+from rewrite.formats import format_op
+from rewrite.ir import DYNAMIC, Names, Shape, TensorType, Type, VectorType
+
+
+def set_input_shapes(program: Program, shapes: Mapping[str, Sequence[int]]) -> list[str]:
+    """Give inputs other dimensions, -1 for a free one, and infer all later types again.
+
+    Raises if an op cannot take them. Returns warnings, such as of an op that has the old size of
+    a freed dimension built in.
+    """
+    wanted = dict(_accept(program, name, shape) for name, shape in shapes.items())
+    with program.transaction():
+        settle_types(program)
+        before, known = {value: value.shape for value in wanted}, _errors(program)
+        _declare(wanted)
+        for op, message in _errors(program).items():
+            if op not in known:
+                raise UsageError(f"the program cannot take these shapes: {_show(op, message)}")
+        settle_types(program)
+        if any(_is_looser(before[value], shape) for value, shape in wanted.items()):
+            _loosen_unproved(program)
+        return _built_in_sizes(program, before, known)
+
+
+def _accept(program: Program, name: str, shape: Sequence[int]) -> tuple[Value, Shape]:
+    inputs = program.inputs
+    if name not in inputs:
+        hint = suggestion(name, inputs) or f"; it has {', '.join(inputs) or 'none'}"
+        raise UsageError(f"the program has no input {name!r}{hint}")
+    value = inputs[name]
+    if len(shape) != value.rank:
+        raise UsageError(
+            f"{name!r} is {value.type}: give {value.rank} dimensions, not {len(shape)}"
+        )
+    if not all(DYNAMIC <= size < 2**31 for size in shape):
+        raise UsageError(f"a dimension is -1 or a size below 2^31, but the shape is {list(shape)}")
+    return value, tuple(map(int, shape))
+
+
+def _declare(shapes: Mapping[Value, Shape]) -> None:
+    for value, shape in shapes.items():
+        assert value.op is not None and isinstance(value.type, TensorType)
+        value.program.set_type(value, value.type.with_shape(shape))
+        if "shape" in value.op.attrs:
+            value.program.set_attrs(value.op, {**value.op.attrs, "shape": shape})
+
+
+def _errors(program: Program) -> dict[Op, str]:
+    """The ops that reject their operands. Declared types are about to be replaced."""
+    mark = len(program.journal or ())
+    trusted = {value: value.trusted for value in _values(program)}
+    settle_types(program)
+    errors = {problem.op: problem.message for problem in check_types(program) if problem.is_error}
+    program.undo(mark)
+    for value, was_trusted in trusted.items():
+        value.trusted = was_trusted
+    return errors
+
+
+def _is_looser(old: Shape, new: Shape) -> bool:
+    return any(was not in (size, DYNAMIC) for was, size in zip(old, new, strict=True))
+
+
+def _loosen_unproved(program: Program) -> None:
+    """After an op without a type rule, the declared sizes may have come from the old shapes."""
+    for value in _values(program):
+        if not value.trusted:
+            program.set_type(value, _without_sizes(value.type))
+            value.trusted = True
+    settle_types(program)
+
+
+def _without_sizes(type: Type) -> Type:
+    if isinstance(type, VectorType):
+        return VectorType(tuple(map(_without_sizes, type.members)))
+    return type.with_shape([DYNAMIC] * type.rank) if isinstance(type, TensorType) else type
+
+
+def _built_in_sizes(
+    program: Program, before: dict[Value, Shape], known: dict[Op, str]
+) -> list[str]:
+    """Try twice the old size in each freed dimension, and name the first op that rejects it."""
+    doubled = {
+        value: tuple(2 * was if size < 0 < was else size for was, size in zip(old, value.shape))  # noqa: B905
+        for value, old in before.items()
+    }
+    if all(shape == value.shape for value, shape in doubled.items()):
+        return []
+    mark = len(program.journal or ())
+    _declare(doubled)
+    errors = _errors(program)
+    program.undo(mark)
+    return [
+        f"an op has the old size built in, and rejects twice that size: {_show(op, message)}"
+        for op, message in errors.items()
+        if op not in known
+    ][:1]
+
+
+def _values(program: Program) -> list[Value]:
+    return [
+        value
+        for op in program.walk()
+        for value in (*op.results, *(a for block in op.blocks for a in block.arguments))
+    ]
+
+
+def _show(op: Op, message: str) -> str:
+    assert op.program is not None
+    names = Names(op.program)
+    return f"{message}\n    op {names.number(op)}   {format_op(op, names)}"

@@ -1,0 +1,39 @@
+"""What Paddle's releases and loaders make of a program that is sound in itself."""
+
+from rewrite.compat.onednn import is_cut_off_softplus, is_failing_resize, is_fused_leaky_relu
+from rewrite.compat.outputs import (
+    copy_before,
+    feed_as_data,
+    feed_ops,
+    order_outputs,
+    separate_outputs,
+)
+from rewrite.compat.releases import (
+    Mismatch,
+    convert_op,
+    loading_obstacles,
+    missing_counterparts,
+    result_doubts,
+)
+from rewrite.compat.traps import Trap, find_traps, mend_traps
+from rewrite.ops.versions import RELEASES
+
+__all__ = [
+    "RELEASES",
+    "Mismatch",
+    "Trap",
+    "convert_op",
+    "copy_before",
+    "feed_as_data",
+    "feed_ops",
+    "find_traps",
+    "is_cut_off_softplus",
+    "is_failing_resize",
+    "is_fused_leaky_relu",
+    "loading_obstacles",
+    "mend_traps",
+    "missing_counterparts",
+    "order_outputs",
+    "result_doubts",
+    "separate_outputs",
+]

@@ -1,0 +1,102 @@
+"""What `paddle.inference` and `paddle.jit.load` need of a program's inputs and outputs."""
+
+from collections.abc import Hashable
+
+from rewrite.analysis import Memory, is_pure
+from rewrite.builder.core import CoreBuilder
+from rewrite.ir import ANNOTATIONS, FETCH, Op, Program, TensorArrayType, Value
+from rewrite.ops import DEFINITIONS
+
+_FEED = "pd_op.feed"
+
+
+def feed_ops(program: Program) -> list[Op]:
+    return [op for op in program.named_ops if op.name == _FEED]
+
+
+def feed_as_data(program: Program, feed: Op) -> None:
+    old = feed.result
+    attrs = {"name": feed.attrs["name"], "shape": old.shape, "dtype": old.dtype}
+    new = CoreBuilder(program, feed).emit("data", **attrs).result
+    program.replace_uses(old, new)
+    program.erase(feed)
+
+
+def misplaced_outputs(program: Program) -> list[Op]:
+    """The fetches whose `col` is not their place in the file."""
+    in_file = (op for op in program.named_ops if op.name == FETCH)
+    return [op for col, op in enumerate(in_file) if op.attrs["col"] != col]
+
+
+def order_outputs(program: Program, fetches: list[Op]) -> None:
+    """Number these fetches from 0, and put them in that order at the end of the file."""
+    for col, op in enumerate(fetches):
+        if op.attrs["col"] != col:
+            program.set_attrs(op, {**op.attrs, "col": col})
+    if misplaced_outputs(program):
+        for op in fetches:
+            value = op.operand(0)
+            if Memory.of(program).writer_after(value, op):
+                program.set_operand(op, 0, copy_before(op, value))
+            program.move(op, program.block)
+
+
+def clashing_outputs(program: Program) -> list[Op]:
+    """The fetches that have the name of an input, a parameter or an earlier fetch."""
+    taken, clashing = {*program.inputs, *program.parameters}, []
+    for op in program.fetches:
+        if op.attrs["name"] in taken:
+            clashing.append(op)
+        taken.add(op.attrs["name"])
+    return clashing
+
+
+def rename_output(program: Program, fetch: Op) -> None:
+    program.set_attrs(fetch, {**fetch.attrs, "name": program.unique_name(fetch.attrs["name"])})
+
+
+def merged_outputs(program: Program) -> list[Op]:
+    """The fetches of what an earlier one fetches too, once the predictor has merged equal ops."""
+    fetches = program.fetches
+    if len(fetches) < 2:
+        return []
+    first_of = _equal_values(program)
+    seen, merged = set(program.inputs.values()), []
+    inputs = set(seen)  # these it can hand out any number of times
+    for op in fetches:
+        value = first_of.get(op.operand(0), op.operand(0))
+        if value in seen and value not in inputs:
+            merged.append(op)
+        seen.add(value)
+    return merged
+
+
+def separate_outputs(program: Program) -> None:
+    """Fetch copies, and copies of those, until no two outputs are equal ops."""
+    while merged := merged_outputs(program):
+        for op in merged:
+            program.set_operand(op, 0, copy_before(op, op.operand(0)))
+
+
+def copy_before(op: Op, value: Value) -> Value:
+    name = "assign_array" if isinstance(value.type, TensorArrayType) else "assign"
+    return CoreBuilder(value.program, op).create(name, [value], {}, [value.type]).result
+
+
+def _equal_values(program: Program) -> dict[Value, Value]:
+    """Map the results of each op of the top block to those of the first that is just like it."""
+    memory = Memory.of(program)
+    first_of: dict[Value, Value] = {}
+    ops: dict[Hashable, Op] = {}
+    for op in program.block.ops:
+        if op.regions or not is_pure(op):
+            continue
+        operands = [value and first_of.get(value, value) for value in op.operands]
+        if any(value and memory.is_written(value) for value in (*op.operands, *op.results)):
+            continue
+        if DEFINITIONS[op.name].commutative:
+            operands[:2] = sorted(operands[:2], key=id)
+        attrs = sorted((name, repr(v)) for name, v in op.attrs.items() if name not in ANNOTATIONS)
+        first = ops.setdefault((op.name, *operands, *attrs), op)
+        first_of.update(zip(op.results, first.results, strict=False))
+    return first_of

@@ -1,0 +1,89 @@
+"""Writes that Paddle's executor does not know of, and so may run out of order.
+
+It orders the ops of a block by what each reads and writes. An `if` or a `while` counts as writing
+an outer value only if an op directly in its own blocks does. A write any deeper counts as a read.
+"""
+
+from collections.abc import Iterator
+
+from rewrite.analysis import Memory, effects_of
+from rewrite.builder.core import CoreBuilder
+from rewrite.ir import IF, WHILE, YIELD, Block, Op, Program, TensorArrayType, Value
+
+
+def unordered_writes(program: Program) -> list[Op]:
+    """The nested writes that nothing orders with some other use of the same memory."""
+    memory = Memory.of(program)
+    if not (memory.has_regions and memory.has_writers):
+        return []
+    orders: dict[Block, _Order] = {}
+    found = []
+    for op in program.walk():
+        for outer, value in _hidden(op):
+            if outer.block not in orders:
+                orders[outer.block] = _Order(outer.block)
+            if orders[outer.block].has_unordered_user(outer, value):
+                found.append(op)
+                break
+    return found
+
+
+def announce_write(program: Program, write: Op) -> None:
+    """Put a write that changes nothing, of the value to itself, where each outer op sees it."""
+    for outer, value in list(_hidden(write)):
+        inner = next(op for op in write.ancestors() if op.parent is outer)
+        name = "assign_array_" if isinstance(value.type, TensorArrayType) else "assign_"
+        CoreBuilder(program, inner).create(name, [value], {}, [value.type])
+
+
+def _hidden(write: Op) -> Iterator[tuple[Op, Value]]:
+    """Each op around a write that does not know of it, with the outer value that is written."""
+    assert write.program is not None
+    if write.parent is None or write.name == WHILE or effects_of(write) is None:
+        return
+    for value in Memory.of(write.program).written_by(write):
+        for outer in list(write.ancestors())[1:]:
+            is_outside = not any(block is value.block for op in outer.walk() for block in op.blocks)
+            if outer.name in (IF, WHILE) and is_outside and value not in _known_writes(outer):
+                yield outer, value
+
+
+def _known_writes(op: Op) -> list[Value]:
+    assert op.program is not None
+    memory = Memory.of(op.program)
+    direct = (inner for block in op.blocks for inner in block.ops if not inner.regions)
+    return [value for each in (op, *direct) for value in memory.written_by(each)]
+
+
+class _Order:
+    """For each op of a block, the set of those that the executor runs first, as bits."""
+
+    def __init__(self, block: Block) -> None:
+        assert block.program is not None
+        self.groups = Memory.of(block.program).groups
+        self.bit: dict[Op, int] = {}
+        self.follows: dict[Op, int] = {}
+        self.users: dict[object, list[Op]] = {}
+        last_writer: dict[object, Op] = {}
+        for op in block.ops:
+            if op.name == YIELD:
+                continue
+            read = [value for value in (*op.operands, *op.captures()) if value is not None]
+            touched = [self.groups[value] for value in read if value in self.groups]
+            written = [self.groups[value] for value in _known_writes(op)]
+            earlier = [value.op for value in read if value.op and value.block is block]
+            earlier += [last_writer[group] for group in touched if group in last_writer]
+            earlier += [user for group in written for user in self.users.get(group, ())]
+            self.bit[op], self.follows[op] = 1 << len(self.bit), 0
+            for other in earlier:
+                self.follows[op] |= self.follows[other] | self.bit[other]
+            for group in touched:
+                self.users.setdefault(group, []).append(op)
+            last_writer.update(dict.fromkeys(written, op))
+
+    def has_unordered_user(self, op: Op, value: Value) -> bool:
+        return any(
+            user is not op
+            and not (self.follows[op] & self.bit[user] or self.follows[user] & self.bit[op])
+            for user in self.users[self.groups[value]]
+        )
