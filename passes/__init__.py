@@ -9,11 +9,16 @@ from passes.settings import Settings
 
 __all__ = [
     "Settings",
+    "add_output",
     "append_backward",
+    "cut",
     "gradient_rule",
     "optimize",
     "optimize_file",
     "optimize_tree",
+    "rename",
+    "retarget",
+    "set_input_shapes",
 ]
 
 # These load on first use, so that `pirw optimize` starts without them.
@@ -21,6 +26,8 @@ _LAZY = {
     "append_backward": "passes.gradients",
     "gradient_rule": "passes.gradients",
     "optimize_tree": "passes.batch",
+    "retarget": "passes.retargeting",
+    **dict.fromkeys(("add_output", "cut", "rename", "set_input_shapes"), "passes.surgery"),
 }
 
 if TYPE_CHECKING:
