@@ -2,6 +2,7 @@
 
 `sketch` turns ops into a `picture`, which `views`, `diff` and `levels` mark, crop and collapse.
 `dot` turns that into pydot, `render` runs Graphviz, and `page` and `report` wrap its SVG in HTML.
+`rules` makes pictures of patterns, and `recorder` of what a pipeline does.
 """
 
 import pydot

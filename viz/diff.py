@@ -85,6 +85,7 @@ def _pair(before: Picture, after: Picture) -> Pairs:
     likenesses: list[Callable[[Node], Hashable]] = [
         exactly,
         lambda node: (node.title, node.layer, *(type for _, type in node.gives)),
+        lambda node: (node.title, *(type for _, type in node.gives)),  # fusing changes layers
         lambda node: (node.title, node.layer),
     ]
     for likeness in likenesses:

@@ -142,10 +142,10 @@ class _NearestMiss(Observer):
         names, sketch = Names(self.program), Sketch.of(self.program)
         matched = [sketch.node_of[op] for op in (miss.root, *miss.matched)]
         for node in matched:
-            node.flag("matched")
+            node.flag("matched", "matched")
         blamed = miss.reason.op or miss.reason.value or miss.root
         culprit = sketch.node_of.get(blamed) or matched[0]
-        culprit.flag("miss")
+        culprit.flag("miss", "stops here")
         keys = [node.key for node in (*matched, culprit)]
         picture = collapse(sketch.picture.cropped(sketch.picture.near(keys, 1)), pinned=keys)
         picture.title, picture.muted = f"nearest miss, at op {names.number(miss.root)}", True

@@ -1,15 +1,17 @@
 """What to show of a program: all of it or a part, its hazards, or how another one differs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rewrite.errors import UsageError, suggestion
 from rewrite.ir import Names, Op, Program
-from viz.levels import READABLE, collapse
+from viz.levels import NEVER_COLLAPSED, READABLE, collapse
 from viz.picture import Mark, Node, Picture, counted
 from viz.sketch import Sketch
 
 _MOST_HAZARDS = 5  # told in the caption and kept in sight; all are marked
+_MOST_KINDS = 4  # of ops, in the caption of a diff
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,9 +40,23 @@ def program_panels(program: Program, view: View, other: Program | None = None) -
     after.follow(before, pairs)
     for word, panel, shown in (("before", before, program), ("after", after, other)):
         panel.picture.title = f"{word}: {counted(shown.op_count, 'op')}"
+        panel.room = panel.room * 2 // 3  # there are two to read
     if not any(panel.picture.marked() for panel in (before, after)):
         after.picture.caption.append("The two programs have the same ops and edges.")
+    elif max(program.op_count, other.op_count) > NEVER_COLLAPSED:
+        after.picture.caption += _balance(program, other)
     return [before.finish(), after.finish()]
+
+
+def _balance(before: Program, after: Program) -> list[str]:
+    """Which ops became fewer and which more, since collapsed boxes do not say."""
+    old, new = (Counter(op.short_name for op in side.walk()) for side in (before, after))
+    lines = []
+    for word, counts in (("Fewer", old - new), ("More", new - old)):
+        listed = ", ".join(f"{n} {name}" for name, n in counts.most_common(_MOST_KINDS))
+        if counts:
+            lines.append(f"{word} in all: {listed}{', …' if len(counts) > _MOST_KINDS else '.'}")
+    return lines
 
 
 class _Panel:
@@ -60,7 +76,7 @@ class _Panel:
             self.room = 2 * READABLE  # this part was asked for
         if centre is not None:
             node = sketch.node_of[centre]
-            node.flag("focus")
+            node.flag("focus", "the centre")
             near = self.picture.near([node.key], view.radius)
             self.kept = near if self.kept is None else near & self.kept
             self.pinned = set(self.kept) if view.depth is None else {node.key}

@@ -54,7 +54,9 @@ def test_swapped_operands_show_even_in_a_collapsed_box():
 
 def test_a_large_diff_opens_the_layer_that_changed():
     before = layered(10, 20)
-    assert marked(before, before.replace("relu(%v110)", "tanh(%v110)")) == ["+ tanh", "- relu"]
+    after = before.replace("relu(%v110)", "tanh(%v110)")
+    assert marked(before, after) == ["+ tanh", "- relu"]
+    assert {"Fewer in all: 1 relu.", "More in all: 1 tanh."} <= set(drawn(before, after).footer)
 
 
 def test_around_crops_both_sides_alike():
