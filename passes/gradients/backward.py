@@ -164,6 +164,9 @@ def _name(names: Names, value: Value) -> str:
         name = op.attrs.get("parameter_name") or op.attrs.get("name")
         if name:
             return str(name)
+    for fetch in value.users:
+        if fetch.name == FETCH and value.label is None:
+            return str(fetch.attrs["name"])
     return names[value].removeprefix("%")
 
 

@@ -13,10 +13,11 @@ from passes.gradients.tape import Moment, Tape, after
 from passes.gradients.tensors import as_dtype, zeros
 from passes.gradients.variables import Variables, ignored_positions
 from rewrite.errors import RefusedError, RuleError
-from rewrite.ir import Op, TensorArrayType, TensorType, Value, compatible
+from rewrite.ir import Op, StackType, TensorArrayType, TensorType, Value, compatible
 from rewrite.ops import FLOATS
 
 Reverser = Callable[["Sweep", Op], None]
+_SECOND_ORDER = "it is part of a backward pass, and those have no gradients"
 
 
 class Sweep:
@@ -96,7 +97,7 @@ class Sweep:
     def _apply_rule(self, op: Op) -> None:
         rule = find_rule(op)
         if rule is None and (op.name.startswith("cf.") or op.name.endswith("_grad")):
-            raise NoGradient("it is part of a backward pass, and those have no gradients")
+            raise NoGradient(_SECOND_ORDER)
         if rule is None:
             raise NoGradient("it has no gradient rule; add one with `passes.gradient_rule`")
         for variable in (*self.variables.inputs(op), *self.variables.outputs(op)):
@@ -176,6 +177,8 @@ def is_array(value: Value) -> bool:
 
 
 def require_real(value: Value) -> None:
+    if isinstance(value.type, StackType):
+        raise NoGradient(_SECOND_ORDER)
     if not isinstance(value.type, TensorType | TensorArrayType) or value.dtype not in FLOATS:
         raise NoGradient(f"only real tensors and arrays have gradients, not {value.type}")
     if not value.trusted:

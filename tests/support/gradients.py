@@ -94,13 +94,16 @@ def assert_slopes(program, feeds, gradients, step=1e-6, tolerance=1e-6):
             assert abs((gradient * direction).sum() - slope) <= tolerance * scale, (name, slope)
 
 
-def assert_gradients(program, *feed_sets, in_paddle=HAS_PADDLE):
-    """Check the gradients by all float64 inputs, and return the program that computes them."""
+def assert_gradients(program, *feed_sets, in_paddle=HAS_PADDLE, rounding=0):
+    """Check the gradients by all float64 inputs, and return the program that computes them.
+
+    The other outputs must stay exactly as they were, or within `rounding`.
+    """
     names = [name for name, value in program.inputs.items() if value.dtype == "float64"]
     result, count = differentiated(program, names), len(program.outputs)
     for feeds in feed_sets:
         outputs = rewrite.evaluate(result, feeds)
-        assert_close(outputs[:count], rewrite.evaluate(program, feeds), 0)
+        assert_close(outputs[:count], rewrite.evaluate(program, feeds), rounding)
         assert_slopes(program, feeds, dict(zip(names, outputs[count:], strict=True)))
     if in_paddle:
         assert_paddle_agrees(result, feed_sets)
