@@ -79,8 +79,9 @@ class Matcher:
         def step() -> bool:
             for anchor in shared:
                 found = bound.get(anchor) if type(anchor) is str else ops.get(anchor)
-                if type(found) is Value or type(found) is Op:
-                    for op in _near(found.owner if type(found) is Value else found, levels):
+                found = found.owner if type(found) is Value else found
+                if type(found) is Op or type(found) is Block:
+                    for op in _near(found, levels):
                         is_candidate = op.name in names or None in names
                         if is_candidate and op not in ops.values() and root(op):
                             return True

@@ -149,6 +149,7 @@ def _describe(step: _Step, culprit: Pass, place: str, difference: CheckResult) -
     else:
         who = f"pass {culprit.name} ({location_of(culprit.function or find_culprit)})"
     lines = [f"{who} changes the results", f"  {difference.summary}"]
+    lines += [f"  note: {note}" for note in difference.notes]
     lines.append(f"  the first wrong rewrite is number {place}, in the pass {step.pass_name}")
     for title, texts in (("before", step.before), ("after", step.after)):
         lines += [f"  {title}:", *(f"    {text}" for text in texts[:_MOST_SHOWN])]
