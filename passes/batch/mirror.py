@@ -1,5 +1,6 @@
 """The output tree: what may be written there, and the files that are only copied."""
 
+import contextlib
 import functools
 import os
 import posixpath
@@ -7,10 +8,12 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from rewrite.errors import FormatError, UsageError
-from rewrite.formats import Tree, weights_path, write_file
+from rewrite.errors import FormatError, PirwError, UsageError
+from rewrite.formats import Tree, recover_program, write_file
 
 _CHUNK = 1 << 20
+
+_is_link = os.path.islink  # on strings: making a `Path` for each file would be most of a rerun
 
 
 class Mirror:
@@ -18,7 +21,7 @@ class Mirror:
 
     def __init__(self, tree: Tree, output: Path, in_place: bool) -> None:
         self.tree, self.output = tree, output
-        self._real = functools.cache(os.path.realpath)  # of folders
+        self._real_folders: dict[tuple[Path, str], str] = {}
         self._uncopied: dict[str, list[str]] = {}
         if not in_place:
             self._refuse_overlap()
@@ -50,6 +53,14 @@ class Mirror:
     def copy(self, name: str) -> None:
         _copy(self.tree.root / name, self.output / name)
 
+    def recover(self) -> None:
+        """Clear up after the saves of a run that was killed."""
+        leftovers = functools.cache(lambda folder: _has_leftovers(self.output / folder))
+        for name in self.tree.programs:
+            if leftovers(posixpath.dirname(name)):
+                with contextlib.suppress(PirwError):  # then its job fails, with the cause
+                    recover_program(self.output / name)
+
     def aliases(self) -> dict[str, str]:
         """The programs that links to folders make appear again, each with its first name."""
         first: dict[str, str] = {}
@@ -69,7 +80,7 @@ class Mirror:
         root = self.tree.root
         names = [*self._program_files(), *self.tree.others]
         inputs = {self._place(root, name) for name in names}
-        inputs |= {os.path.realpath(root / name) for name in names if (root / name).is_symlink()}
+        inputs |= {os.path.realpath(place) for place in inputs if _is_link(place)}
         for name in names:
             if self._place(self.output, name) in inputs:
                 raise UsageError(
@@ -80,12 +91,29 @@ class Mirror:
     def _program_files(self) -> Iterator[str]:
         for name in self.tree.programs:
             yield name
-            yield weights_path(Path(name)).as_posix()
+            yield f"{name[: -len('json')]}pdiparams"
 
     def _place(self, root: Path, name: str) -> str:
         """What a write to this name replaces: links to folders are followed, one to a file not."""
         folder, file = posixpath.split(name)
-        return f"{self._real(f'{root}/{folder}')}{os.sep}{file}"
+        return f"{self._real_folder(root, folder).removesuffix(os.sep)}{os.sep}{file}"
+
+    def _real_folder(self, root: Path, name: str) -> str:
+        """As `realpath`, but each folder of the tree is looked at only once."""
+        if (real := self._real_folders.get((root, name))) is None:
+            real = self._place(root, name) if name else os.path.realpath(root)
+            if _is_link(real):
+                real = os.path.realpath(real)
+            self._real_folders[root, name] = real
+        return real
+
+
+def _has_leftovers(folder: Path) -> bool:
+    try:
+        with os.scandir(folder) as listing:
+            return any(".pirw-" in entry.name[1:] for entry in listing)
+    except OSError:
+        return False
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -68,7 +68,8 @@ def run_jobs(pool: Pool, jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
         running |= {pool.submit(job): job for job in itertools.islice(waiting, room)}
         if not running:
             return
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        wait(running, return_when=FIRST_COMPLETED)
+        for future in [future for future in running if future.done()]:  # in the order given
             yield running.pop(future), future.result()
 
 

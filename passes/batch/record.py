@@ -88,8 +88,12 @@ class Record:
 
 
 def _line(name: str, entry: Entry) -> bytes:
-    fields = {key: value for key, value in dataclasses.asdict(entry).items() if value is not None}
-    return json.dumps({"name": name, **fields}).encode() + b"\n"
+    fields: dict[str, Any] = {"name": name, "recipe": entry.recipe, "input": entry.input}
+    if entry.figures is None:
+        fields["damage"] = entry.damage
+    else:
+        fields |= {"output": entry.output, "figures": entry.figures.to_json()}
+    return json.dumps(fields).encode() + b"\n"
 
 
 def _parse(line: bytes) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """What became of each program of a tree."""
 
-import dataclasses
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,6 +31,9 @@ class Figures:
         check = "checked" if report.checked else report.check_summary
         return cls(report.ops_before, report.ops_after, bytes_before, bytes_after, hazards, check)
 
+    def to_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__slots__}
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -45,8 +47,8 @@ class Outcome:
     seconds: float | None = None
 
     def to_json(self) -> dict[str, Any]:
-        fields = dataclasses.asdict(self)
-        figures = fields.pop("figures") or dict.fromkeys(Figures.__slots__)
+        fields = {name: getattr(self, name) for name in self.__slots__ if name != "figures"}
+        figures = self.figures.to_json() if self.figures else dict.fromkeys(Figures.__slots__)
         return fields | figures
 
 
@@ -110,7 +112,7 @@ def _row(outcome: Outcome) -> tuple[object, ...]:
     if outcome.figures is None:
         cause = (outcome.cause or "").partition("\n")[0]
         return (outcome.name, *[""] * 5, took, f"{outcome.status}: {cause}")
-    *numbers, check = dataclasses.astuple(outcome.figures)
+    *numbers, check = outcome.figures.to_json().values()
     result = check if outcome.status == "optimized" else f"{outcome.status}, {check}"
     return (outcome.name, *_cells(*numbers), took, result)
 

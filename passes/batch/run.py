@@ -17,7 +17,7 @@ from passes.batch.record import Record
 from passes.batch.report import Outcome, TreeReport
 from passes.settings import Settings
 from rewrite.errors import PirwError, UsageError
-from rewrite.formats import move_program, recover_program, scan_tree, weights_path
+from rewrite.formats import move_program, scan_tree, weights_path
 from rewrite.patterns import Observer
 
 Progress = Callable[[Outcome, int, int], object]
@@ -110,9 +110,7 @@ class Batch:
 
     def run(self, placement: Placement, progress: Progress | None = None) -> TreeReport:
         with claim(self.output) as scratch:
-            for name in self.tree.programs:
-                with contextlib.suppress(PirwError):  # then its job fails, with the cause
-                    recover_program(self.output / name)
+            self._mirror.recover()
             if self._in_place:
                 self._mirror.unshare()
             record = Record(self.output)

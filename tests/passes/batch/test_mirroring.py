@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from passes.batch import optimize_tree
+from passes import optimize_tree
 from rewrite.errors import UsageError
 from tests.support.zoo import assert_optimized, make_zoo, save_model, snapshot, statuses
 
