@@ -1,6 +1,6 @@
 """The default pipeline, for each runtime that the result may be meant for."""
 
-from passes import control_flow, fusion
+from passes import compat, control_flow, fusion
 from passes.common_subexpressions import common_subexpressions
 from passes.constant_folding import fold_constants
 from passes.dead_code import dead_code
@@ -36,6 +36,7 @@ fuse_for_speed = repeat(
     *_FUSIONS,
     fusion.merge_siblings,
     fusion.fast_forms,
+    compat.copy_nearest,
     summary="Simplify, fuse, and write what is left in the form that Paddle runs fastest.",
 )
 
@@ -50,7 +51,7 @@ fuse_for_size = repeat(
 DEFAULT_TARGET = "paddle"
 
 TARGETS: dict[str, tuple[Pass, ...]] = {
-    DEFAULT_TARGET: (detect_views, fuse_for_speed),
-    "onednn": (detect_views, fuse_for_speed),
-    "generic": (detect_views, fuse_for_size),
+    DEFAULT_TARGET: (detect_views, fuse_for_speed, compat.hide_bilinear),
+    "onednn": (detect_views, fuse_for_speed, compat.suit_onednn),
+    "generic": (detect_views, compat.restore_resizes, fuse_for_size),
 }

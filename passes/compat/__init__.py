@@ -1,8 +1,6 @@
-"""Making programs run where they otherwise would not: under oneDNN, and in other releases."""
+"""Making programs run in Paddle 3.3's predictor with oneDNN, as it is by default."""
 
 from passes.compat.nearest import copy_nearest
-from passes.compat.onednn import avoid_onednn_crashes, restore_resizes
+from passes.compat.onednn import hide_bilinear, restore_resizes, suit_onednn
 
-__all__ = ["PASSES", "avoid_onednn_crashes", "copy_nearest", "restore_resizes"]
-
-PASSES = (copy_nearest, avoid_onednn_crashes, restore_resizes)
+__all__ = ["copy_nearest", "hide_bilinear", "restore_resizes", "suit_onednn"]

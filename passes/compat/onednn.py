@@ -1,37 +1,55 @@
-"""Ways around the ops on which Paddle 3.3's predictor fails when oneDNN is on.
+"""Ways around the ops that Paddle 3.3's predictor gets wrong when oneDNN is on.
 
-That release widened some attributes to float64, and its oneDNN code still reads them as float32.
+All resize ops share one kernel, which goes by the rank and by `interp_method`, not by the op's
+name. `trilinear_interp` has no oneDNN kernel, so under that name a resize runs, bit for bit as it
+does without oneDNN.
 """
 
 from rewrite import Builder, Op, Value, const, op, rule, rule_pass, var
+from rewrite.compat import is_cut_off_softplus, is_failing_resize, is_fused_leaky_relu
 
+_STAND_IN = "trilinear_interp"
 _NAMES = {"nearest": "nearest_interp", "bilinear": "bilinear_interp"}
-# By the rank of the input. These have no oneDNN kernel, so the predictor leaves them alone.
-_STAND_INS = {4: "bicubic_interp", 5: "trilinear_interp"}
 
 
 @rule(
-    op(_NAMES.values(), var("x")),
+    op("bilinear_interp", interp_method="bilinear"),
     example="""
         %x = data(name="x") : f32[-1,3,-1,-1]
         %y = bilinear_interp(%x, scale=[2.0,2.0], align_corners=false, align_mode=0)
         fetch(%y)
     """,
 )
-def hide_resize_from_onednn(b: Builder, root: Op, x: Value) -> Op | None:
-    """All resize ops share one CPU kernel, which goes by `interp_method` and not by their name."""
-    if x.dtype not in ("float32", "bfloat16", "float16", "uint8"):
-        return b.decline("oneDNN does not take this dtype, so the resize runs as it is")
-    if x.rank not in _STAND_INS:
-        return b.decline("a resize takes 4 or 5 dimensions")
-    return _renamed(b, root, _STAND_INS[x.rank])
+def rename_bilinear(b: Builder, root: Op) -> Op | None:
+    """This costs nothing, and a converter that goes by the name still finds a linear resize."""
+    return _hidden(b, root)
 
 
 @rule(
-    op(_STAND_INS.values(), interp_method=const("method", test=_NAMES.__contains__)),
+    op(_NAMES.values()),
+    example="""
+        %x = data(name="x") : f32[-1,3,-1,-1]
+        %scale = assign_value(values=[1.5,2.5]) : f32[2]
+        %y = nearest_interp(%x, _, _, %scale, align_corners=false)
+        fetch(%y)
+    """,
+)
+def rename_any_resize(b: Builder, root: Op) -> Op | None:
+    """The last resort for a nearest resize: a converter that goes by the name would misread it."""
+    return _hidden(b, root)
+
+
+def _hidden(b: Builder, resize: Op) -> Op | None:
+    if not is_failing_resize(resize):
+        return b.decline("oneDNN does not take this dtype, so the resize runs as it is")
+    return _renamed(b, resize, _STAND_IN)
+
+
+@rule(
+    op(_STAND_IN, interp_method=const("method", test=_NAMES.__contains__)),
     example="""
         %x = data(name="x") : f32[1,3,4,4]
-        %y = bicubic_interp(%x, scale=[2.0,2.0], interp_method="bilinear")
+        %y = trilinear_interp(%x, scale=[2.0,2.0], interp_method="bilinear")
         fetch(%y)
     """,
 )
@@ -48,21 +66,47 @@ def _renamed(b: Builder, resize: Op, name: str) -> Op:
     op(("leaky_relu", "leaky_relu_"), var("x"), negative_slope=const("slope")),
     example="""
         %x = data(name="x") : f32[1,3,4,4]
-        %y = leaky_relu(%x, negative_slope=0.1)
+        %w = parameter(name="w") : f32[2,3,1,1]
+        %features = conv2d(%x, %w)
+        %y = leaky_relu(%features, negative_slope=0.1)
         fetch(%y)
     """,
 )
-def leaky_relu_as_prelu(b: Builder, x: Value, slope: float) -> Value | None:
+def leaky_relu_as_prelu(b: Builder, root: Op, x: Value, slope: float) -> Value | None:
     """A prelu with one slope is the same, and the predictor does not fuse it into a convolution."""
-    if x.rank != 4 or x.dtype != "float32":
-        return b.decline("it cannot follow a convolution that oneDNN runs")
-    return b.prelu(x, b.parameter([slope], name="slope", stop_gradient=True), mode="all")
+    if not is_fused_leaky_relu(root):
+        return b.decline("it follows no convolution that oneDNN runs")
+    alpha = b.parameter([slope], x.dtype, name="slope", stop_gradient=True)
+    return b.prelu(x, alpha, mode="all")
 
 
-avoid_onednn_crashes = rule_pass(
-    "avoid-onednn-crashes",
-    *(hide_resize_from_onednn, leaky_relu_as_prelu),
-    summary="Replace the ops on which Paddle 3.3's predictor fails with oneDNN.",
+@rule(
+    op("softplus", var("x"), beta=const("beta"), threshold=const("threshold")),
+    example="""
+        %x = data(name="x") : f32[3,4]
+        %y = softplus(%x, beta=2.0, threshold=0.5)
+        fetch(%y)
+    """,
+)
+def spell_out_threshold(
+    b: Builder, root: Op, x: Value, beta: float, threshold: float
+) -> Value | None:
+    """oneDNN ignores the threshold above which a softplus is its input, so a `where` applies it."""
+    if not is_cut_off_softplus(root):
+        return b.decline("oneDNN gives the same, to within rounding")
+    return b.where(b.greater_than(b.scale(x, beta), threshold), x, b.softplus(x, beta=beta))
+
+
+hide_bilinear = rule_pass(
+    "hide-bilinear",
+    rename_bilinear,
+    summary="Give bilinear resizes a name under which they run with oneDNN too.",
+)
+
+suit_onednn = rule_pass(
+    "suit-onednn",
+    *(rename_any_resize, leaky_relu_as_prelu, spell_out_threshold),
+    summary="Replace what else the predictor gets wrong with oneDNN, at some cost without it.",
 )
 
 restore_resizes = rule_pass("restore-resizes", name_resize_by_method)

@@ -26,6 +26,7 @@ def set_input_shapes(program: Program, shapes: Mapping[str, Sequence[int]]) -> l
         settle_types(program)
         if any(_is_looser(before[value], shape) for value, shape in wanted.items()):
             _loosen_unproved(program)
+        _update_target_shapes(program)
         return _built_in_sizes(program, before, known)
 
 
@@ -77,6 +78,13 @@ def _loosen_unproved(program: Program) -> None:
     settle_types(program)
 
 
+def _update_target_shapes(program: Program) -> None:
+    """An `expand_as` repeats the shape of `y` in an attribute, and Paddle 3.0 goes by that."""
+    for op in program.walk():
+        if op.name == "pd_op.expand_as" and len(op.operands) == 2 and (y := op.operands[1]):
+            program.set_attrs(op, {**op.attrs, "target_shape": y.shape})
+
+
 def _without_sizes(type: Type) -> Type:
     if isinstance(type, VectorType):
         return VectorType(tuple(map(_without_sizes, type.members)))
@@ -88,7 +96,9 @@ def _built_in_sizes(
 ) -> list[str]:
     """Try twice the old size in each freed dimension, and name the first op that rejects it."""
     doubled = {
-        value: tuple(2 * was if size < 0 < was else size for was, size in zip(old, value.shape))  # noqa: B905
+        value: tuple(
+            2 * was if size < 0 < was else size for was, size in zip(old, value.shape, strict=True)
+        )
         for value, old in before.items()
     }
     if all(shape == value.shape for value, shape in doubled.items()):

@@ -1,6 +1,8 @@
 """`pirw check`: the faults of a program, or of each program in a folder tree."""
 
 import functools
+import json
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -15,9 +17,12 @@ from rewrite.analysis.views import describe_hazard, find_hazards, hazard_record
 from rewrite.analysis.views.detection import OFF_SWITCH, detection_is_off
 from rewrite.cli.options import PATH, json_option, plugin_option
 from rewrite.cli.output import about, say, say_aside, say_json
+from rewrite.compat import MEND, find_traps
 from rewrite.errors import PirwError
-from rewrite.formats import find_program, format_op, load, scan_tree
+from rewrite.formats import find_program, format_op, load, scan_tree, weights_path
 from rewrite.ir import Names, Program
+
+_SHOWN = 3  # of the ops that a trap is about
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class Subject:
     """The program being checked, and the options."""
 
     program: Program
+    path: Path
     like_paddle: bool
 
     @functools.cached_property
@@ -70,8 +76,41 @@ def _hazard_findings(subject: Subject) -> Iterator[Finding]:
         yield Finding("hazard", True, text, hazard_record(hazard, names, show))
 
 
+def _trap_findings(subject: Subject) -> Iterator[Finding]:
+    for trap in find_traps(subject.program):
+        names = subject.names
+        shown = [f"    op {names.number(op)}   {format_op(op, names)}" for op in trap.ops[:_SHOWN]]
+        if len(trap.ops) > _SHOWN:
+            shown.append(f"    and {len(trap.ops) - _SHOWN} more")
+        text, numbers = "\n".join([trap.message, *shown]), list(map(names.number, trap.ops))
+        yield _trap_finding(subject, trap.kind, text, trap.remedy, numbers)
+
+
+def _file_findings(subject: Subject) -> Iterator[Finding]:
+    """The traps that lie in the files, and that loading hides. Any save mends them."""
+    with subject.path.open("rb") as file:
+        if not json.detect_encoding(file.read(4)).startswith("utf-8"):
+            yield _trap_finding(subject, "encoding", "Paddle reads only UTF-8", MEND, [])
+    if not subject.program.parameters and weights_path(subject.path).exists():
+        text = "an empty weights file breaks paddle.jit.load and paddle.inference"
+        yield _trap_finding(subject, "empty-weights", text, MEND, [])
+
+
+def _trap_finding(
+    subject: Subject, kind: str, text: str, remedy: str | None, ops: list[int]
+) -> Finding:
+    command = remedy and f"pirw {remedy} {shlex.quote(str(subject.path))} -o OUT"
+    text += f"\n  To mend it: {command}" if command else ""
+    return Finding("trap", False, text, {"trap": kind, "ops": ops, "command": command})
+
+
 # Types come first, since later sources may settle them.
-SOURCES: tuple[Callable[[Subject], Iterator[Finding]], ...] = (_type_findings, _hazard_findings)
+SOURCES: tuple[Callable[[Subject], Iterator[Finding]], ...] = (
+    _type_findings,
+    _hazard_findings,
+    _trap_findings,
+    _file_findings,
+)
 
 
 @click.command("check")
@@ -82,10 +121,10 @@ SOURCES: tuple[Callable[[Subject], Iterator[Finding]], ...] = (_type_findings, _
 @json_option
 @plugin_option
 def command(source: Path, like_paddle: bool, as_json: bool) -> None:
-    """Check structure, types and view hazards.
+    """Check structure, types, view hazards, and the traps of Paddle's loaders.
 
     IN is a program, or a folder tree of them. The weights file may be missing. The exit status is 1
-    after an error or a hazard; warnings do not fail.
+    after an error or a hazard; warnings, which come with the command that mends them, do not fail.
     """
     if detection_is_off():
         say_aside(f"view hazards are not checked, because {OFF_SWITCH}=1")
@@ -114,7 +153,7 @@ def command(source: Path, like_paddle: bool, as_json: bool) -> None:
 
 def _check(path: Path, like_paddle: bool) -> list[Finding]:
     with about(path):
-        subject = Subject(load(path, require_weights=False), like_paddle)
+        subject = Subject(load(path, require_weights=False), path, like_paddle)
         return [finding for source in SOURCES for finding in source(subject)]
 
 

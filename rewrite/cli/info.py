@@ -8,12 +8,14 @@ import click
 
 from rewrite.cli.options import PATH, json_option, plugin_option
 from rewrite.cli.output import say, say_json
+from rewrite.compat import RELEASES, find_traps, loading_obstacles, missing_counterparts
 from rewrite.formats import load
 from rewrite.ir import Program, short_name
 from rewrite.ops import DEFINITIONS
-from rewrite.ops.versions import RELEASES
 from rewrite.pipeline.report import weight_bytes
 from rewrite.pipeline.tables import format_bytes, format_table
+
+_UNREADABLE = ("nan", "float8", "dialect", "not-trainable")  # the traps that stop every loader
 
 
 @click.command("info")
@@ -21,13 +23,17 @@ from rewrite.pipeline.tables import format_bytes, format_table
 @plugin_option
 @json_option
 def command(source: Path, as_json: bool) -> None:
-    """Summarize a program: its format version, inputs, outputs, weights and ops."""
+    """Summarize a program: the releases of Paddle that load it, inputs, outputs, weights, ops."""
     facts = _facts(load(source, require_weights=False))
     if as_json:
         say_json(facts)
         return
     weights = format_bytes(facts["weight_bytes"]) if facts["has_weights"] else "file missing"
     rows = [("format", f"version {facts['version']}, as Paddle {facts['written_by']} writes")]
+    rows += [
+        ("loads in", f"Paddle {', '.join(facts['loads_in'])}" if facts["loads_in"] else "none")
+    ]
+    rows += [("not in", f"Paddle {name}: {why}") for name, why in facts["fails_in"].items()]
     rows += [("input", f"{name} : {type}") for name, type in facts["inputs"].items()]
     rows += [("output", f"{output['name']} : {output['type']}") for output in facts["outputs"]]
     rows += [("parameters", f"{facts['parameters']} ({weights})"), ("ops", str(facts["ops"]))]
@@ -39,12 +45,29 @@ def command(source: Path, as_json: bool) -> None:
     say(format_table(counts, "<><<"))
 
 
+def _failures(program: Program) -> dict[str, str]:
+    """For each release that cannot load the file, the first reason and the way out."""
+    fatal = [trap for trap in find_traps(program) if trap.kind in _UNREADABLE]
+    failures = {}
+    for version, name in RELEASES.items():
+        if fatal:
+            failures[name] = f"{fatal[0].message}; see `pirw check`"
+        elif obstacles := loading_obstacles(program, version):
+            missing = missing_counterparts(program, version)
+            way_out = "" if missing else f"; `pirw retarget --paddle {name}` converts it"
+            failures[name] = (missing or obstacles)[0].reason + way_out
+    return failures
+
+
 def _facts(program: Program) -> dict[str, Any]:
     counts = Counter(op.name for op in program.walk())
     stored = program.parameters.values()
+    failures = _failures(program)
     return {
         "version": program.version,
         "written_by": RELEASES[program.version],
+        "loads_in": [name for name in RELEASES.values() if name not in failures],
+        "fails_in": failures,
         "inputs": {name: str(value.type) for name, value in program.inputs.items()},
         "outputs": [
             {"name": op.attrs["name"], "type": str(op.operand(0).type)} for op in program.fetches

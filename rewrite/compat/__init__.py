@@ -15,10 +15,11 @@ from rewrite.compat.releases import (
     missing_counterparts,
     result_doubts,
 )
-from rewrite.compat.traps import Trap, find_traps, mend_traps
+from rewrite.compat.traps import MEND, Trap, find_traps, mend_traps
 from rewrite.ops.versions import RELEASES
 
 __all__ = [
+    "MEND",
     "RELEASES",
     "Mismatch",
     "Trap",

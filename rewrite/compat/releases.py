@@ -6,12 +6,13 @@ A release goes by the number of the format version that it writes.
 import functools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
+from rewrite.compat.behaviour import changed_behaviour, changed_size, widened_scale
 from rewrite.formats.json_writer import attribute_tag
 from rewrite.ir import Op, Program, TensorType
 from rewrite.ops.versions import (
@@ -63,13 +64,17 @@ def missing_counterparts(program: Program, version: int) -> list[Mismatch]:
     return [
         Mismatch(op, reason)
         for op in program.walk()
-        if (reason := _absence(op, program.version, version) or _overflow(op, version))
+        if (reason := _absence(op, program.version, version) or _lost_value(op, program, version))
     ]
 
 
 def result_doubts(program: Program, version: int) -> list[Mismatch]:
     """The ops that convert to a format version, but may then give other results."""
-    return []
+    return [
+        Mismatch(op, reason)
+        for op in program.walk()
+        if (reason := changed_behaviour(op, program.version, version))
+    ]
 
 
 def convert_op(program: Program, op: Op, version: int) -> bool:
@@ -83,7 +88,7 @@ def convert_op(program: Program, op: Op, version: int) -> bool:
             del attrs[name]
         elif name in attrs or change.before is None:
             value = attrs.get(name, change.default)
-            attrs[name], tags[name] = _narrowed(value) if wanted[:3] == "f32" else value, wanted
+            attrs[name], tags[name] = _converted(value, wanted), wanted
     if not tags and len(attrs) == len(op.attrs):
         return False
     program.set_attrs(op, attrs)
@@ -132,6 +137,8 @@ def _absence(op: Op, written: int, release: int) -> str | None:
     name = op.short_name
     if reason := _name_absence(name, written, release):
         return reason
+    if name == "nextafter" and release == 1 and len({v.type for v in op.operands if v}) > 1:
+        return f"nextafter broadcasts only from Paddle {RELEASES[2]} on"
     for value in (*op.operands[:1], *op.results[:1]):
         if value is not None and isinstance(value.type, TensorType):
             since = KERNELS.get((name.removesuffix("_"), value.dtype), 1)
@@ -146,6 +153,8 @@ def _misstored(op: Op, program: Program, release: int) -> str | None:
         stored, wanted = _stored_tag(op, change.attribute, program), change.tag_in(release)
         # Paddle upgrades an older file's ops, but forgets their in-place twins and gradients.
         is_upgraded = name == _family(name) and program.version < change.since <= release
+        if name == "kthvalue":  # 3.1 widened it, and 3.2 is the first to upgrade it
+            is_upgraded = program.version < 3 <= release
         if wanted is not None and not is_upgraded and not _agree(stored, wanted):
             return f"{name} stores {change.attribute} as {stored or 'nothing'}, not {wanted}"
     return None
@@ -159,13 +168,14 @@ def _agree(stored: str | None, wanted: str | None) -> bool:
     return stored == wanted or (stored == "[]" and wanted is not None)  # an empty list has no tag
 
 
-def _overflow(op: Op, version: int) -> str | None:
+def _lost_value(op: Op, program: Program, version: int) -> str | None:
+    """Why an attribute's value has no counterpart in a version."""
     for change in _changes(op.short_name):
         tag, value = (change.tag_in(version) or "")[:3], op.attrs.get(change.attribute, ())
         for number in value if isinstance(value, tuple) else (value,):
             if not _fits(number, tag):
                 return f"{op.short_name} has {number} in {change.attribute}, which is no {tag}"
-    return None
+    return changed_size(op, program.version, version)
 
 
 def _fits(number: Any, tag: str) -> bool:
@@ -174,6 +184,12 @@ def _fits(number: Any, tag: str) -> bool:
     if tag == "f32":
         return math.isnan(number) or math.isclose(_narrowed(number), number, rel_tol=1e-6)
     return tag != "i32" or -(2**31) <= number < 2**31
+
+
+def _converted(value: Any, tag: str) -> Any:
+    if tag == "f64[]":  # only the scales of a resize
+        return tuple(map(widened_scale, value))
+    return _narrowed(value) if tag.startswith("f32") else value
 
 
 def _narrowed(value: Any) -> Any:

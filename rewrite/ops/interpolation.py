@@ -201,6 +201,7 @@ def _define_gradient(method: str) -> None:
 
 
 _define_resize("nearest", 2, 3)
-for _method, _rank in {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}.items():
-    _define_resize(_method, _rank)
+_RANKS = {"linear": (1,), "bilinear": (2,), "bicubic": (2,), "trilinear": (2, 3)}
+for _method, _ranks in _RANKS.items():
+    _define_resize(_method, *_ranks)
     _define_gradient(_method)
