@@ -113,8 +113,10 @@ class Codec:
             )
         if (tag in _TENSORS or tag == _ARRAY) and fields[0]["#"] in _ELEMENTS:
             dtype, (dims, layout, *rest) = _ELEMENTS[fields[0]["#"]], fields[1:]
-            if not _is_ints(dims) or len(dims) > MAX_RANK or type(layout) is not str:
+            if not _is_ints(dims) or type(layout) is not str:
                 raise FormatError(f"a type has the dimensions {str(dims)[:80]}")
+            if len(dims) > MAX_RANK:
+                raise FormatError(f"a type has more dimensions than the limit of {MAX_RANK}")
             if tag == _ARRAY:
                 return TensorArrayType(dtype, tuple(dims), layout)
             lod, offset = rest
