@@ -4,18 +4,19 @@ import warnings
 from collections.abc import Iterable, Mapping
 
 from passes.gradients import arrays, regions
-from passes.gradients.lists import made_by, name_members
+from passes.gradients.lists import is_list, made_by, name_members
 from passes.gradients.recurrent import can_expand, expand_rnn
 from passes.gradients.registry import load_rules
-from passes.gradients.sharing import find_shared_write
+from passes.gradients.sharing import find_parting_write, find_shared_write
 from passes.gradients.sweep import Sweep
 from passes.gradients.tape import Moment, Tape, after
+from passes.gradients.tensors import zeros
 from passes.gradients.tidying import announce_array_writes, erase_unused, protect_initial_values
 from passes.gradients.variables import Variables
 from rewrite import Builder
 from rewrite.analysis import Memory, settle_types, verify
 from rewrite.errors import RefusedError, UsageError
-from rewrite.ir import DYNAMIC, FETCH, Names, Op, Program, TensorType, Value
+from rewrite.ir import DYNAMIC, FETCH, IF, Names, Op, Program, TensorType, Value
 from rewrite.ops import FLOATS
 
 
@@ -72,7 +73,7 @@ def _differentiate(
             f"there is nothing to differentiate {names[loss]} by: name some values, or clear "
             "stop_gradient on an input or a parameter and on the way from there to the loss"
         )
-    ops, tape = program.block.ops, Tape(b)
+    ops, tape = program.block.ops, Tape(b, variables)
     reversers = regions.REVERSERS | arrays.REVERSERS
     sweep = Sweep(variables, tape, reversers, lambda op: _describe(names, op))
     sweep.add(loss, b.full_like(loss, 1, dtype=loss.dtype))
@@ -99,17 +100,21 @@ def _renamed(
 
 
 def _final_gradient(sweep: Sweep, value: Value, moment: Moment) -> Value:
-    gradient = sweep.get(value, moment)
-    if gradient.op is not None and gradient.op.regions and DYNAMIC in value.shape:
-        # In Paddle, an empty tensor loses its shape on the way out of a region.
-        return sweep.b.reshape(gradient, sweep.tape.shape(value, moment))
-    return gradient
+    """Paddle hands no empty tensor out of a branch, and a list as a condition expects some."""
+    b, gradient = sweep.b, sweep.get(value, moment)
+    op = gradient.op
+    if op is None or op.name != IF or not is_list(op.operand(0)) or DYNAMIC not in value.shape:
+        return gradient
+    whole = zeros(b, sweep.tape.shape(value, moment), value.dtype)
+    with b.ConditionalBlock([whole]).block():
+        b.assign_out_(gradient, whole)
+    return whole
 
 
 def _traced(program: Program, names: Names, loss: Value, wrt: list[Value] | None) -> Variables:
     variables = Variables(program)
     variables.trace(loss, _trainable(program) if wrt is None else wrt, honour_stops=wrt is None)
-    if shared := find_shared_write(variables, loss):
+    if shared := find_shared_write(variables, loss) or find_parting_write(variables):
         writer, other = shared
         raise RefusedError(
             f"cannot differentiate {_describe(names, writer)}: it may also overwrite "

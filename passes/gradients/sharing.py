@@ -8,6 +8,7 @@ still to be read.
 from collections import defaultdict
 
 from passes.gradients.variables import Variables, is_inside
+from rewrite.analysis import Memory
 from rewrite.ir import WHILE, YIELD, Op, Value, is_visible
 
 # The variable that made some memory, and whether it did so in an earlier iteration.
@@ -34,11 +35,46 @@ def find_shared_write(variables: Variables, loss: Value) -> tuple[Op, Value] | N
     return None
 
 
+def find_parting_write(variables: Variables) -> tuple[Op, Value] | None:
+    """An op that may move a variable to other memory, and a name left behind that is read later."""
+    for variable in filter(variables.is_active, variables.resizers):
+        for name in variables.names[variable]:
+            for reader in name.users:
+                if (op := _parted_by(variables, name, reader)) is not None:
+                    return op, name
+    return None
+
+
+def written_names(variables: Variables, value: Value, at: Op) -> list[Value]:
+    """The other names through which a variable is written, of those that stand for it at an op."""
+    memory = Memory.of(value.program)
+    return [
+        name
+        for name in variables.names.get(variables[value], ())
+        if name is not value and is_visible(name, at) and not _parted_by(variables, name, at)
+        if any(name in memory.written_by(user) for user in name.users)
+    ]
+
+
 def is_read_later(variables: Variables, variable: Value, op: Op) -> bool:
     """Whether the variable may be read once `op` has begun, in a later iteration too."""
-    loops = [o for o in op.ancestors() if o.name == WHILE and not is_inside(variable, o)]
-    start = loops[-1] if loops else op
+    start = _start(op, variable)
     return any(start.comes_before(reader) for reader in variables.readers[variable])
+
+
+def _parted_by(variables: Variables, name: Value, at: Op) -> Op | None:
+    """An `assign_out_` to another name that may run before `at`, and outgrow their memory."""
+    for op in variables.resizers.get(variables[name], ()):
+        is_other = op.operand(1) is not name and is_visible(name, op)
+        if is_other and _start(op, name).comes_before(at):
+            return op
+    return None
+
+
+def _start(op: Op, value: Value) -> Op:
+    """The outermost loop around `op` that the value outlives, or else the op."""
+    loops = [o for o in op.ancestors() if o.name == WHILE and not is_inside(value, o)]
+    return loops[-1] if loops else op
 
 
 def _origins(variables: Variables) -> dict[Value, dict[_Origin, None]]:

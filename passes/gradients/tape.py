@@ -4,10 +4,13 @@ A value of the top block is simply read again. A nested block pushes what its ba
 as one tuple each time it runs, and the twin pops it. What is overwritten later is copied first.
 """
 
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from passes.gradients.lists import is_list, members
+from passes.gradients.sharing import written_names
+from passes.gradients.variables import Variables
 from rewrite import Builder
 from rewrite.analysis import Memory, is_constant, keeps_views
 from rewrite.ir import DYNAMIC, PARAMETER, WHILE, Block, Op, Value, copy_ops
@@ -26,8 +29,8 @@ def start_of(block: Block) -> Moment:
 
 
 class Tape:
-    def __init__(self, b: Builder) -> None:
-        self.b = b
+    def __init__(self, b: Builder, variables: Variables) -> None:
+        self.b, self._variables = b, variables
         self.pushes: dict[Op, Op] = {}
         """The push that feeds each pop."""
         self._pops: dict[Block, Op] = {}
@@ -61,8 +64,7 @@ class Tape:
             return copy_ops([maker], self.b.insertion_point, {})[0].result
         if _may_change(value):
             if (value, moment) not in self._copies:
-                with self.b.at(moment):
-                    self._copies[value, moment] = self.b.assign(value)
+                self._copies[value, moment] = self._copy(value, moment)
             value = self._copies[value, moment]
         return self.carry(value)
 
@@ -91,6 +93,16 @@ class Tape:
             program.set_operands(push, [*push.operands, value])
             self._popped[value] = program.add_result(pop, value.type)
         return self._popped[value]
+
+    def _copy(self, value: Value, moment: Moment) -> Value:
+        """Paddle orders a read only against the writes that use the same name.
+
+        So the copy is the maximum over all such names, which hold the same numbers.
+        """
+        names = written_names(self._variables, value, moment) if isinstance(moment, Op) else []
+        either = self.b.logical_or if value.dtype == "bool" else self.b.maximum
+        with self.b.at(moment):
+            return functools.reduce(either, names, value) if names else self.b.assign(value)
 
 
 def _may_change(value: Value) -> bool:

@@ -11,10 +11,11 @@ from collections.abc import Collection, Iterable, Iterator
 from passes.gradients.lists import made_by, members
 from passes.gradients.registry import find_rule
 from rewrite.analysis import effects_of
-from rewrite.ir import COMBINE, IF, UNPACK, WHILE, YIELD, Op, Program, ShapedType, Value
+from rewrite.ir import COMBINE, DYNAMIC, IF, UNPACK, WHILE, YIELD, Op, Program, ShapedType, Value
 from rewrite.ops import COMPLEX, DEFINITIONS, FLOATS
 
 STACK_CREATE = "cf.stack_create"
+ASSIGN_OUT = "pd_op.assign_out_"
 
 
 class Variables:
@@ -26,6 +27,10 @@ class Variables:
         self._inputs: dict[Op, list[Value]] = {}
         self._outputs: dict[Op, list[Value]] = {}
         self.written: dict[Op, list[Value]] = {}
+        self.names: dict[Value, list[Value]] = {}
+        """All the values of each variable that has several."""
+        self.resizers: dict[Value, list[Op]] = {}
+        """The writes that may give a variable another shape."""
         self.readers: dict[Value, list[Op]] = defaultdict(list)
         self.handed: list[tuple[Value, Value, Op]] = []
         """Each source and target that share memory, with the op that hands it over."""
@@ -105,7 +110,10 @@ class Variables:
             if name is None or (operand := named[name]) is None:
                 continue
             if name in effects.writes and not definition.view:
-                self._first[result] = self[operand]
+                self._first[result] = variable = self[operand]
+                self.names.setdefault(variable, [variable]).append(result)
+                if op.name == ASSIGN_OUT and DYNAMIC in operand.shape:
+                    self.resizers.setdefault(variable, []).append(op)
             else:  # as `reshape_`: the same elements, and the operand keeps its shape
                 self.handed.append((self[operand], result, op))
         if effects.writes and not definition.view:

@@ -28,7 +28,9 @@ def gradients(program, *wrt, loss=None):
     passes.append_backward(program, target, chosen or None)
     names = [op.attrs["name"] for op in program.fetches]
     outputs = rewrite.evaluate(program, FEEDS)
-    return {name: output.tolist() for name, output in zip(names[count:], outputs[count:], strict=True)}
+    return {
+        name: output.tolist() for name, output in zip(names[count:], outputs[count:], strict=True)
+    }
 
 
 def assert_refused(program, error, message):
@@ -142,6 +144,11 @@ def test_a_value_of_another_program_is_an_error():
             + loop("%r", "%h", "%a", "%b = exp_(%a)", "%b")
             + "; %y = add(%h, %r)",
             "exp_ .* may also overwrite %h",
+        ),
+        (
+            "%h = tanh(%x); %e = exp_(%h); %long = concat([%x, %x], axis=0); "
+            "%z = assign_out_(%long, %h); %y = sin(%e)",
+            "assign_out_ .* may also overwrite %e",
         ),
     ],
 )

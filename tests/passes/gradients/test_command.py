@@ -34,7 +34,9 @@ def test_the_saved_file_gives_its_gradients(pirw, source, tmp_path):
 
 
 def test_json_lists_the_outputs_and_a_warning_goes_aside(pirw, source, tmp_path):
-    result = pirw("grad", source, "--loss", "y", "--wrt", "odd", "-o", tmp_path / "o.json", "--json")
+    result = pirw(
+        "grad", source, "--loss", "y", "--wrt", "odd", "-o", tmp_path / "o.json", "--json"
+    )
     listed = json.loads(result.stdout)["gradients"]
     assert listed == [{"position": 2, "name": "odd@GRAD", "type": "f32[2]"}]
     assert f"{source}: warning: the loss does not depend on odd" in result.stderr

@@ -6,7 +6,14 @@ import pytest
 import passes
 import rewrite
 from tests.support.built import assert_gives, counter, ops_named
-from tests.support.gradients import assert_gradients, assert_ordinary, weighed_sum
+from tests.support.gradients import (
+    assert_gradients,
+    assert_ordinary,
+    assert_paddle_agrees,
+    differentiated,
+    weighed_sum,
+)
+from tests.support.oracle import needs_paddle
 
 rng = np.random.default_rng(0)
 
@@ -128,8 +135,13 @@ def rows_set_in_a_loop(c, b, x, w):
 def a_value_overwritten_after_its_use(c, b, x, w):
     y = x * w
     before = b.sin(y)
-    b.multiply_(b.exp_(y), x)
-    return [before, y]
+    return [before, b.multiply_(b.exp_(y), x)]
+
+
+def writes_through_two_names(c, b, x, w):
+    y = x * w
+    b.add_(y, b.sin(b.exp_(y)))
+    return [b.sin(y)]
 
 
 def an_input_in_a_list_and_outside(c, b, x, w):
@@ -183,7 +195,7 @@ PROGRAMS = [
     *(swapped_arguments, a_growing_tensor, an_outer_value_assigned_in_a_loop, rows_set_in_a_loop),
     *(a_value_overwritten_after_its_use, an_input_in_a_list_and_outside, a_write_through_a_view),
     *(an_array_filled_in_a_loop, an_array_read_two_regions_deep, an_array_overwritten_and_popped),
-    *(a_slice_of_an_array, a_carried_array, an_array_from_a_branch),
+    *(writes_through_two_names, a_slice_of_an_array, a_carried_array, an_array_from_a_branch),
 ]
 
 
@@ -196,6 +208,14 @@ def test_a_program_with_no_one_and_several_iterations(make):
         for rows, n in [(2, 3), (2, 0), (1, 1)]
     ]
     assert_ordinary(assert_gradients(program, *feed_sets), *feed_sets)
+
+
+@needs_paddle
+def test_paddle_takes_each_copy_before_a_write_through_another_name():
+    c = Case()
+    program = c.b.finish(writes_through_two_names(c, c.b, c.x, c.w))
+    feeds = {"x": rng.random((1000, 3)), "w": rng.random(3), "n": np.array([0])}
+    assert_paddle_agrees(differentiated(program, ["x"]), [feeds] * 60)  # a race needs chances
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
-"""Every rule against finite differences and Paddle, with static and with dynamic dimensions."""
+"""Every rule against finite differences and Paddle."""
+
+import os
 
 import numpy as np
 import pytest
@@ -271,10 +273,11 @@ def one_op_program(name, operands, attrs, version, dynamic):
     return b.program, feeds
 
 
-@pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])
+@pytest.mark.parametrize("roll", range(min(int(os.environ.get("ROLLS", "1")), 2)))
 @pytest.mark.parametrize("index", range(len(CASES)), ids=[name for name, _, _ in CASES])
-def test_a_rule_agrees_with_finite_differences_and_paddle(index, dynamic):
-    name, operands, attrs = CASES[index]
+def test_a_rule_agrees_with_finite_differences_and_paddle(index, roll):
+    """Every other case has dynamic dimensions; with ROLLS=2, each runs both ways."""
+    (name, operands, attrs), dynamic = CASES[index], (index + roll) % 2 == 1
     version = max(1 if dynamic else 2 + index % 3, rewrite.ops.find_definition(name).since)
     program, feeds = one_op_program(name, operands, attrs, version, dynamic)
     in_paddle = HAS_PADDLE and is_run_by_paddle(name, attrs)
