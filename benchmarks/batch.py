@@ -3,9 +3,9 @@
     python benchmarks/batch.py [--programs 1000] [--gigabytes 2]
 
 The tree has small two-layer networks with different weights; one in 50 is damaged. Every output is
-compared with numpy. Times are wall times of the whole command, so the machine should be idle.
-Memory is the peak resident size of the command's own process, and needs Linux. The scratch files
-take twice `--gigabytes` on the disk.
+compared with numpy. Times are wall times of the whole command, so the machine should be idle; the
+CPU times beside them show how much of the work can be shared out. Memory is the peak resident size.
+It needs Linux, and twice `--gigabytes` of room on the disk.
 """
 
 import argparse
@@ -29,11 +29,19 @@ DAMAGED_ONE_IN = 50
 WIDTH = 16
 HUGE_WIDTH = 8192
 
-# The command, which as it ends writes its peak memory to the file named first.
+# The command, which as it ends writes what it has used to the file named first. Its own peak comes
+# from /proc, since getrusage would count the memory of the process that started it.
 MEASURED = """
-import atexit, pathlib, sys
-status, copy = pathlib.Path("/proc/self/status"), pathlib.Path(sys.argv.pop(1))
-atexit.register(lambda: copy.write_text(status.read_text() if status.exists() else "VmHWM: nan"))
+import atexit, json, pathlib, resource, sys, time
+usage = pathlib.Path(sys.argv.pop(1))
+
+@atexit.register
+def note_usage():
+    peak = int(pathlib.Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    workers = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = [time.process_time(), workers.ru_utime + workers.ru_stime]
+    usage.write_text(json.dumps([*cpu, peak * 1024 / 1e6, workers.ru_maxrss * 1024 / 1e6]))
+
 from rewrite.cli import main
 main()
 """
@@ -41,20 +49,22 @@ main()
 
 class Run(NamedTuple):
     seconds: float
-    megabytes: float
     report: dict[str, Any]
+    cpu: float
+    workers_cpu: float
+    megabytes: float
+    worker_megabytes: float
 
 
 def optimize(source: Path, output: Path, *options: str) -> Run:
-    status = output.with_name("status")
-    arguments = [status, "optimize", source, "-o", output, "--json", *options]
+    usage = output.with_name("usage")
+    arguments = [usage, "optimize", source, "-o", output, "--json", *options]
     start = time.perf_counter()
     done = subprocess.run([sys.executable, "-c", MEASURED, *arguments], capture_output=True)
     seconds = time.perf_counter() - start
     if not done.stdout:
         sys.exit(done.stderr.decode())
-    kibibytes = float(status.read_text().partition("VmHWM:")[2].split()[0])
-    return Run(seconds, kibibytes * 1024 / 1e6, json.loads(done.stdout))
+    return Run(seconds, json.loads(done.stdout), *json.loads(usage.read_text()))
 
 
 def weights_of(number: int) -> NDArray[np.float32]:
@@ -111,9 +121,11 @@ def measure_tree(folder: Path, count: int) -> None:
     print(f"{count} programs: {right} right outputs, {len(failed)} failures")
     print(f"the failures are the damaged programs: {failed == damaged}")
     print(f"-j 1 and -j 2 give the same bytes: {same}")
-    print(f"-j 1: {serial.seconds:.1f} s; -j 2: {parallel.seconds:.1f} s; ", end="")
-    print(f"speed-up {serial.seconds / parallel.seconds:.2f}")
-    print(f"rerun: {rerun.seconds:.2f} s, {rerun.seconds / parallel.seconds:.3f} of -j 2")
+    for title, run in (("-j 1", serial), ("-j 2", parallel), ("rerun", rerun)):
+        print(f"{title}: {run.seconds:.2f} s; ", end="")
+        print(f"CPU: parent {run.cpu:.2f} s, workers {run.workers_cpu:.2f} s")
+    print(f"-j 2 is {serial.seconds / parallel.seconds:.2f} times as fast as -j 1")
+    print(f"the rerun takes {rerun.seconds / parallel.seconds:.3f} of the time of -j 2")
     print(f"parent's memory: {tenth.megabytes:.1f} MB for {count // 10} programs, ", end="")
     print(f"{parallel.megabytes:.1f} MB for {count}")
 
@@ -144,11 +156,14 @@ def measure_weights(folder: Path, gigabytes: float) -> None:
         value.op.weight = Noise(seed)
     source, output = folder / "huge" / "inference.json", folder / "out"
     rewrite.save(program, source)
-    for kind, given in (("file", source), ("folder", source.parent)):
-        run = optimize(given, output, "--no-check")
+    ways = {"as a file": [source], "as a folder": [source.parent]}
+    ways["in a worker"] = [source.parent, "-j", "1"]
+    for way, (given, *options) in ways.items():
+        run = optimize(given, output, "--no-check", *options)
+        peak = max(run.megabytes, run.worker_megabytes)
         pair = [each / "inference.pdiparams" for each in (source.parent, output)]
-        print(f"{pair[0].stat().st_size / 1e9:.2f} GB of weights, as a {kind}: ", end="")
-        print(f"{run.megabytes:.0f} MB at the peak, {run.seconds:.1f} s, ", end="")
+        print(f"{pair[0].stat().st_size / 1e9:.2f} GB of weights, {way}: ", end="")
+        print(f"{peak:.0f} MB at the peak, {run.seconds:.1f} s, ", end="")
         print(f"weights unchanged: {filecmp.cmp(*pair, shallow=False)}")
         shutil.rmtree(output)
 

@@ -5,8 +5,8 @@ or hangs costs the cluster no worker, and fails with the same words as it would 
 """
 
 import contextlib
-import functools
 import importlib
+import logging
 import threading
 from concurrent.futures import Future
 from pathlib import Path
@@ -19,6 +19,7 @@ from rewrite.errors import UsageError
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2
+_NO_SCHEDULER = Result(cause="the Dask scheduler is lost; run again to go on")
 
 # On a Dask worker: our processes there, by the scratch folder of their run.
 _workers: dict[Path, Workers] = {}
@@ -41,32 +42,48 @@ class ClusterPool:
         self._threads, self._recount_at = 0, 0.0
 
     def capacity(self) -> int:
-        if monotonic() >= self._recount_at:  # workers come and go
-            with contextlib.suppress(Exception):
+        if monotonic() >= self._recount_at and self._is_connected():  # workers come and go
+            with contextlib.suppress(OSError):
                 self._threads = sum(self._client.nthreads().values())
             self._recount_at = monotonic() + _RECOUNT_SECONDS
         return max(self._threads, 1)
 
     def submit(self, job: Job) -> Future[Result]:
+        future: Future[Result] = Future()
+        if not self._is_connected():
+            future.set_result(_NO_SCHEDULER)
+            return future
         self._scratch = job.scratch
         self._submitted += 1
-        future: Future[Result] = Future()
-        try:
-            task = self._client.submit(
-                pirw_job, job, self._recipe, self._timeout, pure=False, priority=-self._submitted
-            )
-            task.add_done_callback(functools.partial(_pass_on, future))
-        except Exception:
-            if self._client.status == "running":
-                raise
-            raise UsageError("the Dask scheduler is lost; run again to go on") from None
+        task = self._client.submit(
+            pirw_job, job, self._recipe, self._timeout, pure=False, priority=-self._submitted
+        )
+        task.add_done_callback(lambda task: future.set_result(self._result_of(task)))
         return future
 
     def close(self) -> None:
-        with contextlib.suppress(Exception):  # the cluster may be gone
-            if self._client.status == "running":
+        if self._is_connected():
+            with contextlib.suppress(OSError):
                 self._client.run(_dismiss, self._scratch, on_error="ignore")
-        self._client.close()
+        # A client that is trying to reconnect logs tracebacks when it is closed.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            self._client.close()
+        finally:
+            log.disabled = was_disabled
+
+    def _is_connected(self) -> bool:
+        return bool(self._client.status == "running")
+
+    def _result_of(self, task: Any) -> Result:
+        try:
+            result: Result = task.result()
+        except BaseException as error:  # whoever waits must wake, also if the task was cancelled
+            if not self._is_connected():
+                return _NO_SCHEDULER
+            return Result(cause=f"its job was lost: {type(error).__name__}: {error}")
+        return result
 
 
 def pirw_job(job: Job, recipe: Recipe, timeout: float | None) -> Result:
@@ -77,13 +94,6 @@ def pirw_job(job: Job, recipe: Recipe, timeout: float | None) -> Result:
     for scratch in over:  # of runs that were killed
         _dismiss(scratch)
     return workers.run(job)
-
-
-def _pass_on(future: Future[Result], task: Any) -> None:
-    try:
-        future.set_result(task.result())
-    except BaseException as error:  # whoever waits must wake, also when the task was cancelled
-        future.set_result(Result(cause=f"its job was lost: {type(error).__name__}: {error}"))
 
 
 def _dismiss(scratch: Path) -> None:

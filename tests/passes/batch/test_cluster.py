@@ -22,7 +22,7 @@ needs_dask = pytest.mark.skipif(
 
 @pytest.fixture
 def cluster(tmp_path, traps):
-    """The scheduler's address, and the workers by process id."""
+    """The scheduler's address, its process, and the workers by process id."""
     processes, contact = [], tmp_path / "scheduler.json"
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -39,7 +39,7 @@ def cluster(tmp_path, traps):
         for _ in range(2):
             start("worker", address, "--nthreads", "1", "--no-nanny")
         wait_until(lambda: (tmp_path / "dask.log").read_text().count("Registered to") == 2)
-        yield address, {process.pid: process for process in processes[1:]}
+        yield address, processes[0], {process.pid: process for process in processes[1:]}
     finally:
         for process in processes:
             process.kill()
@@ -47,10 +47,10 @@ def cluster(tmp_path, traps):
 
 
 @needs_dask
-def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(
+def test_a_killed_worker_changes_no_byte_and_a_killed_scheduler_ends_the_run(
     cluster, zoo, out, traps, tmp_path, no_workers
 ):
-    address, workers = cluster
+    address, scheduler, workers = cluster
     make_zoo(zoo, "abcdef")
     (zoo / "f/inference.json").write_text("{")
     traps.set(a="hang", d="die")
@@ -73,6 +73,21 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(
     start_pirw("optimize", "zoo", "-o", "out", *options, cwd=tmp_path).communicate(timeout=120)
     optimize_tree(zoo, tmp_path / "here", Settings(plugins=[traps.plugin]))
     assert snapshot(out) == snapshot(tmp_path / "here")
+
+    # The same cluster once more, since it is slow to start: without its scheduler, a run ends.
+    (traps.folder / "pids").unlink()
+    traps.set(a="hang")
+    make_zoo(tmp_path / "more", "abcdefghijkl")
+    command = start_pirw("optimize", "more", "-o", "lost", *options, cwd=tmp_path)
+    try:
+        traps.hanging(command)
+        scheduler.kill()
+        _, errors = command.communicate(timeout=60)
+    finally:
+        traps.clear("a")
+        command.kill()
+    assert command.returncode == 1 and "Traceback" not in errors, errors
+    assert "more/a/inference.json: error: the Dask scheduler is lost" in errors
 
 
 def test_without_dask_the_extra_is_named_and_nothing_is_left(zoo, out, monkeypatch):
