@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import networkx as nx
+
 from rewrite import Op, Program, Value
 from rewrite.analysis import check_types, settle_types
 from rewrite.errors import UsageError, suggestion
@@ -20,12 +22,13 @@ def set_input_shapes(program: Program, shapes: Mapping[str, Sequence[int]]) -> l
         settle_types(program)
         before, known = {value: value.shape for value in wanted}, _errors(program)
         _declare(wanted)
+        for value, shape in wanted.items():
+            if _is_looser(before[value], shape):
+                _forget_later_sizes(value)
         for op, message in _errors(program).items():
             if op not in known:
                 raise UsageError(f"the program cannot take these shapes: {_show(op, message)}")
         settle_types(program)
-        if any(_is_looser(before[value], shape) for value, shape in wanted.items()):
-            _loosen_unproved(program)
         _update_target_shapes(program)
         return _built_in_sizes(program, before, known)
 
@@ -69,13 +72,12 @@ def _is_looser(old: Shape, new: Shape) -> bool:
     return any(was not in (size, DYNAMIC) for was, size in zip(old, new, strict=True))
 
 
-def _loosen_unproved(program: Program) -> None:
-    """After an op without a type rule, the declared sizes may have come from the old shapes."""
-    for value in _values(program):
-        if not value.trusted:
+def _forget_later_sizes(start: Value) -> None:
+    """An op without a type rule keeps its declared types, which came from the old shape."""
+    program = start.program
+    for node in nx.descendants(program.graph, start.owner):
+        for value in node.results if isinstance(node, Op) else node.arguments:
             program.set_type(value, _without_sizes(value.type))
-            value.trusted = True
-    settle_types(program)
 
 
 def _update_target_shapes(program: Program) -> None:

@@ -13,8 +13,7 @@ from rewrite.ir import IF, WHILE, YIELD, Block, Op, Program, TensorArrayType, Va
 
 def unordered_writes(program: Program) -> list[Op]:
     """The nested writes that nothing orders with some other use of the same memory."""
-    memory = Memory.of(program)
-    if not (memory.has_regions and memory.has_writers):
+    if not Memory.of(program).has_writers:
         return []
     orders: dict[Block, _Order] = {}
     found = []

@@ -18,6 +18,7 @@ from rewrite.ops.structure import convert
 
 _LISTED = ("pd_op.assign_value", "pd_op.assign_value_")
 _LITERALS = ("pd_op.full", *_LISTED)
+_DROPOUT_STATE = ("pd_op.rnn", 4)
 _LARGEST_INT64 = 2**63 - 1
 
 
@@ -33,8 +34,15 @@ def flag_parameter(program: Program, op: Op) -> None:
 
 
 def unloaded_parameters(program: Program) -> list[Op]:
+    """Those that are read, but not as the state of an rnn's dropout, which Paddle never stores."""
     return [
-        op for op in program.walk() if op.name == PARAMETER and (op.parent or not is_stored(op))
+        op
+        for op in program.walk()
+        if op.name == PARAMETER and (op.parent or not is_stored(op))
+        if any(
+            (user.name.removesuffix("_"), position) != _DROPOUT_STATE
+            for user, position in op.result.uses
+        )
     ]
 
 
