@@ -127,7 +127,7 @@ class PaddleFuzzer(Fuzzer):
     def try_seed(self, seed: int, passes: Sequence[Pass]) -> None:
         program, feed_sets = random_program(seed)
         original = Original(program, feed_sets)
-        if not original.runs or not self.is_right_in_paddle(program, original):
+        if not (original.is_defined_in_paddle and self.is_right_in_paddle(program, original)):
             self.counts["programs discarded: Paddle fails, or departs from block order"] += 1
             return
         self.counts[self.checked] += 1
@@ -142,8 +142,10 @@ class PaddleFuzzer(Fuzzer):
         def is_faulty(candidate: Program) -> bool:
             try:
                 original = Original(candidate, feed_sets)
-                return self.breaks(original, passes) and self.is_right_in_paddle(
-                    candidate, original
+                return (
+                    original.is_defined_in_paddle
+                    and self.breaks(original, passes)
+                    and self.is_right_in_paddle(candidate, original)
                 )
             except rewrite.PirwError:
                 return False

@@ -3,15 +3,25 @@
 from rewrite import Builder, Op, Value
 from rewrite.analysis import Memory, Obstacle, effects_of
 from rewrite.analysis.safety import can_copy, can_forward
-from rewrite.ir import WHILE, TensorArrayType, TensorType
+from rewrite.builder.ordering import order_readers_after
+from rewrite.ir import IF, WHILE, YIELD, TensorArrayType, TensorType, is_visible
 
 
 def stand_in(b: Builder, result: Value, holder: Op, position: int) -> Value | Obstacle:
     """Operand `position` of `holder`, or a copy of it where Paddle must keep the two apart."""
     value = holder.operand(position)
+    _await_writes(value, holder)
     if can_forward(result, holder, position) or _is_one_tensor(result, value):
         return value
     return copy_for(b, result, value)
+
+
+def _await_writes(value: Value, holder: Op) -> None:
+    """A yield waits for all of its block; the readers that take its place must be told to."""
+    if holder.name == YIELD and Memory.of(value.program).is_written(value):
+        for op in holder.block.ops:
+            if op.name in (IF, WHILE) and is_visible(value, op):
+                order_readers_after(op, value)
 
 
 def _is_one_tensor(result: Value, value: Value) -> bool:

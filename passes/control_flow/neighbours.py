@@ -125,7 +125,7 @@ def _read_yields_directly(b: Builder, host: Op, own: Block, other: Block) -> Ver
     for result, users in readers.items():
         value = end.operand(result.index)
         is_handed_on = any(user.name in (YIELD, WHILE) for user in users)
-        is_kept = any(other.owner not in user.ancestors() for user in result.users)
+        is_kept = not all(other.owner in list(user.ancestors()) for user in result.users)
         with b.at(end):
             if is_handed_on and is_kept:  # Paddle must not get one value twice
                 new = copy_for(b, result, value)

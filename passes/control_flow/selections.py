@@ -26,14 +26,14 @@ def select_with_if(b: Builder, root: Op, condition: Value) -> Any:
     selects = [
         user for user, at in root.result.uses if (user.short_name, at) == ("select_input", 0)
     ]
-    obstacle: Verdict = Obstacle("no select_input has it as its mask")
+    obstacle = Obstacle("no select_input has it as its mask")
     replaced = False
     for select in selects:
-        if verdict := _can_replace(select, root):
+        if isinstance(verdict := _can_replace(select, root), Obstacle):
+            obstacle = verdict
+        else:
             _replace(b, select, condition)
             replaced = True
-        else:
-            obstacle = verdict
     return replaced or b.decline(obstacle)
 
 

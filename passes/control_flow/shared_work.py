@@ -7,6 +7,7 @@ from rewrite import Builder, Op, Value, op, rule, rule_pass
 from rewrite.analysis import Memory, can_merge, can_move, is_pure
 from rewrite.analysis.safety import can_forward, can_read_after
 from rewrite.builder import erase_branch_result
+from rewrite.builder.ordering import order_readers_after
 
 
 @rule(
@@ -38,6 +39,8 @@ def lift_shared_result(b: Builder, root: Op) -> Any:
             value = b.create(maker.name, maker.operands, maker.attrs, [value.type]).result
         elif value is not other or not can_forward(result, first, result.index):
             continue
+        elif result.use_count:
+            order_readers_after(root, value)
         b.program.replace_uses(result, value)
         erase_branch_result(result)
         lifted = True

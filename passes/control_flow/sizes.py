@@ -108,7 +108,7 @@ def _with_one_huge_axis(
     op: Op, definition: OpDefinition
 ) -> Iterator[tuple[Axis, list[Type | None]]]:
     """Each dynamic axis that the op reads, with the operands' types if that one were huge."""
-    types = [value and value.type for value in op.operands]
+    types = [None if value is None else value.type for value in op.operands]
     for position, operand in enumerate(op.operands):
         if operand is None or position in definition.literal_positions:
             continue

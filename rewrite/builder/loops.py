@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from rewrite.analysis.memory import Memory, after, loops_around
 from rewrite.builder.branches import either_type, one_edit, set_yielded
 from rewrite.builder.core import CoreBuilder
+from rewrite.builder.ordering import order_readers_after
 from rewrite.errors import StructureError
 from rewrite.ir import (
     IF,
@@ -108,10 +109,13 @@ def _drop_from(loop: Op) -> Iterator[tuple[Value, Value]]:
                 continue  # a copy would miss the writes
             init = _copy_of(init, loop)
         _take_type(init, argument)
+        is_read = result.use_count > 0
         program.replace_uses(result, init)
         with one_edit(program):
             program.replace_uses(argument, init)
             erase_carried(loop, argument.index)
+        if is_read:  # its readers waited for the loop because they read a result
+            order_readers_after(loop, init)
         yield result, init
 
 

@@ -110,6 +110,8 @@ class OpMethods:
         """A copy."""
     def assign_array(self, array: Value) -> Value:
         """A copy of an array and of its elements."""
+    def assign_array_(self, array: Value) -> Value:
+        """The same array under a new name, as a translated program yields it."""
     def assign_out_(self, x: _Tensor, output: _Tensor) -> Value:
         """Copy `x` into `output`, whose shape may change."""
     def assign_value(self, *, shape: _Ints, dtype: DTypeLike = 'float32', values: _Scalars, place: Place = ...) -> Value:

@@ -72,6 +72,12 @@ def assign_array(array: ArrayOperand) -> list[Any]:
     return list(assign(array))
 
 
+@define("pd_op.assign_array_", infer=same_as("array"), effects=Effects(shares=("array",)))
+def assign_array_(array: ArrayOperand) -> list[Any]:
+    """The same array under a new name, as a translated program yields it."""
+    return array
+
+
 def _written_type(array: TensorArrayType, x: TensorType, i: TensorType) -> TensorArrayType:
     _check_index(i)
     if UNDEFINED not in (array.dtype, x.dtype) and array.dtype != x.dtype:

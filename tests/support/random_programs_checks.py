@@ -6,6 +6,7 @@ import traceback
 import numpy as np
 
 import rewrite
+from passes.control_flow.deep_writes import unordered_writes
 from passes.pipelines import DEFAULT_TARGET, TARGETS
 from rewrite.analysis import verify
 from rewrite.analysis.views import find_hazards
@@ -49,6 +50,7 @@ class Original:
     def __init__(self, program, feed_sets):
         self.program = program
         self.has_hazards, self.traps = bool(find_hazards(program)), paddle_traps(program)
+        self.is_ordered = not unordered_writes(program)
         evaluator = rewrite.Evaluator(program, max_iterations=_MOST_ITERATIONS)
         self.runs = []
         self.unfinished = []  # the passes that, run alone, left work for a second run
@@ -59,6 +61,12 @@ class Original:
                 continue
             if all(np.abs(output).max(initial=0) < 1e4 for output in outputs):
                 self.runs.append((feeds, outputs))
+
+    @property
+    def is_defined_in_paddle(self):
+        """If not, Paddle gives its results by luck or not at all."""
+        frees_too_early = any(trap.startswith("an initial value") for trap in self.traps)
+        return bool(self.runs) and self.is_ordered and not frees_too_early
 
     def rewritten(self, passes):
         """The program after the passes, or None if they leave it as it is."""
@@ -112,6 +120,8 @@ class Original:
         if added := paddle_traps(program) - self.traps:
             return f"now {min(added)}"
         is_default = tuple(passes) == TARGETS[DEFAULT_TARGET]
+        if (is_default or self.is_ordered) and unordered_writes(program):
+            return "Paddle may run a deep write out of order"
         if (is_default or len(passes) == 1) and run_passes(program, passes).rewrites:
             if is_default:
                 return "a second run changes more"
