@@ -76,5 +76,8 @@ def printable(text: str) -> str:
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """Return "; did you mean 'x'?" for the nearest choice, or nothing when none is near."""
-    nearest = difflib.get_close_matches(word, list(choices), n=1)
+    known = list(choices)
+    completed = [choice for choice in known if len(word) > 1 and choice.startswith(word)]
+    nearest = difflib.get_close_matches(word, completed, n=1, cutoff=0.5)
+    nearest = nearest or difflib.get_close_matches(word, known, n=1)
     return f"; did you mean {nearest[0]!r}?" if nearest else ""

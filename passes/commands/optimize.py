@@ -14,6 +14,8 @@ from passes.settings import Settings
 from rewrite.cli import PATH, json_option, parse_shapes, plugins, say, say_aside, say_json
 from rewrite.errors import FormatError, UsageError
 from rewrite.formats import find_program, scan_tree
+from rewrite.ops import DEFINITIONS
+from rewrite.pipeline import Registry, load_plugin
 
 
 @click.command()
@@ -93,6 +95,7 @@ def optimize(
     looks = {name: chosen.pop(name) for name in ("explain", "page", "timing", "as_json")}
     looks["print_after"] = _names(chosen.pop("print_after"))
     settings = _settings(**chosen)
+    _warn_of_idle_plugins(settings)
     watch = Watch(settings.pipeline(), **looks)
     if watch.observers and _needs_worker(placing):
         raise UsageError(f"{watch.options[0]} does not go with --timeout or --scheduler")
@@ -134,6 +137,14 @@ def _run_file(
         say_json({"input": str(source), "output": str(target), **report.to_json()})
     else:
         say(f"{report.format(timing=watch.timing)}\nwrote {target}")
+
+
+def _warn_of_idle_plugins(settings: Settings) -> None:
+    for path in settings.plugins:
+        module = load_plugin(path).__name__
+        has_op = any(each.kernel.__module__ == module for each in DEFINITIONS.values())
+        if not has_op and not Registry([path]).plugged_in:
+            say_aside(f"{path}: warning: it makes no rule, pass or op; is a @rule missing?")
 
 
 def _needs_worker(placing: dict[str, Any]) -> bool:

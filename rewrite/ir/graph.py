@@ -41,13 +41,13 @@ class GraphStore:
         self.predecessors: dict[Op | Block, Adjacency] = {}
 
     def add(self, op: Op) -> None:
-        for node in (op, *op.blocks):
+        for node in _nodes_of(op):
             self.nodes[node] = _NO_DATA
             self.successors[node] = node._succ
             self.predecessors[node] = node._pred
 
     def remove(self, op: Op) -> None:
-        for node in (op, *op.blocks):
+        for node in _nodes_of(op):
             del self.nodes[node], self.successors[node], self.predecessors[node]
 
     def as_networkx(self) -> nx.MultiDiGraph[Any]:
@@ -59,6 +59,10 @@ class GraphStore:
         graph.__networkx_cache__ = None  # our edits would not clear it
         frozen: nx.MultiDiGraph[Any] = nx.freeze(graph)
         return frozen
+
+
+def _nodes_of(op: Op) -> list[Op | Block]:
+    return [op, *op.blocks]
 
 
 def connect(op: Op) -> None:

@@ -4,7 +4,9 @@ The contract: a rule's edits are journalled, and kept only if it accepts and the
 that a rewrite leaves without a use are erased. The work is bounded, and follows the changes.
 """
 
+import dis
 import functools
+import inspect
 import traceback
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +23,7 @@ from rewrite.ir.program import Edit
 from rewrite.patterns import guard
 from rewrite.patterns.matcher import Matcher
 from rewrite.patterns.observer import Miss, Observer
-from rewrite.patterns.outcome import BrokenContract, Pairs, judge
+from rewrite.patterns.outcome import BrokenContract, Replacement, judge
 from rewrite.patterns.pattern import Pattern
 from rewrite.patterns.rule import Rule, root_names
 from rewrite.patterns.worklist import Worklist
@@ -164,23 +166,24 @@ class _Driver:
         bound["root"] = root
         try:
             outcome = function(builder, *map(bound.get, rule.parameters))
-            pairs: Pairs | Obstacle = ()
+            judged: Replacement | Obstacle = ((), ())
             if outcome is None or outcome is False:
-                reason = builder.declined
-                pairs = Obstacle("the rule declined") if reason is None else reason
+                judged = _reason_for(builder.declined, has_edited=len(journal) > mark)
+            elif builder.declined is not None:
+                raise BrokenContract("called b.decline, but went on; write `return b.decline(...)`")
             else:
                 changed, released = self._read_journal(mark)
                 if outcome is not True:
-                    pairs = judge(outcome, roots, last, changed, memory)
+                    judged = judge(rule, outcome, roots, last, changed, memory)
                 elif len(journal) == mark:
                     raise BrokenContract("returned True, but changed nothing")
         except BaseException:
             program.undo(mark)
             raise
-        if isinstance(pairs, Obstacle):
+        if isinstance(judged, Obstacle):
             program.undo(mark)
-            return pairs
-        self._commit(rule, () if outcome is True else roots, pairs, changed, released)
+            return judged
+        self._commit(rule, judged, changed, released)
         return True
 
     def _read_journal(self, mark: int) -> tuple[list[Op], list[Value | None]]:
@@ -197,14 +200,10 @@ class _Driver:
         return changed, released
 
     def _commit(
-        self,
-        rule: Rule,
-        replaced: Sequence[Op],
-        pairs: Pairs,
-        changed: list[Op],
-        released: list[Value | None],
+        self, rule: Rule, replacement: Replacement, changed: list[Op], released: list[Value | None]
     ) -> None:
-        program, affected = self.program, dict[Op, None]()
+        program, (pairs, leaving) = self.program, replacement
+        affected: dict[Op, None] = {}
         if self.outer_journal is None:
             self.journal.clear()
             program.journal = None
@@ -213,8 +212,8 @@ class _Driver:
             program.replace_uses(old, new, readers)
             for reader in readers:
                 affected[reader] = None
-        for root in replaced:
-            released += self._erase(root)
+        for op in leaving:
+            released += self._erase(op)
         for op in reversed(changed):  # last on the worklist, so first off it
             affected[op] = None
             for result in op.results:
@@ -268,10 +267,30 @@ class _Driver:
     def _fault(self, rule: Rule, op: Op, error: Exception) -> RuleError:
         is_ours = isinstance(error, BrokenContract)
         what = str(error) if is_ours else describe_exception(error, rule.function)
+        for name in _patterns_read_by(rule.function):
+            what += f"\n  {name} is the pattern here; to get what it matched, make it a parameter"
         if op.program is not None:
             names = Names(self.program)
             what += f"\n  at op {names.number(op)}   {format_op(op, names)}"
         return RuleError(f"rule {rule.name} ({rule.location}) {what}")
+
+
+def _reason_for(declined: Obstacle | None, has_edited: bool) -> Obstacle:
+    if declined is not None:
+        return declined
+    if has_edited:
+        return Obstacle("the rule made ops and returned none; is a `return` missing?")
+    return Obstacle("the rule declined")
+
+
+def _patterns_read_by(function: Callable[..., Any]) -> list[str]:
+    """The globals of a function that are patterns, and so are most likely missing parameters."""
+    if not inspect.isfunction(function):
+        return []
+    loads = (i.argval for i in dis.get_instructions(function) if i.opname == "LOAD_GLOBAL")
+    return [
+        name for name in dict.fromkeys(loads) if isinstance(function.__globals__.get(name), Pattern)
+    ]
 
 
 def describe_exception(error: BaseException, function: Callable[..., Any]) -> str:

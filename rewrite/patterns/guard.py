@@ -61,6 +61,7 @@ def place_for_all(new_ops: Sequence[Op], roots: Sequence[Op], last: Op) -> Verdi
     """With several roots, move the new ops up if a root has a reader before the last root."""
     assert last.program is not None
     readers = [user for root in roots for result in root.results for user in result.users]
+    readers = [user for user in readers if user.name != UNPACK or user not in roots]
     if not any(user.comes_before(last) or user is last for user in readers):
         return True
     first = min(roots, key=Op.position)

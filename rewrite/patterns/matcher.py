@@ -173,6 +173,8 @@ class Matcher:
             value = at.values[index if is_root else i]
             for wanted, holds in pattern.constraints:
                 if value is not None and not holds(value):
+                    if self._explain and not is_root and _is_of_another_op(value, pattern):
+                        return then()  # it fails too, and gives the nearer reason
                     found = self._explain and f"{value.type} with {value.use_count} uses"
                     return self._miss(
                         pattern, f"{{value}} is {found}, and must have {wanted}", value
@@ -363,6 +365,12 @@ def _near(node: Op | Block, levels: int) -> list[Op]:
         level = list({user: None for op in level for user in op._succ if type(user) is Op})
         found = found + level
     return found
+
+
+def _is_of_another_op(value: Value, pattern: Pattern) -> bool:
+    if not isinstance(pattern, OpPattern) or not pattern.op_names:
+        return False
+    return value.op is None or value.op.name not in (*pattern.op_names, UNPACK)
 
 
 def _known(value: Value, kind: Kind, user: Op) -> Any:

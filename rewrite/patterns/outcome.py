@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from rewrite.analysis import Memory, Obstacle, Verdict
-from rewrite.ir import Op, Value, compatible, is_visible
+from rewrite.ir import UNPACK, Op, Value, VectorType, compatible, is_visible
 from rewrite.patterns import guard
+from rewrite.patterns.rule import Rule
 
 Pairs = Sequence[tuple[Value, Value]]
+Replacement = tuple[Pairs, Sequence[Op]]  # each old value with its new one, and the ops that go
+
+_COPY_HINT = "; b.rebuild(root) makes a copy of the root"
 
 
 class BrokenContract(Exception):
@@ -15,21 +19,27 @@ class BrokenContract(Exception):
 
 
 def judge(
-    outcome: Any, roots: Sequence[Op], last: Op, edited: list[Op], memory: Memory
-) -> Pairs | Obstacle:
+    rule: Rule, outcome: Any, roots: Sequence[Op], last: Op, edited: list[Op], memory: Memory
+) -> Replacement | Obstacle:
     """Pair each result of the roots with its replacement; `edited` are the rule's new ops."""
     for op in edited:
         for value in op.operands:
             if value is not None and not is_visible(value, op):
-                raise BrokenContract(f"made a {op.short_name} that reads a value not yet defined")
+                hint = _COPY_HINT * (value.owner in roots)
+                raise BrokenContract(
+                    f"made a {op.short_name} that reads a value not yet defined{hint}"
+                )
+    leaving = roots
     pairs = None if memory.has_writers else _routine_pairs(outcome, roots, last, edited, memory)
     if pairs is None:
-        pairs = _pair_up(outcome, roots)
-        if not (verdict := _is_safe(pairs, roots, last, edited, memory)):
+        pairs = _pair_up(outcome, roots, rule.result_indices)
+        leaving = [*dict.fromkeys(old.op for old, _ in pairs if old.op and old.op not in roots)]
+        leaving += roots
+        if not (verdict := _is_safe(pairs, leaving, last, edited, memory)):
             return verdict
-    if len(roots) > 1 and not (verdict := guard.place_for_all(edited, roots, last)):
+    if len(roots) > 1 and not (verdict := guard.place_for_all(edited, leaving, last)):
         return verdict
-    return pairs
+    return pairs, leaving
 
 
 def _routine_pairs(
@@ -59,45 +69,69 @@ def _routine_pairs(
 
 
 def _is_safe(
-    pairs: Pairs, roots: Sequence[Op], last: Op, edited: list[Op], memory: Memory
+    pairs: Pairs, leaving: Sequence[Op], last: Op, edited: list[Op], memory: Memory
 ) -> Verdict:
     for _, new in pairs:
-        if not is_visible(new, last) or new.owner in roots:
-            raise BrokenContract("returned a value that is not defined before the op it replaces")
+        if not is_visible(new, last) or new.owner in leaving:
+            hint = _COPY_HINT * (new.owner in leaving)
+            raise BrokenContract(
+                f"returned a value that is not defined before the op it replaces{hint}"
+            )
     fresh, replaced = set(edited), dict(pairs)
-    for root in roots:
-        if not memory.is_plain(root) and not (verdict := guard.can_replace(root, fresh, memory)):
+    for op in leaving:
+        if not memory.is_plain(op) and not (verdict := guard.can_replace(op, fresh, memory)):
             return verdict
-        for result in root.results:
-            if result.use_count and result not in replaced:
-                return Obstacle("{value} is in use, and has no replacement", root, result)
+        for result in op.results:
+            if result.use_count and result not in replaced and not _is_unpacked(result, leaving):
+                return Obstacle("{value} is in use, and has no replacement", op, result)
     taken = set()
     for old, new in pairs:
-        assert old.op is not None
+        root = _root_of(old, leaving)
         is_new = new.owner in fresh and new not in taken
         taken.add(new)
-        if not (verdict := guard.can_substitute(old, new, old.op, is_new, memory)):
+        if not (verdict := guard.can_substitute(old, new, root, is_new, memory)):
             return verdict
     return True
 
 
-def _pair_up(outcome: Any, roots: Sequence[Op]) -> list[tuple[Value, Value]]:
+def _is_unpacked(value: Value, leaving: Sequence[Op]) -> bool:
+    return all(user.name == UNPACK and user in leaving for user in value.users)
+
+
+def _root_of(old: Value, leaving: Sequence[Op]) -> Op:
+    """The op that computes `old`, which may be a member of its list."""
+    assert old.op is not None
+    packer = old.op.operand(0).op if old.op.name == UNPACK else None
+    return packer if packer is not None and packer in leaving else old.op
+
+
+def _pair_up(outcome: Any, roots: Sequence[Op], indices: Sequence[int]) -> Pairs:
     if len(roots) == 1:
         outcome = (outcome,)
     elif not isinstance(outcome, tuple | list) or len(outcome) != len(roots):
         raise BrokenContract(f"must return a replacement for each of its {len(roots)} patterns")
-    pairs = []
-    for part, root in zip(outcome, roots, strict=True):
-        news = part.results if isinstance(part, Op) else part
-        news = news if isinstance(news, tuple | list) else (news,)
-        if len(news) > len(root.results):
-            raise BrokenContract(f"returned {len(news)} values for {len(root.results)} results")
-        for old, new in zip(root.results, news, strict=False):
-            if isinstance(new, Value) and compatible(old.type, new.type):
-                pairs.append((old, new))
-            elif isinstance(new, Value):
-                raise BrokenContract(f"replaced a result of type {old.type} with one of {new.type}")
-            elif new is not None:
-                kind = type(new).__name__
-                raise BrokenContract(f"returned a {kind}, not a value; b.constant makes one")
+    pairs: list[tuple[Value, Value]] = []
+    for part, root, index in zip(outcome, roots, indices, strict=True):
+        news: Any = part.results if isinstance(part, Op) else part
+        news = news if isinstance(news, tuple | list) else (*[None] * index, news)
+        for olds in _results_meant(root, news):
+            if len(news) > len(olds):
+                raise BrokenContract(f"returned {len(news)} values for {len(olds)} results")
+            pairs += [pair for pair in zip(olds, news, strict=False) if _is_replacement(*pair)]
     return pairs
+
+
+def _results_meant(root: Op, news: Sequence[Any]) -> list[Sequence[Value]]:
+    """The root's results; or, given members for a list, those of each op that unpacks it."""
+    gives_list = len(root.results) == 1 and isinstance(root.result.type, VectorType)
+    if gives_list and not any(isinstance(getattr(new, "type", None), VectorType) for new in news):
+        return [user.results for user in root.result.users if user.name == UNPACK]
+    return [root.results]
+
+
+def _is_replacement(old: Value, new: Any) -> bool:
+    if isinstance(new, Value) and not compatible(old.type, new.type):
+        raise BrokenContract(f"replaced a result of type {old.type} with one of {new.type}")
+    if new is not None and not isinstance(new, Value):
+        raise BrokenContract(f"returned a {type(new).__name__}, not a value; b.constant makes one")
+    return new is not None

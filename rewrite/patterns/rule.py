@@ -22,6 +22,7 @@ class Rule:
         self.location = location_of(function)
         self.parameters = self._read_parameters()
         self.options = options_of(function)
+        self.result_indices = tuple(map(_result_index, patterns))
         self.__doc__ = function.__doc__
 
     def _read_parameters(self) -> tuple[str, ...]:
@@ -47,7 +48,7 @@ def rule(*patterns: Pattern, example: str | Sequence[str] = ()) -> Callable[[Any
     """Make a rule of a function, which gets a builder and then, by name, what the patterns bind.
 
     A parameter `root` gets the outermost op, and keyword-only parameters are options. The function
-    returns what replaces the root's results: a value, one for each result (None where unused), or
+    returns what replaces the root: a value, one for each result or list member (None if unused), or
     an op. It may instead edit the program itself and return True, or return `b.decline(reason)`;
     after a refusal or an exception, all that it did is undone.
 
@@ -59,7 +60,7 @@ def rule(*patterns: Pattern, example: str | Sequence[str] = ()) -> Callable[[Any
     for pattern in patterns:
         root_names(pattern)
     connected_order(patterns, 0)
-    examples = [example] if isinstance(example, str) else example
+    examples = [example] if isinstance(example, str) else example or ()
     return lambda function: Rule(patterns, function, examples)
 
 
@@ -70,6 +71,16 @@ def root_names(pattern: Pattern) -> list[str | None]:
     if isinstance(pattern, OpPattern) or (isinstance(pattern, Chain) and pattern.at_least > 0):
         return [*sorted(pattern.op_names)] or [None]
     raise PatternError(f"the outermost part of a pattern must be an op, but may be {pattern}")
+
+
+def _result_index(pattern: Pattern) -> int:
+    """Which result of the root a lone returned value replaces."""
+    if not isinstance(pattern, OneOf):
+        return pattern.index if isinstance(pattern, OpPattern) else 0
+    indices = set(map(_result_index, pattern.alternatives))
+    if len(indices) > 1:
+        raise PatternError(f"the alternatives of {pattern} match different results; use two rules")
+    return indices.pop()
 
 
 def anchors(pattern: Pattern) -> list[object]:

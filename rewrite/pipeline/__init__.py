@@ -4,7 +4,7 @@ from rewrite.pipeline.blame import WrongRewriteError
 from rewrite.pipeline.checked import run_checked
 from rewrite.pipeline.explain import Explainer, PrintAfter
 from rewrite.pipeline.passes import Pass, PassContext, program_pass, repeat, rule_pass
-from rewrite.pipeline.registry import PassLike, Registry
+from rewrite.pipeline.registry import PassLike, Registry, load_plugin
 from rewrite.pipeline.report import PassReport, Report
 from rewrite.pipeline.runner import VerifyEach, run_passes
 
@@ -19,6 +19,7 @@ __all__ = [
     "Report",
     "VerifyEach",
     "WrongRewriteError",
+    "load_plugin",
     "program_pass",
     "repeat",
     "rule_pass",

@@ -24,12 +24,16 @@ class Explainer(Observer):
     def __init__(self, rule: Rule, limit: int = 5) -> None:
         self.rule, self.limit = rule, limit
         self.rewrites = 0
+        self._has_matched = False
         self._tried: set[Op] = set()
         self._nearest: dict[Op, _Told] = {}
         self._names: tuple[int, Names] | None = None
 
     def explains(self, rule: Rule) -> bool:
         return rule is self.rule
+
+    def before_rewrite(self, rule: Rule, matched: object) -> None:
+        self._has_matched |= rule is self.rule
 
     def after_rewrite(self, rule: Rule, changed: object, results: object) -> None:
         self.rewrites += rule is self.rule
@@ -59,7 +63,7 @@ class Explainer(Observer):
     def __str__(self) -> str:
         rule = self.rule
         head = f"{rule.name} ({rule.location}): {self.rewrites} rewrites, {len(self._tried)} misses"
-        if not self._tried and not self.rewrites:
+        if not self._tried and not self._has_matched:
             roots = dict.fromkeys(n or "op" for p in rule.patterns for n in root_names(p))
             return f"{head}\n  it was never tried: when it ran, there was no {' or '.join(roots)}"
         nearest = sorted(self._nearest.values(), key=lambda told: -told.progress)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import inspect
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,10 +52,7 @@ class Pass:
                     or f"; it has {', '.join(self.options) or 'none'}"
                 )
                 raise UsageError(f"pass {self.name} has no option {name!r}{hint}")
-            kind = type(self.options[name])
-            accepted = (int, float) if kind is float else (kind,)
-            if kind in (bool, int, float, str) and type(value) not in accepted:
-                raise UsageError(f"{self.name}.{name} takes a {kind.__name__}, not {value!r}")
+            options[name] = _like(self.options[name], value, f"{self.name}.{name}")
         return dataclasses.replace(self, options={**self.options, **options})
 
     def walk(self) -> Iterator[Pass]:
@@ -71,6 +68,19 @@ class Pass:
 
     def __repr__(self) -> str:
         return f"<Pass {self.name}>"
+
+
+def _like(default: Any, value: Any, title: str) -> Any:
+    """An option's value, in the type of its default. A list may be written with commas."""
+    kind = type(default)
+    if kind in (tuple, list, set, frozenset):
+        members = value.split(",") if isinstance(value, str) else value
+        return kind(members if isinstance(members, Iterable) else [members])
+    accepted = (int, float) if kind is float else (kind,)
+    if kind in (bool, int, float, str) and type(value) not in accepted:
+        wanted = "true or false" if kind is bool else f"a {kind.__name__}"
+        raise UsageError(f"{title} takes {wanted}, not {value!r}")
+    return value
 
 
 def rule_pass(name: str, *rules: Rule, summary: str = "") -> Pass:

@@ -31,7 +31,7 @@ def run_passes(
     with paused_collector(age=True):
         settle_types(program)
         for each in passes:
-            runner.run(each, 1)
+            runner.run_alone(each)
     report.ops_after, report.weight_bytes_after = program.op_count, weight_bytes(program)
     report.seconds = perf_counter() - start
     return report
@@ -52,6 +52,17 @@ class _Runner:
         self.program, self.strict, self.observers = program, strict, observers
         self.report = Report()
         self.analysed_revision = -1
+
+    def run_alone(self, current: Pass) -> None:
+        """Around writes and regions a guard looks beyond its pattern, so rules run until idle."""
+        for round in range(1, _MOST_ROUNDS + 1):
+            revision = self.program.revision
+            self.run(current, round)
+            if not current.rules or self.program.revision == revision:
+                return
+            memory = Memory.of(self.program)
+            if not (memory.has_writers or memory.has_regions):
+                return
 
     def run(self, current: Pass, round: int) -> None:
         if current.passes:

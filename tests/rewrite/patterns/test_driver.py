@@ -68,6 +68,55 @@ def test_a_used_result_without_a_replacement_keeps_the_op():
     assert_unchanged(largest, X + "%v, %i = topk(%x, k=1)\nfetch(%v, %i)", because="%i is in use")
 
 
+def test_a_lone_value_replaces_the_result_that_the_pattern_picked():
+    place = rule(op("topk", x, 1).result(1))(lambda b, x: b.argmax(x, -1, keepdims=True))
+    assert_rewrites(place, X + "%v, %i = topk(%x, k=1)\nfetch(%i)")
+    assert_unchanged(place, X + "%v, %i = topk(%x, k=1)\nfetch(%v, %i)", because="%v is in use")
+
+
+@rule(op("split_with_num", x, 0, num=2))
+def slice_halves(b, x):
+    return x[:1], x[1:]
+
+
+def test_a_list_is_replaced_member_by_member():
+    halves = X + "%a, %b = split_with_num(%x, axis=0, num=2)\n"
+    program = assert_rewrites(slice_halves, halves + "fetch(%b, %a)")
+    assert not any("split" in each.name for each in program.walk())
+    second = rule(op("split_with_num", x, 0, num=2).result(1))(lambda b, x: x[1:])
+    assert_rewrites(second, halves + "fetch(%b)")
+    assert_unchanged(second, halves + "fetch(%a, %b)", because="%a is in use")
+
+
+def test_a_list_that_is_read_whole_stays():
+    whole = "%list = split_with_num(%x, axis=0, num=2)\n%y = concat(%list, axis=1)\nfetch(%y)"
+    assert_unchanged(slice_halves, X + whole, because="%list is in use")
+
+
+def test_a_member_is_not_replaced_by_what_is_written_before_the_list_is_unpacked():
+    alone = rule(op("split_with_num", x, 0, num=1))(lambda b, x: [x])
+    text = X + "%list = split_with_num(%x, axis=0, num=1)\n{}\n%a = builtin.split(%list)\nfetch(%a)"
+    assert_rewrites(alone, text.format(""))
+    assert_unchanged(alone, text.format("%w = exp_(%x)"), because="exp_ writes %x")
+
+
+def test_a_forgotten_return_is_pointed_out():
+    def forgetful(b, x):
+        b.relu(x)
+
+    assert_unchanged(rule(op("relu", x))(forgetful), TWO_RELUS, because="`return` missing")
+
+
+def test_a_forgotten_parameter_is_pointed_out():
+    with pytest.raises(RuleError, match="x is the pattern here"):
+        run(parse(TWO_RELUS), rule(op("relu", x))(lambda b: -x))
+
+
+def test_a_rule_that_declines_and_goes_on_is_an_error():
+    with pytest.raises(RuleError, match="but went on"):
+        run(parse(TWO_RELUS), rule(op("relu", x))(lambda b, x: b.decline("no") or b.abs(x)))
+
+
 def test_several_roots_are_replaced_before_the_first_reader():
     assert_rewrites(
         share_abs,

@@ -58,6 +58,12 @@ def test_skip(optimize, name):
     assert "assign" in ops_left()
 
 
+def test_a_plugin_that_makes_nothing_gets_a_warning(optimize, tmp_path):
+    (tmp_path / "idle.py").write_text("def one_relu(b, x): pass")
+    assert "is a @rule missing" in optimize("--plugin", "idle.py").stderr
+    assert optimize("--plugin", "mine.py").stderr == ""
+
+
 def test_an_option_and_its_explanation(optimize):
     result = optimize(
         "--plugin", "mine.py", "--option", "mine.enabled=false", "--explain", "one_relu"

@@ -44,7 +44,7 @@ def test_options_reach_the_rule_and_are_checked():
     assert not passes.optimize(parse(PROGRAM), [merging.with_options(enabled=False)]).rewrites
     with pytest.raises(UsageError, match="did you mean 'enabled'"):
         merging.with_options(enable=False)
-    with pytest.raises(UsageError, match="takes a bool"):
+    with pytest.raises(UsageError, match="takes true or false"):
         merging.with_options(enabled="no")
 
 
@@ -108,3 +108,9 @@ def test_explain_puts_the_nearest_miss_first():
         "at op 3: stopped at tanh(x): %far comes from exp, not from tanh",
         "at op 1: stopped at relu(tanh(x)): %x comes from data, not from relu",
     ]
+
+
+@pytest.mark.parametrize("given", ["sin,cos", ["sin", "cos"]])
+def test_a_list_option_takes_the_type_of_its_default(given):
+    listing = program_pass("listing")(lambda program, *, only=(): None)
+    assert listing.with_options(only=given).options == {"only": ("sin", "cos")}
