@@ -9,7 +9,6 @@ from rewrite import Block, Builder, Op, op, rule, rule_pass
 from rewrite.analysis import Obstacle
 from rewrite.analysis.safety import writer_inside
 from rewrite.builder import inline_block
-from rewrite.builder.ordering import has_fence
 from rewrite.ir import IF
 
 
@@ -73,8 +72,6 @@ def inline_decided_if(b: Builder, root: Op) -> Any:
 
 def _inline(b: Builder, branch: Op, block: Block) -> Any:
     (dropped,) = (other for other in branch.blocks if other is not block)
-    if has_fence(dropped):
-        return b.decline("the branch is there to keep the uses of an array in order")
     if not (verdict := can_drop_block(dropped)):
         return b.decline(verdict)
     with b.at(block.terminator or block):

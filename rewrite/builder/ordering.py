@@ -32,19 +32,11 @@ def fence_array(array: Value, where: Op | Block) -> None:
     Paddle has no write that leaves an array as it is, so this one is in a branch never taken.
     """
     b = CoreBuilder(array.program, where)
-    never = b.emit("full", shape=[1], value=False, dtype="bool").result
+    # No constant: that `if` would be inlined here, and paddle.inference fails on it.
+    length = b.emit("array_length", b.emit("create_array", dtype="int64").result).result
+    zero = b.emit("full", shape=[1], value=0, dtype="int64").result
+    never = b.emit("less_than", length, zero).result
     branch = b.create(IF, [never], {}, [], [[Block()], [Block()]])
     with b.at(branch.blocks[0]):
-        first = b.emit("full", shape=[1], value=0, dtype="int64").result
-        element = b.create("array_read", [array, first], {}, [TensorType(array.dtype, array.shape)])
-        b.create("array_write_", [array, element.result, first], {}, [array.type])
-
-
-def has_fence(block: Block) -> bool:
-    """Whether the block writes an element of an array back to where it has read it."""
-    return any(
-        (read := op.operand(1).op) is not None
-        and (read.name, read.operands) == ("pd_op.array_read", op.operands[::2])
-        for op in block.ops
-        if op.name == "pd_op.array_write_"
-    )
+        element = b.create("array_read", [array, zero], {}, [TensorType(array.dtype, array.shape)])
+        b.create("array_write_", [array, element.result, zero], {}, [array.type])
