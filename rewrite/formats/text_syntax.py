@@ -103,6 +103,8 @@ class Parser:
             self._expect("=")
         offset, quoted = self.token.offset, self.token.kind == "string"
         statement = Statement(results, self._word("an op"), quoted, offset)
+        if self.token.text == "=" and not results:
+            raise TextError("the name of a result starts with %", offset)
         self._expect("(")
         self._listed(lambda: self._argument(statement.keywords, statement.operands), ")")
         if self._accept(":"):
@@ -201,6 +203,8 @@ class Parser:
         if token.text == "opaque":
             return self._call(token, depth, lambda text: _from_json(text, Codec.read_attribute)[0])
         hint = f"; a value is written %{token.text}, and a string in quotes"
+        if self.token.text == "(":
+            hint = "; ops do not nest, so name the result of each"
         raise TextError(
             f"expected a value, found {token}{hint if token.kind == 'word' else ''}", token.offset
         )

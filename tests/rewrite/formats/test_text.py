@@ -145,6 +145,8 @@ def test_a_text_without_the_large_weights_cannot_pass_for_the_original(exact, tm
         ("%y = transpose(%x)", 6, "needs its attribute perm"),
         ("%y = transpose(%x, perm=1)", 20, "takes a list"),
         ('%y = cast(%x, dtype="flaot32")', 15, "did you mean 'float32'?"),
+        ("y = relu(%x)", 1, "starts with %"),
+        ("%y = relu(relu(%x))", 11, "ops do not nest"),
         ("%y = relu(%xx)", 11, "did you mean '%x'?"),
         ("%y = relu(x)", 11, "a value is written %x"),
         ("%y = relu(%x, %x)", 15, "takes 1 operands, not 2"),
