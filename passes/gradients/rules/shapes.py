@@ -92,7 +92,7 @@ def affine_grid(b: Builder, grad: Value, align_corners: bool) -> Value:
     rank = grad.rank - 2
     identity = b.unsqueeze(b.tril(b.triu(zeros(b, [rank, rank + 1], grad.dtype) + 1)), [0])
     sizes = b.shape64(grad)
-    shape = [1, 1, *(sizes[axis] for axis in range(1, rank + 1))]
+    shape: list[int | Value] = [1, 1, *(sizes[axis] for axis in range(1, rank + 1))]
     points = b.reshape(b.affine_grid(identity, shape, align_corners=align_corners), [-1, rank])
     points = b.concat([points, zeros_like(b, points[:, :1]) + 1], 1)
     return b.matmul(b.flatten(grad, start_axis=1, stop_axis=rank), points, transpose_x=True)

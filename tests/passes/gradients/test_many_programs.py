@@ -7,15 +7,17 @@ import pytest
 
 import rewrite
 from rewrite.errors import RefusedError
-from tests.support.corpus import cases, input_sets
+from tests.support.corpus import CORPUS, cases, input_sets, needs_corpus
 from tests.support.gradients import (
     HAS_PADDLE,
     assert_gradients,
+    differentiated,
     feeds_in_float64,
     in_float64,
     is_real,
     with_loss,
 )
+from tests.support.oracle import assert_close
 from tests.support.random_programs import random_program
 from tests.support.random_programs_checks import Original, paddle_traps
 
@@ -59,3 +61,14 @@ def test_a_saved_program_agrees_with_finite_differences(folder):
             assert_gradients(program, *feed_sets)
     else:
         assert_gradients(program, *feed_sets)
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", [name for name in REFUSED if name.startswith("backward")])
+def test_the_gradients_are_those_that_paddle_saved(name):
+    folder = CORPUS / "control_flow" / name
+    program = rewrite.load(folder)
+    names = [name for name, value in program.inputs.items() if is_real(value)]
+    result = differentiated(program, names)
+    for feeds, expected in input_sets(folder):
+        assert_close(rewrite.evaluate(result, feeds)[len(expected) :], expected[-len(names) :])
