@@ -49,8 +49,8 @@ def may_fail(op: Op) -> bool:
         return True
     if op.name == "pd_op.matmul":
         return not _always_multiply(op)
-    if op.name in _SUCCEED_ON_ANY_BATCH:
-        shapes[0] = shapes[0][_has_batch_axis(op) :]
+    if op.name in _SUCCEED_ON_ANY_BATCH and len(shapes[0]) > 1:
+        shapes[0] = shapes[0][1:]
     if op.name in _SUCCEED_ON_KNOWN_SIZES | _SUCCEED_ON_ANY_BATCH:
         return any(size <= 0 for shape in shapes for size in shape)
     if not definition.elementwise:
@@ -85,8 +85,3 @@ def _always_multiply(matmul: Op) -> bool:
     inner_x = x.shape[-2 if matmul.attrs.get("transpose_x") and x.rank > 1 else -1]
     inner_y = y.shape[-1 if matmul.attrs.get("transpose_y") or y.rank == 1 else -2]
     return inner_x == inner_y > 0 and _always_broadcast([x, y], skipped=2)
-
-
-def _has_batch_axis(op: Op) -> bool:
-    rank = op.operand(0).rank
-    return rank > 1 and op.attrs.get("begin_norm_axis", 1) not in (0, -rank)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import passes
 import rewrite
 from passes.control_flow import construct_if
 from rewrite.testing import assert_rewrites, assert_unchanged
@@ -43,6 +44,58 @@ def test_a_reader_before_the_select_does_not_keep_it_apart():
 def test_a_select_by_a_number_stays():
     lines = '%mask = cast(%n, dtype="int32"); %s = sin(%x); %y = select_input(%mask, %s, %x)'
     assert_unchanged(construct_if, text(lines, "fetch(%y)"))
+
+
+@pytest.mark.parametrize("written", ["%u = logical_not_(%c)", "%u = scale_(%mask, scale=0.0)"])
+def test_a_select_whose_mask_is_stale_stays(written):
+    mask, select = '%mask = cast(%c, dtype="int32")', "%y = select_input(%mask, %t, %x); fetch(%y)"
+    assert_unchanged(construct_if, text(START, mask, written, select), because="writes")
+
+
+def test_a_select_of_three_stays():
+    select = '%mask = cast(%p, dtype="int32"); %y = select_input(%mask, %x, %x, %x); fetch(%y)'
+    assert_unchanged(construct_if, text(select), because="two tensors")
+
+
+@pytest.mark.parametrize(
+    ("yes", "fake", "declared"),
+    [
+        ("sum(%x, axis=[0])", "full(value=0.0) : f32[3]", "f32[-1]"),
+        ("sum(%x)", "full(value=0.0) : f32[]", "f32[-1]"),
+    ],
+)
+def test_a_select_between_two_ranks_goes(yes, fake, declared):
+    before = text(
+        branch("%yes", "%p", f"%a = {yes}; yield(%a)", f"%f = {fake}; yield(%f)"),
+        "%not = logical_not(%p)",
+        branch("%no", "%not", "%b = sin(%x); yield(%b)", ZEROS),
+        '%mask = cast(%p, dtype="int32")',
+        f"%y = select_input(%mask, %no, %yes) : {declared}; fetch(%y)",
+    )
+    program = assert_rewrites(construct_if, before)
+    assert names(program.block)[4:] == ["if", "fetch"]
+    assert not program.outputs[0].trusted
+
+
+def writing_ifs(rows):
+    """What a translated `cond` without results looks like: it writes an outer value."""
+    yes = "%a = sin(%x); %u = assign_out_(%a, %t); yield(%u)"
+    no = "%b = cos(%rows); %v = assign_out_(%b, %first); yield(%v)"
+    return text(
+        f'%rows = data(name="rows") : f32[{rows},3]; %t = relu(%x)',
+        branch("%first", "%p", yes, "yield(%t)"),
+        "%not = logical_not(%p)",
+        branch("%second", "%not", no, "yield(%first)"),
+        "%y = tanh(%second); %z = exp(%t); fetch(%y, %z)",
+    )
+
+
+def test_one_sided_ifs_that_write_one_value_become_one():
+    assert len(find(assert_rewrites(construct_if, writing_ifs(2)), "if")) == 1
+
+
+def test_they_do_not_if_a_write_may_change_the_shape_under_one_name():
+    assert_unchanged(construct_if, writing_ifs(-1), because="assign_out_ writes %first")
 
 
 def test_the_second_if_reads_what_the_first_yields():
@@ -148,6 +201,32 @@ def test_a_smaller_side_is_still_broadcast(rows):
     x, y = np.ones((2 if rows > 0 else 5, 3), "float32"), np.ones((2, 3), "float32")
     feeds = {"x": x, "y": y, "p": np.array([True])}
     assert_close(rewrite.evaluate(after, feeds), [2 * x])
+
+
+def test_where_sees_that_two_chains_keep_a_dynamic_batch():
+    def attention(b, x):
+        return b.matmul(b.softmax(b.matmul(product(b, x), x, transpose_y=True)), x)
+
+    def rotated(b, x, y):
+        return b.concat([product(b, x)[:, 1:], x[:, :1]], 1)
+
+    program = assert_rewrites(construct_if, where(attention, rotated, rows=(-1, 2)))
+    assert all(op.parent for op in find(program, "matmul"))
+    assert not find(program, "expand")
+
+
+def test_a_size_is_not_read_from_a_value_that_a_loop_has_freed():
+    def freed(b, x):
+        side = product(b, x)
+        zero = b.full(shape=[1], value=0, dtype="int64")
+        b.output(b.while_loop(lambda i, v: i < 1, lambda i, v: (i + 1, v * 2), [zero, x])[1])
+        return side
+
+    program = where(freed, lambda b, x, y: b.sum(product(b, y), axis=[0]), rows=(-1, 2))
+    (x,) = (op.result for op in find(program, "data") if op.attrs["name"] == "x")
+    readers = len(x.users)
+    passes.optimize(program, [construct_if])
+    assert len(x.users) == readers
 
 
 def test_sides_that_may_broadcast_each_other_are_both_needed():

@@ -5,6 +5,7 @@ from passes.control_flow import (
     drop_unread_stacks,
     drop_unused_results,
     hoist_invariants,
+    inline_known_branches,
     optimize_update,
 )
 from rewrite import parse
@@ -83,6 +84,8 @@ DYNAMIC = """
     %any = data(name="any") : f32[2,-1]
     %m = data(name="m") : f32[3,3]
     %k = data(name="k") : i64[1]
+    %gain = data(name="gain") : f32[3]
+    %gain0 = data(name="gain0") : f32[1]
 """
 
 
@@ -98,6 +101,17 @@ DYNAMIC = """
         ("%w = gather(%x, %k, axis=0)", False),
         ('%d = floor_divide(%n, %k); %w = cast(%d, dtype="float32")', False),
         ("%w = divide(%x, %t)", True),
+        ("%e = matmul(%rows, %m); %w = add(%e, %rows)", True),
+        ("%w = softmax(%rows)", True),
+        ("%w = max(%rows, axis=[0])", False),
+        ("%w, %mean, %var = layer_norm(%rows, %gain, %gain, begin_norm_axis=1)", True),
+        ("%w, %mean, %var = layer_norm(%any, %gain, %gain, begin_norm_axis=1)", False),
+        ("%w = clip(%x, %gain0, %gain0)", False),
+        (branch("%w", "%p", "%e = exp(%x); yield(%e)", "%f = sin(%x); yield(%f)"), True),
+        (
+            branch("%w", "%p", "%e = add(%rows, %other); yield(%e)", "%f = sin(%x); yield(%f)"),
+            False,
+        ),
     ],
 )
 def test_only_what_cannot_fail_leaves_a_loop_that_may_not_run(work, is_safe):
@@ -113,8 +127,10 @@ def test_only_what_cannot_fail_leaves_a_loop_that_may_not_run(work, is_safe):
         "%w = exp(%t); %u = sin_(%w)",
         "%w = uniform(shape=[2,3], min=0.0, max=1.0)",
         "%w = exp(%t); " + loop("%r", "%w", "%v", "%o = sin(%v)", "%o", tag="2"),
+        branch("%w", "%p", "%e = exp(%a); yield(%e)", "%f = sin(%x); yield(%f)"),
+        branch("%w", "%p", "%e = exp(%x); yield(%e)", "yield(%t)"),
     ],
-    ids=["operand written", "result written", "random", "freed by an inner loop"],
+    ids=["operand written", "result written", "random", "freed", "captures", "lends"],
 )
 def test_what_only_looks_invariant(work):
     assert not hoisted(work)
@@ -150,3 +166,21 @@ def test_a_stack_that_nobody_reads_goes():
 def test_a_stack_that_is_read_stays(reader):
     program = text(STACK, STARTS, PUSHING, reader, "fetch(%y, %r)")
     assert_unchanged(drop_unread_stacks, program, because="the stack is read")
+
+
+@pytest.mark.parametrize(
+    ("dropping", "region"),
+    [
+        (
+            drop_unentered_loops,
+            loop("%y", "%s", "%a", "tuple_push(%inlet, %t)", "%a", first="%never"),
+        ),
+        (inline_known_branches, branch("", "%never", "tuple_push(%inlet, %t); yield()", "yield()")),
+    ],
+    ids=["while", "if"],
+)
+def test_the_push_of_a_stack_that_is_read_stays_though_it_never_runs(dropping, region):
+    start = text(STACK, STARTS, NEVER, region, "")
+    read = "%r = has_elements(%stack)\nfetch(%r)"
+    assert_unchanged(dropping, start + read, because="read elsewhere")
+    assert not find(assert_rewrites(dropping, start + "fetch(%t)"), "tuple_push")
