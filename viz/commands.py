@@ -1,15 +1,18 @@
 """`pirw draw`."""
 
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from rewrite.cli import PATH, about, plugins, say
-from rewrite.errors import UsageError
-from rewrite.formats import load
-from viz.files import draw_file, write_panels
+from rewrite.cli import PATH, about, plugins, say, say_error
+from rewrite.errors import FormatError, PirwError, UsageError
+from rewrite.formats import find_program, load, scan_tree
+from viz.files import FORMATS, draw_file, write_panels
 from viz.render import TIME_LIMIT
+from viz.trees import draw_tree
 from viz.views import View
 
 
@@ -21,7 +24,10 @@ from viz.views import View
     metavar="OUT",
     type=PATH,
     required=True,
-    help="A .svg, .png, .pdf, .dot or .html file.",
+    help="A .svg, .png, .pdf, .dot or .html file; for a folder tree, a folder.",
+)
+@click.option(
+    "--format", type=click.Choice(FORMATS), help="Of the pictures in a folder.  [default: svg]"
 )
 @click.option(
     "--depth",
@@ -52,6 +58,7 @@ from viz.views import View
 def draw(
     source: Path | None,
     output: Path,
+    format: str | None,
     diff: Path | None,
     rule: str | None,
     plugins: tuple[Path, ...],
@@ -60,16 +67,24 @@ def draw(
 ) -> None:
     """Draw a program, its view hazards, what a rewrite changed, or why a rule misses.
 
+    With a folder as the output, every program under IN is drawn into a mirrored tree.
+
     \b
     Examples:
       pirw draw model/inference.json -o model.html
       pirw draw model/inference.json --around %120 --radius 2 -o part.svg
       pirw draw model/inference.json --diff fast/inference.json -o diff.svg
       pirw draw model/inference.json --rule my_rule --plugin my_rules.py -o miss.svg
+      pirw draw zoo/ -o pictures/ --format html
     """
     if chosen["radius"] is not None and chosen["around"] is None:
         raise UsageError("--radius needs --around")
     view = View(**{name: value for name, value in chosen.items() if value is not None})
+    if source and source.is_dir() and rule is None and _names_a_folder(output):
+        _report(draw_tree(source, output, format or "svg", view, diff, time_limit))
+        return
+    if format is not None:
+        raise UsageError("--format is for a folder tree; the name of a file gives its format")
     if rule is not None:
         if diff is not None or view != View():
             raise UsageError("--rule chooses what is drawn, so it takes no other such option")
@@ -77,8 +92,36 @@ def draw(
     elif source is None:
         raise UsageError("name a program to draw, or a rule with --rule")
     else:
+        _refuse_tree(source)
         draw_file(source, output, view, other=diff, time_limit=time_limit)
     say(f"wrote {output}")
+
+
+def _names_a_folder(path: Path) -> bool:
+    return path.is_dir() or not path.suffix[1:].isalpha()  # "v1.2" is a folder, "a.jpg" is not
+
+
+def _refuse_tree(source: Path) -> None:
+    try:
+        find_program(source)
+    except FormatError:
+        if not source.is_dir():
+            raise
+        example = scan_tree(source).programs[0]
+        advice = f"give a folder as the output, or name one program, such as {example}"
+        raise UsageError(f"it is a folder tree; {advice}", source) from None
+
+
+def _report(outcomes: Iterable[Path | PirwError]) -> None:
+    has_failed = False
+    for outcome in outcomes:
+        if isinstance(outcome, PirwError):
+            has_failed = True
+            say_error(outcome)
+        else:
+            say(f"wrote {outcome}")
+    if has_failed:
+        sys.exit(1)
 
 
 def _draw_rule(

@@ -25,12 +25,12 @@ FAMILIES = {
     "network": Family(
         "#b5d1ee",
         "convolution correlation linalg normalization pooling recurrent interpolation sampling "
-        "detection images",
+        "detection images proposals losses",
     ),
     "math": Family(
         "#f5e9b0",
         "activations arithmetic elementwise transcendental logic reductions sorting gradients "
-        "derivatives",
+        "derivatives statistics signals",
     ),
     "shape and index": Family(
         "#b2e2d4",

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rewrite.analysis import Memory, settle_types
 from rewrite.errors import UsageError, suggestion
 from rewrite.ir import Names, Op, Program
 from viz.levels import NEVER_COLLAPSED, READABLE, collapse
@@ -29,6 +30,9 @@ def program_panels(program: Program, view: View, other: Program | None = None) -
     """One picture, or with `other` two that are marked where they differ."""
     if min(view.depth or 0, view.radius) < 0:
         raise UsageError("the depth and the radius cannot be negative")
+    if view.hazards and other is None and Memory.of(program).has_writers:
+        program = program.clone()
+        settle_types(program)  # as `pirw check` does: a size may hold for a first iteration only
     if other is None:
         return [_Panel(program, view).finish()]
     if view.hazards:

@@ -45,6 +45,33 @@ def test_a_folder_without_weights_is_drawn(pirw, saved, tmp_path):
     assert "matmul" in read_svg((tmp_path / "a.svg").read_bytes()).titles
 
 
+def test_a_tree_is_mirrored_and_a_damaged_program_fails_alone(pirw, saved, tmp_path):
+    damaged = saved(SAMPLE, "zoo/a")
+    damaged.write_bytes(damaged.read_bytes()[:200])
+    saved(SAMPLE, "zoo/b/v1")
+    result = pirw("draw", tmp_path / "zoo", "-o", tmp_path / "pics", "--format", "html")
+    assert result.exit_code == 1
+    assert result.stderr.startswith(f"{damaged}: error:")
+    assert list((tmp_path / "pics").rglob("*.*")) == [tmp_path / "pics/b/v1/inference.html"]
+
+
+def test_two_trees_are_compared_by_name(pirw, saved, tmp_path):
+    for name, changed in (("a", SAMPLE), ("b", SAMPLE.replace("scale=0.5", "scale=2"))):
+        saved(SAMPLE, f"zoo/{name}")
+        saved(changed, f"fast/{name}")
+    result = pirw("draw", tmp_path / "zoo", "--diff", tmp_path / "fast", "-o", tmp_path / "pics")
+    assert result.exit_code == 0
+    pictures = [(tmp_path / f"pics/{name}/inference.svg").read_bytes() for name in "ab"]
+    assert ["~ scale" in read_svg(picture).titles for picture in pictures] == [False, True]
+
+
+def test_a_tree_does_not_fit_in_one_picture(pirw, saved, tmp_path):
+    saved(SAMPLE, "zoo/a")
+    result = pirw("draw", tmp_path / "zoo", "-o", tmp_path / "a.svg")
+    assert result.exit_code == 2
+    assert "give a folder as the output" in result.stderr
+
+
 def test_without_graphviz_dot_is_written(pirw, saved, tmp_path, no_graphviz):
     result = pirw("draw", saved(SAMPLE), "-o", tmp_path / "a.svg")
     assert result.exit_code == 1
@@ -140,6 +167,7 @@ def test_a_near_miss_says_why(pirw, saved, tmp_path, between, words):
     ("options", "message"),
     [
         (["-o", "a.jpg"], "must end in one of"),
+        (["--format", "png"], "--format is for a folder tree"),
         (["--radius", "2"], "--radius needs --around"),
         (["--around", "%999"], "no value '%999'"),
         (["--diff", "absent.json"], "absent.json"),

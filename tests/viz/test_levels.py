@@ -52,7 +52,7 @@ def test_a_box_gives_what_is_read_outside_it():
 def test_around_goes_so_many_edges_both_ways(radius):
     picture = drawn(layered(10, 20), around="%v100", radius=radius)
     wanted = {f"%v{i} : f32[2]" for i in range(100 - radius, 101 + radius)}
-    assert {box[-1] for box in picture.boxes} == wanted
+    assert {line for box in picture.boxes for line in box if " : " in line} == wanted
     assert any("not shown" in line for box in picture.boxes for line in box)
 
 

@@ -37,6 +37,7 @@ def page_of(pirw, tmp_path):
     def run(source, *options):
         page = tmp_path / "report.html"
         result = pirw("optimize", source, "-o", tmp_path / "out", "--report", page, *options)
+        assert page.exists(), result.output
         return result, page.read_text("utf-8")
 
     return run
