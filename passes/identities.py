@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
 from rewrite.ir import COMBINE, UNPACK, TensorType
 from rewrite.ops import Ints, Tensor
@@ -70,9 +72,9 @@ def drop_dropout(b: Builder, root: Op, x: Value, p: float) -> Value | None:
     """Outside training, dropout is a copy or, in its older mode, a factor of 1 - p."""
     if root.attrs["mode"] == "upscale_in_train" or p == 0:
         return x
-    if x.dtype != "float32":
-        return b.decline("Paddle's rounding of 1 - p is known only for float32")
-    return b.scale(x, 1 - p)
+    if x.dtype not in _WIDE_FLOATS:
+        return b.decline("Paddle has no dropout for this dtype on a CPU")
+    return b.scale(x, float(1 - np.float32(p)))  # Paddle subtracts in float32, whatever x is
 
 
 @rule(op("scale", x, 1, bias=0), example=_example("scale(%t, scale=1.0)"))

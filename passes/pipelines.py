@@ -36,6 +36,7 @@ fuse_for_speed = repeat(
     *_FUSIONS,
     fusion.merge_siblings,
     fusion.fast_forms,
+    fusion.absorb_enlargements,  # after the bias has its form, and before the resize loses its own
     compat.copy_nearest,
     summary="Simplify, fuse, and write what is left in the form that Paddle runs fastest.",
 )

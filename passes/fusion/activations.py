@@ -1,16 +1,18 @@
 """Activations and norms that are spelled out in several ops."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from passes.fusion.affine import chain_ending_in, emit_affine, is_plain, sole_user, weight
+from passes.fusion.affine import Numbers, chain_ending_in, emit_affine, is_plain, sole_user, weight
 from rewrite import Builder, Value, const, one_of, op, rule, rule_pass, var
 from rewrite.analysis import known_scalar
 from rewrite.ops import Ints
 
 _LARGEST_EPSILON = 1e-3  # Paddle's layer_norm rejects more
+_DEEPEST_POLYNOMIAL = 6
+_GELU = tuple(math.sqrt(2 / math.pi) * c for c in (0.044715, 0, 1, 0))  # the cubic in its tanh
 
 x = var("x", dtype=("float32", "float64"))
 
@@ -21,6 +23,14 @@ class _Line(NamedTuple):
     source: Value
     factor: float = 1.0
     shift: float = 0.0
+
+
+class _Activation(NamedTuple):
+    """An op, and the factor after it."""
+
+    name: str
+    factor: float
+    attrs: tuple[tuple[str, Any], ...] = ()
 
 
 def _line(value: Value) -> _Line:
@@ -39,8 +49,32 @@ def _near(found: tuple[float, ...], *wanted: float) -> bool:
     return all(math.isclose(f, w, rel_tol=1e-6) for f, w in zip(found, wanted, strict=True))
 
 
-def _gated_activation(x: Value, gate: _Line) -> tuple[str, float] | None:
-    """The op, and the factor after it, that equal `x` times this gate."""
+def _polynomial(value: Value, x: Value, depth: int = _DEEPEST_POLYNOMIAL) -> Numbers | None:
+    """The coefficients, from the highest power down, by which `value` is made of `x`."""
+    if value is x:
+        return np.array([1.0, 0.0])
+    producer, line = value.op, _line(value)
+    if producer is None or not depth or not is_plain(value):
+        return None
+    name, terms = producer.short_name, [line.source]
+    if line.source is value:
+        if name == "square" or (name == "pow" and producer.attrs["y"] in (2, 3)):
+            terms = [producer.operand(0)] * int(producer.attrs.get("y", 2))
+        elif name in ("add", "multiply"):
+            terms = [producer.operand(0), producer.operand(1)]
+        else:
+            return None
+    parts = [part for term in terms if (part := _polynomial(term, x, depth - 1)) is not None]
+    if len(parts) < len(terms):
+        return None
+    whole = parts[0]
+    for part in parts[1:]:
+        whole = np.polyadd(whole, part) if name == "add" else np.convolve(whole, part)
+    return np.asarray(np.polyadd(whole * line.factor, [line.shift]), np.float64)
+
+
+def _gated_activation(x: Value, gate: _Line) -> _Activation | None:
+    """What equals `x` times this gate."""
     squash = gate.source.op
     if squash is None or not squash.operands or not sole_user(gate.source):
         return None
@@ -50,21 +84,26 @@ def _gated_activation(x: Value, gate: _Line) -> tuple[str, float] | None:
     if name == "tanh" and not gate.shift and (inner := argument.op) is not None:
         is_softplus = inner.short_name == "softplus" and inner.operand(0) is x
         is_usual = is_softplus and (inner.attrs["beta"], inner.attrs["threshold"]) == (1, 20)
-        return ("mish", gate.factor) if is_usual else None
+        return _Activation("mish", gate.factor) if is_usual else None
+    if name == "tanh":
+        cubic = _polynomial(argument, x)
+        if cubic is None or len(cubic) != 4 or not _near((*cubic, gate.shift), *_GELU, gate.factor):
+            return None
+        return _Activation("gelu", 2 * gate.factor, (("approximate", True),))
     if (line := _relative(argument, x)) is None:
         return None
     if name == "erf" and _near((*line, gate.shift), math.sqrt(0.5), 0, gate.factor):
-        return "gelu", 2 * gate.factor
+        return _Activation("gelu", 2 * gate.factor)
     if gate.shift:
         return None
     if name == "sigmoid" and line == (1, 0):
-        return "swish", gate.factor
+        return _Activation("swish", gate.factor)
     if name == "relu6" and _near(line, 1, 3):
-        return "hardswish", 6 * gate.factor
+        return _Activation("hardswish", 6 * gate.factor)
     if name == "hardsigmoid":
         slope, offset = squash.attrs["slope"], squash.attrs["offset"]
         if _near((line[0] * slope, line[1] * slope + offset), 1 / 6, 0.5):
-            return "hardswish", gate.factor
+            return _Activation("hardswish", gate.factor)
     return None
 
 
@@ -83,8 +122,8 @@ def fuse_gated_activation(b: Builder, left: Value, right: Value) -> Value | None
         gate = _line(right)
         for x, factor, shift in (_Line(left), _line(left)):
             if not shift and (found := _gated_activation(x, gate)):
-                activation = b.emit(found[0], x).result
-                return emit_affine(b, activation, np.array([factor * found[1]]), np.zeros(1), None)
+                y = b.emit(found.name, x, **dict(found.attrs)).result
+                return emit_affine(b, y, np.array([factor * found.factor]), np.zeros(1), None)
     return b.decline("it is not x times a known function of x that nothing else reads")
 
 
@@ -133,7 +172,12 @@ _padded_variance = one_of(
     """,
 )
 def fuse_layer_norm(
-    b: Builder, x: Value, axes: Ints, variance_axes: Ints, added: Value | None, epsilon: float
+    b: Builder,
+    x: Value,
+    axes: Ints,
+    variance_axes: Ints,
+    added: Value | None,
+    epsilon: float | None,
 ) -> Value | None:
     """Less the mean and over the deviation, both along the last axes, is a layer norm."""
     first = x.rank - len(axes)
@@ -143,7 +187,7 @@ def fuse_layer_norm(
     if not axes or not is_plain(x) or min(x.shape[first:]) < 1:
         return b.decline("the normalized axes are not of a fixed size, in a float32 tensor")
     if added is not None:
-        epsilon = known_scalar(added) if added.rank <= x.rank else None
+        epsilon = known_scalar(added) if is_plain(added) and added.rank <= x.rank else None
     if epsilon is None or not 0 <= epsilon <= _LARGEST_EPSILON:
         return b.decline(f"epsilon is not a constant from 0 to {_LARGEST_EPSILON}")
     size = math.prod(x.shape[first:])

@@ -4,6 +4,7 @@ import numpy as np
 
 from passes.fusion.affine import (
     AFFINE_OPS,
+    ARITHMETIC,
     IMPRECISE,
     Chain,
     Numbers,
@@ -26,6 +27,16 @@ from rewrite.analysis import is_constant
 _NO_CHAIN = "it does not end a run of float32 ops with one constant for each channel"
 _MOVES = ("reshape", "transpose", "flatten", "squeeze", "unsqueeze")
 _MOST_MOVES = 4
+
+_ROUNDINGS = (
+    *("floor", "ceil", "round", "trunc", "floor_divide", "remainder", "arange"),
+    *("equal", "not_equal", "less_than", "less_equal", "greater_than", "greater_equal"),
+)
+_KEEP_WHOLE_NUMBERS = (
+    *(*ARITHMETIC, *_MOVES, "scale", "cast", "clip", "maximum", "minimum", "abs", "relu"),
+    *("assign", "slice", "combine", "concat", "stack"),
+)
+_DEEPEST_SEARCH = 4
 
 _ONE = np.ones(1)
 
@@ -166,12 +177,25 @@ def merge_affine_ops(b: Builder, root: Op) -> Value | None:
     """Factors and shifts in a row are one factor and one shift."""
     if (chain := _whole_chain(root)) is None or len(chain.ops) == 1:
         return b.decline(_NO_CHAIN)
+    if _is_rounded(root.result, _DEEPEST_SEARCH):
+        return b.decline("its result is rounded or compared, where the last digit counts")
     if (terms := chain.terms()) is None:
         return b.decline(IMPRECISE)
     result = emit_affine(b, chain.source, *terms, chain.axis)
     if len(chain_ending_in(result).ops) >= len(chain.ops) and result is not chain.source:
         return b.decline("it is as short as it can be")
     return result
+
+
+def _is_rounded(value: Value, depth: int) -> bool:
+    """Whether this goes into a size or an index, as in floor(height * 2 / 98)."""
+    for user in value.users:
+        name = user.short_name
+        if name in _ROUNDINGS or (name == "cast" and "float" not in user.result.dtype):
+            return True
+        if depth and name in _KEEP_WHOLE_NUMBERS and _is_rounded(user.result, depth - 1):
+            return True
+    return False
 
 
 @rule(
@@ -200,9 +224,9 @@ def scale_before_moving(b: Builder, root: Op) -> Value | None:
     layer = private_layer(chain.source)
     if not (moves and layer and layer.may_change_weight and same_axis(chain.axis, layer.axis)):
         return b.decline("no layer before it could take it in")
-    value = b.rebuild(root, x=value)
+    value = b.create(root.name, [value, root.operand(1)], root.attrs).result
     for move in reversed(moves):
-        value = b.rebuild(move, x=value)
+        value = b.create(move.name, [value, *move.operands[1:]], move.attrs).result
     return value
 
 

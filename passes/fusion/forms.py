@@ -18,11 +18,12 @@ from passes.fusion.affine import (
     is_plain,
     step_of,
 )
-from passes.fusion.layers import CONVS, TRANSPOSED_CONVS
+from passes.fusion.layers import CONVS, SHARED, TRANSPOSED_CONVS, layer_of
 from rewrite import Builder, Op, Value, op, rule, rule_pass, var
 from rewrite.analysis import constant_value, is_constant
 
 _LARGEST_SPREAD = 1 << 19  # elements
+_LARGEST_TURNED = 1 << 20  # weights
 
 x = var("x")
 
@@ -124,6 +125,46 @@ def add_to_gate(b: Builder, x: Value, gate: Value) -> Value | None:
 
 
 @rule(
+    op("matmul", transpose_y=True),
+    example="""
+        %x = data(name="x") : f32[2,3]
+        %w = parameter(name="w") : f32[4,3]
+        %y = matmul(%x, %w, transpose_y=true)
+        fetch(%y)
+    """,
+)
+def store_weight_transposed(b: Builder, root: Op) -> Value | None:
+    """With few rows, as in a recurrent cell, much of the time goes into turning the weight."""
+    layer = layer_of(root)
+    if layer is None or layer.inputs * layer.outputs > _LARGEST_TURNED:
+        return b.decline("it is no float32 layer with a small constant weight")
+    if not layer.may_change_weight:
+        return b.decline(SHARED)
+    return layer.emit(b, layer.input, layer.kernel())
+
+
+@rule(
+    op("reshape", op("transpose", op("reshape", x).bind("grouped"), perm=[0, 2, 1, 3, 4])),
+    example="""
+        %x = data(name="x") : f32[2,6,4,5]
+        %grouped = reshape(%x, shape=[-1,2,3,4,5])
+        %swapped = transpose(%grouped, perm=[0,2,1,3,4])
+        %y = reshape(%swapped, shape=[-1,6,4,5])
+        fetch(%y)
+    """,
+)
+def fuse_channel_shuffle(b: Builder, root: Op, x: Value, grouped: Value) -> Value | None:
+    """oneDNN copies for each reshape, and knows a shuffle only by sizes that are not yet folded."""
+    if not (is_plain(x) and x.rank == 4 and min(x.shape[1:]) > 0 and grouped.trusted):
+        return b.decline("it is no float32 image of a fixed size")
+    groups, members, *image = grouped.shape[1:]
+    keeps_images = root.result.shape[1:] == x.shape[1:] == (groups * members, *image)
+    if groups < 1 or not keeps_images:
+        return b.decline("it moves more than channels")
+    return b.channel_shuffle(x, groups=groups)
+
+
+@rule(
     op("batch_norm"),
     example="""
         %x = data(name="x") : f32[2,3,4,4]
@@ -146,6 +187,7 @@ def bias_as_add(b: Builder, root: Op) -> Value | None:
 fast_forms = rule_pass(
     "fast-forms",
     *(bias_as_batch_norm, number_as_scale, align_constant, add_to_gate),
+    *(store_weight_transposed, fuse_channel_shuffle),
     summary="Write biases, single numbers and broadcasts in the form that Paddle runs fastest.",
 )
 

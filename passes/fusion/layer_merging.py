@@ -18,7 +18,6 @@ from passes.fusion.affine import (
     step_of,
 )
 from passes.fusion.layers import (
-    CONVS,
     SHARED,
     Layer,
     Margins,
@@ -28,6 +27,7 @@ from passes.fusion.layers import (
 )
 from rewrite import Builder, Op, Value, op, rule, rule_pass, var
 
+_DENSE = ("conv2d", "conv3d", "matmul")
 _ONE = np.ones(1)
 _LARGEST_PRODUCT = 1 << 18  # weights; the work of multiplying two grows faster than their size
 _LARGEST_SIBLING = 1 << 16  # weights; beyond it, splitting the result costs what merging saves
@@ -69,7 +69,7 @@ def merge_summed_layers(b: Builder, left: Value, right: Value) -> Value | None:
     """The sum of two layers on one input is one layer with the sum of their weights."""
     first = _readings(left)[0]
     main = first.layer
-    second = main and next((r for r in _readings(right) if r.input is main.input), None)
+    second = next((r for r in _readings(right) if r.input is first.input), None)
     if main is None or second is None:
         return b.decline("its terms are not layers on one input that nothing else reads")
     other = second.layer
@@ -85,15 +85,12 @@ def merge_summed_layers(b: Builder, left: Value, right: Value) -> Value | None:
 
     shape = (main.groups, main.outputs // main.groups, main.inputs // main.groups)
     kernel, bias = np.zeros((*shape, *window)), np.zeros(main.outputs)
-    identity = (
-        np.eye(*shape[1:]).reshape(1, *shape[1:], *(1 for _ in window)) if not other else _ONE
-    )
     for branch, corner in zip((first, second), corners, strict=True):
         if (terms := branch.chain.terms()) is None:
             return b.decline(IMPRECISE)
-        part = (branch.layer.kernel() if branch.layer else identity) * main.by_channel(terms[0], 1)
-        place = (slice(at, at + size) for at, size in zip(corner, part.shape[3:], strict=True))
-        kernel[(..., *place)] += part
+        own = branch.layer.kernel() if branch.layer else _identity_kernel(main)
+        place = [slice(at, at + size) for at, size in zip(corner, own.shape[3:], strict=True)]
+        kernel[:, :, :, *place] += own * main.by_channel(terms[0], 1)
         bias += terms[1]
     if not fits_float32(kernel):
         return b.decline(IMPRECISE)
@@ -111,6 +108,11 @@ def _are_alike(first: Layer, second: Layer) -> bool:
 
 def _can_hold_identity(layer: Layer) -> bool:
     return layer.inputs == layer.outputs and set(layer.op.attrs.get("strides", ())) <= {1}
+
+
+def _identity_kernel(layer: Layer) -> Numbers:
+    size = layer.outputs // layer.groups
+    return np.eye(size).reshape(1, size, size, *(1 for _ in layer.window))
 
 
 def _common_window(
@@ -137,7 +139,7 @@ def _common_window(
 
 
 @rule(
-    op((*CONVS, "matmul"), op((*CONVS, "matmul"))),
+    op(_DENSE, op(_DENSE)),
     example="""
         %x = data(name="x") : f32[2,6]
         %wide = parameter(name="wide") : f32[6,8]
@@ -150,7 +152,7 @@ def _common_window(
 def merge_layers_in_a_row(b: Builder, root: Op) -> Value | None:
     """Two layers with nothing between them are one, if one of them only mixes channels."""
     second = layer_of(root)
-    first = second and private_layer(second.input)
+    first = private_layer(root.operand(0))
     if first is None or second is None:
         return b.decline("they are not two float32 layers whose inner result nothing else reads")
     both = (first, second)

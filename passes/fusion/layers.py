@@ -59,13 +59,13 @@ class Layer:
     @property
     def inputs(self) -> int:
         """The number of channels that it reads."""
-        return self.weight.shape[self._inputs_first ^ 1] * (
-            1 if self._inputs_first else self.groups
-        )
+        rows, columns = self.weight.shape[:2]
+        return rows if self._inputs_first else columns * self.groups
 
     @property
     def outputs(self) -> int:
-        return self.weight.shape[self._inputs_first] * (self.groups if self._inputs_first else 1)
+        rows, columns = self.weight.shape[:2]
+        return columns * self.groups if self._inputs_first else rows
 
     @property
     def margins(self) -> Margins | None:
@@ -96,6 +96,12 @@ class Layer:
         readers = self.weight.use_count
         return readers == 1 or readers * (self.weight.size or 0) * 4 <= _MOST_COPIED_BYTES
 
+    @property
+    def folded_name(self) -> str:
+        """The name for a weight that is made of this one."""
+        name: str = self.weight.op.attrs.get("parameter_name", "w") if self.weight.op else "w"
+        return name.partition(".folded")[0] + ".folded"
+
     def kernel(self) -> Numbers:
         """The weight as [groups, outputs of a group, inputs of a group, *window]; a fresh array."""
         stored = numbers_of(self.weight)
@@ -121,7 +127,7 @@ class Layer:
             if self.is_matmul:  # the form that Paddle's own passes fuse with a bias
                 changes["transpose_y"] = False
             grouped = kernel.swapaxes(1, 2) if self.is_matmul or self.is_transposed else kernel
-            new = weight(b, grouped.reshape(-1, *grouped.shape[2:]), self._folded_name)
+            new = weight(b, grouped.reshape(-1, *grouped.shape[2:]), self.folded_name)
         names = ("x", "y") if self.is_matmul else ("x" if self.is_transposed else "input", "filter")
         result: Value = b.rebuild(self.op, **dict(zip(names, (x, new), strict=True)), **changes)
         return result
@@ -129,11 +135,6 @@ class Layer:
     @property
     def _inputs_first(self) -> bool:
         return self.is_transposed or (self.is_matmul and not self.op.attrs["transpose_y"])
-
-    @property
-    def _folded_name(self) -> str:
-        name: str = self.weight.op.attrs.get("parameter_name", "w") if self.weight.op else "w"
-        return name.partition(".folded")[0] + ".folded"
 
 
 def layer_of(op: Op | None) -> Layer | None:

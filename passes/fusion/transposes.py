@@ -34,8 +34,10 @@ def _swapped(name: str) -> object:
         fetch(%y)
     """,
 )
-def transpose_in_matmul(b: Builder, root: Op, x: Value | None, y: Value | None) -> Value:
+def transpose_in_matmul(b: Builder, root: Op, x: Value | None, y: Value | None) -> Value | None:
     """A matrix product reads an operand transposed at no cost."""
+    if x is not None and x.rank > 2 and root.operand(1).rank == 2:
+        return b.decline("one product with a matrix would become one for each item of the batch")
     name, source = ("y", y) if x is None else ("x", x)
     flag = f"transpose_{name}"
     result: Value = b.rebuild(root, **{name: source, flag: not root.attrs[flag]})
@@ -67,7 +69,7 @@ def _transposed(b: Builder, value: Value, order: list[int], root: Op, depth: int
     if is_constant(value) and (value.size or 0) <= _LARGEST_CONSTANT:
         if value.size == 1:
             return value
-        full_rank = np.reshape(constant_value(value), (1,) * (rank - value.rank) + value.shape)  # type: ignore[arg-type]
+        full_rank = np.array(constant_value(value), ndmin=rank)
         return b.constant(full_rank.transpose(order))
     read = [v for v in (*producer.operands, value) if v is not None]
     if value.rank != rank or not all(can_read_later(v, producer, root) for v in read):
