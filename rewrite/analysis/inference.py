@@ -22,7 +22,7 @@ def infer_results(
     if len(operands) == 1 and operands[0] is not None:  # the most common, and a loop costs more
         key = (definition, operands[0].type)
     else:
-        key += tuple([value and value.type for value in operands])
+        key += tuple([None if value is None else value.type for value in operands])
     for name in definition.attributes:
         key += (attrs.get(name),)
     literals = None

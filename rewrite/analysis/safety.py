@@ -35,7 +35,8 @@ class Obstacle:
         return False
 
     def describe(self, names: Names) -> str:
-        text = self.text.replace("{value}", names[self.value] if self.value else "the operand")
+        value = "the operand" if self.value is None else names[self.value]
+        text = self.text.replace("{value}", value)
         return text.replace("{op}", self.op.short_name if self.op else "the op")
 
 

@@ -59,7 +59,10 @@ class Builder(CoreBuilder, OpMethods):
     def apply_operator(self, name: str, *operands: Any) -> Value:
         if name == "getitem":
             return emit_getitem(self, *operands)
-        return emit_operator(self, name, *operands)
+        result = emit_operator(self, name, *operands)
+        if result.dtype == "bool":
+            self.program.latest_comparison = result, self.program.revision
+        return result
 
     # Control flow
 

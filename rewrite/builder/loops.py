@@ -30,9 +30,9 @@ def add_carried(loop: Op, init: Value, following: Value | None = None) -> tuple[
     program, (body,) = init.program, loop.blocks
     type = init.type if following is None else either_type(init, following)
     argument, result = program.add_argument(body, type), program.add_result(loop, type)
-    argument.trusted = result.trusted = init.trusted and (following or init).trusted
+    argument.trusted = result.trusted = init.trusted and (following is None or following.trusted)
     program.set_operands(loop, [*loop.operands, init])
-    set_yielded(body, [*body.yielded, following or argument])
+    set_yielded(body, [*body.yielded, argument if following is None else following])
     return argument, result
 
 

@@ -64,7 +64,7 @@ def unflatten(
 
     def restore(record: _OpRecord) -> Op:
         operands = [
-            values[v] if isinstance(v, int) else v and substitutes.get(v, v)
+            values[v] if isinstance(v, int) else None if v is None else substitutes.get(v, v)
             for v in record.operands
         ]
         regions = [[Block([a[0] for a in args]) for args, _ in r] for r in record.regions]

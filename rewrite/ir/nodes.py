@@ -134,6 +134,13 @@ class Value(Operators):
         flags = op.flags.get(name, ()) if op and op.flags else ()
         return self.index < len(flags) and flags[self.index]
 
+    def __bool__(self) -> bool:
+        """True, so that `if operand` tests for presence; but `if x > 0` is refused."""
+        program = self.owner.program
+        if program is not None and program.latest_comparison == (self, program.revision):
+            raise TypeError("a comparison has no truth before the run; use b.cond or b.where")
+        return True
+
     def __deepcopy__(self, memo: object) -> Value:
         return self  # networkx deep-copies edge data, and a copied graph is about the same values
 

@@ -49,6 +49,7 @@ class Program:
         self.listeners: list[Callable[[Op], None]] = []
         self.analyses: dict[type, Any] = {}
         self.builder: OperatorBuilder | None = None
+        self.latest_comparison: tuple[Value, int] | None = None  # with the revision after it
         self._store: GraphStore | None = None  # the list of nodes, once `graph` is asked for
         self._walked: tuple[int, list[Op]] = (0, [])  # a revision, and its ops
         self._named: dict[Op, None] = {}

@@ -166,6 +166,7 @@ class _Driver:
         bound["root"] = root
         try:
             outcome = function(builder, *map(bound.get, rule.parameters))
+            program.latest_comparison = None
             judged: Replacement | Obstacle = ((), ())
             if outcome is None or outcome is False:
                 judged = _reason_for(builder.declined, has_edited=len(journal) > mark)

@@ -252,7 +252,7 @@ class Matcher:
                 op = at.user
             else:
                 value = at.values[i]
-                op = value and value.owner
+                op = None if value is None else value.owner
                 if type(op) is not Op or op.name != own_name or value.index != index:
                     if is_quick and (type(op) is not Op or op.name != UNPACK):
                         return False

@@ -78,3 +78,9 @@ def test_an_index_that_is_wrong_or_beyond_us_is_refused(b, x, index):
     with pytest.raises(IndexError):
         x[index]
     assert b.program.op_count == 1
+
+
+@pytest.mark.parametrize("test", [lambda x: x > 0, lambda x: ~(x > 0), lambda x: 0 < x < 1])
+def test_python_cannot_branch_on_a_comparison(b, x, test):
+    with pytest.raises(TypeError, match="no truth"):
+        bool(test(x))

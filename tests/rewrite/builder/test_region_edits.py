@@ -30,7 +30,8 @@ def twice(b, inits, body, zero=None, go=None):
     """A loop of two iterations that carries a counter, and then all of `inits`."""
     inits = [zero or counter(b), *inits]
     types = [init.type for init in inits]
-    loop = b.create("while", [go or inits[0] < 2, *inits], {}, types, [[block := Block(types)]])
+    go = inits[0] < 2 if go is None else go
+    loop = b.create("while", [go, *inits], {}, types, [[block := Block(types)]])
     with b.at(block):
         i = block.arguments[0] + 1
         b.yield_(i < 2, i, body(*block.arguments[1:]))
