@@ -16,6 +16,7 @@ from rewrite.errors import RefusedError
 from rewrite.ir import TensorType, is_stored
 
 _MOST_COPIES_RECONSIDERED = 32
+_MOST_STARTS = 64  # places tried for a copy of one tensor; each is held against all its hazards
 
 
 @program_pass("isolate-views")
@@ -208,7 +209,7 @@ def _onward_cuts(
         )
         for top, found in spans.items()
         if _can_be_replaced(aliases, top)
-        for start in dict.fromkeys(late for _, _, late in found)
+        for start in list(dict.fromkeys(late for _, _, late in found))[:_MOST_STARTS]
     }
 
 
