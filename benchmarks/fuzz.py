@@ -35,8 +35,7 @@ from tests.support.random_programs_checks import (
 
 _BATCH = 100  # programs
 _SEEDS_PER_BATCH = 1000  # so that a batch's programs depend neither on other batches nor on --jobs
-_PADDLE_SECONDS = 60
-_SPAWN = multiprocessing.get_context("spawn")
+_PADDLE_SECONDS = 30
 
 
 def main() -> int:
@@ -54,7 +53,7 @@ def main() -> int:
     ]
     totals: Counter[str] = Counter(faults=0)
     start = time.monotonic()
-    with ProcessPoolExecutor(options.jobs, _SPAWN) as pool:
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
         for done, counts in enumerate(pool.map(Fuzzer.run, fuzzers), 1):
             totals.update(counts)
             print(f"batch {done} of {len(fuzzers)}, {totals['faults']} faults", file=sys.stderr)
@@ -166,7 +165,9 @@ class PaddleFuzzer(Fuzzer):
 
     def in_worker(self, folder: str, feed_sets: list[Any]) -> list[Any] | None:
         if self.worker is None:
-            self.worker = ProcessPoolExecutor(1, _SPAWN)
+            context = multiprocessing.get_context("forkserver")
+            context.set_forkserver_preload(["paddle"])  # so that a new worker is ready at once
+            self.worker = ProcessPoolExecutor(1, context)
         try:
             return self.worker.submit(_run_in_paddle, folder, feed_sets).result()
         except BrokenProcessPool:

@@ -66,7 +66,9 @@ class Original:
     def is_defined_in_paddle(self):
         """If not, Paddle gives its results by luck or not at all."""
         frees_too_early = any(trap.startswith("an initial value") for trap in self.traps)
-        return bool(self.runs) and self.is_ordered and not frees_too_early
+        stacks = (op for op in self.program.walk() if op.name == "cf.stack_create")
+        loads = all(end.use_count <= 1 for op in stacks for end in op.results[1:])
+        return bool(self.runs) and loads and self.is_ordered and not frees_too_early
 
     def rewritten(self, passes):
         """The program after the passes, or None if they leave it as it is."""
