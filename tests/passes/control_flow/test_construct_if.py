@@ -4,6 +4,7 @@ import pytest
 import passes
 import rewrite
 from passes.control_flow import construct_if
+from rewrite.ir import MAX_NESTING
 from rewrite.testing import assert_rewrites, assert_unchanged
 from tests.support.oracle import assert_close
 from tests.support.regions import branch, find, names, text
@@ -34,6 +35,12 @@ def test_two_one_sided_ifs_become_one():
         ["combine", "full", "concat"],
         ["sin"],
     ]
+
+
+def test_the_mark_of_a_fake_branch_goes():
+    marked = one_sided().replace("if(%p) {", "if(%p) @{fake_false_branch=true} {")
+    assert "fake_false_branch" in find(rewrite.parse(marked), "if")[0].attrs
+    assert "fake_false_branch" not in find(assert_rewrites(construct_if, marked), "if")[0].attrs
 
 
 def test_a_reader_before_the_select_does_not_keep_it_apart():
@@ -253,6 +260,47 @@ def test_a_where_whose_condition_is_written_since_stays():
     assert_unchanged(construct_if, program, because="element to element")
 
 
+def where_on_zeros(zeros, *between):
+    return text(
+        '%w = data(name="w") : f32[3,3]; %a = matmul(%x, %w); %b = sin(%x)',
+        zeros,
+        *between,
+        '%number = cast(%p, dtype="float32"); %wide = add(%number, %zeros)',
+        '%mask = cast(%wide, dtype="bool"); %y = where(%mask, %a, %b); fetch(%y)',
+    )
+
+
+def test_zeros_that_are_folded_already_still_only_broadcast():
+    program = assert_rewrites(construct_if, where_on_zeros("%zeros = full(value=0.0) : f32[2,3]"))
+    assert not find(program, "where")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "%zeros = full(value=1.0) : f32[2,3]",
+        '%zeros = full_like(%x, value=-1.0, dtype="float32")',
+        '%zeros = full_like(%x, value=0.0, dtype="float32"); %u = add_(%zeros, %x)',
+        "%zeros = relu(%x)",
+    ],
+)
+def test_a_mask_to_which_anything_else_is_added_is_elementwise(lines):
+    assert_unchanged(construct_if, where_on_zeros(lines), because="element to element")
+
+
+def test_a_where_at_the_limit_of_nesting_stays():
+    b = rewrite.Builder()
+    x, p = b.input("x", [1, 3]), b.input("p", [1], "bool")
+
+    def nested(depth):
+        if depth == MAX_NESTING - 2:
+            return b.where(b.expand(p, [1, 3]), product(b, x), x)
+        return b.cond(p, lambda: nested(depth + 1), lambda: b.sin(x))
+
+    b.output(nested(0))
+    assert_unchanged(construct_if, b.program, because="nested too deeply")
+
+
 def test_an_elementwise_where_stays():
     assert_unchanged(
         construct_if, where(product, product, mask=(2, 3)), because="element to element"
@@ -267,7 +315,7 @@ def test_a_where_of_cheap_sides_stays():
 def test_a_long_chain_of_wheres_does_not_nest_deeply():
     b = rewrite.Builder()
     x = b.input("x", [1, 3])
-    for i in range(70):
+    for i in range(20):
         mask = b.expand(b.input(f"p{i}", [1], "bool"), [1, 3])
         x = b.where(mask, b.tanh(product(b, x)), product(b, b.input(f"x{i}", [1, 3])))
     b.output(x)

@@ -64,6 +64,13 @@ def test_a_false_condition_that_is_written_first_is_not_false():
     assert_unchanged(drop_unentered_loops, program, because="may be entered")
 
 
+def test_an_unentered_loop_keeps_an_array_apart_from_its_initial_value():
+    whole = loop("%y", "%list", "%a", "", "%a", first="%never")
+    after = "%u = array_write_(%y, %x, %zero); %length = array_length(%list); fetch(%length)"
+    program = text("%list = create_array()", NEVER, whole, after)
+    assert_unchanged(drop_unentered_loops, program, because="array_write_ writes")
+
+
 def hoisted(work, *, first=None, start=""):
     """Whether the op that gives %w leaves a loop."""
     whole = loop("%y", "%s", "%a", f"{work}; %c = add(%a, %w)", "%c", first=first)
@@ -103,6 +110,7 @@ DYNAMIC = """
         ("%w = divide(%x, %t)", True),
         ("%e = matmul(%rows, %m); %w = add(%e, %rows)", True),
         ("%w = softmax(%rows)", True),
+        ("%e = squeeze(%rows, axis=[0]) : f32[3]; %w = tanh(%e)", False),
         ("%w = max(%rows, axis=[0])", False),
         ("%w, %mean, %var = layer_norm(%rows, %gain, %gain, begin_norm_axis=1)", True),
         ("%w, %mean, %var = layer_norm(%any, %gain, %gain, begin_norm_axis=1)", False),
@@ -184,3 +192,8 @@ def test_the_push_of_a_stack_that_is_read_stays_though_it_never_runs(dropping, r
     read = "%r = has_elements(%stack)\nfetch(%r)"
     assert_unchanged(dropping, start + read, because="read elsewhere")
     assert not find(assert_rewrites(dropping, start + "fetch(%t)"), "tuple_push")
+
+
+def test_a_stack_whose_inlet_is_handed_on_stays():
+    program = text(STACK, '"custom_op.keep"(%inlet)', "%y = sin(%x); fetch(%y)")
+    assert_unchanged(drop_unread_stacks, program, because="handed on")

@@ -121,6 +121,17 @@ def test_the_condition_is_copied_since_paddle_overwrites_it(b, x):
     assert_gives(b.program, {"x": X}, [True])
 
 
+def test_it_stays_when_its_copy_would_miss_a_write(b, x):
+    shared = x + 1
+
+    def body(written, same):
+        b.scale_(written, 2.0)
+        return written + 0, same
+
+    loop = twice(b, [shared, shared], body)
+    assert_drops(b, loop, 0, loop.results[1:], (X + 1) * 4, (X + 1) * 2)
+
+
 def test_two_outputs_or_a_later_loop_and_a_reader_do_not_come_to_share_a_value(b, x):
     fetched, shared = x + 1, x + 2
     loop = twice(b, [fetched, shared, shared], lambda *same: same)
