@@ -104,7 +104,6 @@ class Fuzzer:
             if self.shrinks:
                 self.show(shrink(program, feed_sets, found[0]))
         self.counts.update(f"changed by {name}" for name in changed)
-        self.counts.update(f"left for a second run by {name}" for name in original.unfinished)
 
     def report(self, seed: int, passes: Sequence[Pass], fault: str) -> None:
         self.counts["faults"] += 1

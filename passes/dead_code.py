@@ -1,6 +1,6 @@
 """Dead code."""
 
-from rewrite import Op, PassContext, Program, program_pass
+from rewrite import PassContext, Program, program_pass
 from rewrite.analysis import Memory, can_erase
 
 
@@ -15,15 +15,7 @@ def dead_code(program: Program, context: PassContext) -> None:
 def _sweep(program: Program, context: PassContext) -> bool:
     count = program.op_count
     for op in reversed(program.walk()):  # users first, so one sweep finds whole dead chains
-        if op.program is not None and can_erase(op) and not _announces_a_write(op):
+        if op.program is not None and can_erase(op):
             context.count("unused weight" if op.weight else "unused op")
             program.erase(op)
     return program.op_count < count
-
-
-def _announces_a_write(op: Op) -> bool:
-    """Paddle's scheduler sees writes one block deep only; an `assign_` tells it of deeper ones."""
-    if op.name != "pd_op.assign_" or op.parent is None:
-        return False
-    writers = Memory.of(op.result.program).writers(op.operand(0))
-    return any(other.block is not op.block and op.block.contains(other) for other in writers)

@@ -1,6 +1,7 @@
 """Passes on branches, loops and stacks."""
 
 from passes.control_flow.deep_writes import announce_deep_writes
+from passes.control_flow.flags import flags_to_logic
 from passes.control_flow.invariants import hoist_invariants
 from passes.control_flow.known_branches import inline_known_branches
 from passes.control_flow.neighbours import merge_neighbouring_ifs
@@ -27,6 +28,7 @@ PASSES = (
     drop_unread_stacks,
     drop_unused_results,
     lift_shared_work,
+    flags_to_logic,
     hoist_invariants,
     announce_deep_writes,
 )

@@ -79,6 +79,8 @@ def can_erase(op: Op) -> Verdict:
         return True
     assert op.program is not None
     memory = Memory.of(op.program)
+    if _announces_a_write(op, memory):
+        return Obstacle("{op} tells Paddle of a deeper write to {value}", op, op.operand(0))
     for inner in op.walk():
         effects = effects_of(inner)
         if effects is None:
@@ -89,6 +91,14 @@ def can_erase(op: Op) -> Verdict:
             if is_read_after(value, op):
                 return Obstacle("{op} writes {value}, which is read later", inner, value)
     return True
+
+
+def _announces_a_write(op: Op, memory: Memory) -> bool:
+    """Paddle's scheduler sees writes one block deep only; an `assign_` tells it of deeper ones."""
+    if op.name != "pd_op.assign_" or op.parent is None:
+        return False
+    writers = memory.writers(op.operand(0))
+    return any(other.block is not op.block and op.block.contains(other) for other in writers)
 
 
 def is_read_after(value: Value, op: Op) -> bool:

@@ -256,8 +256,16 @@ class _Generator:
             lambda: b.logical_not(self.like(_FLAG)),
             lambda: b.full(shape=[1], value=self.chance(0.5), dtype="bool"),
             lambda: b.less_than(self.like(_COUNT), self.count(2)),
+            self.set_flag,
             lambda: b.greater_than(b.reshape(b.sum(self.tensor()), [1]), 0.123),
         )()
+
+    def set_flag(self):
+        """How `break` and `continue` are saved."""
+        b, flag = self.b, self.like(_FLAG)
+        sides = [lambda: b.full(shape=[1], value=self.chance(0.5), dtype="bool")]
+        sides.append(lambda: flag if self.is_careless() else b.assign(flag))
+        return b.cond(self.like(_FLAG), *self.random.sample(sides, 2))
 
     def condition(self):
         return self.flag() if self.chance(0.35) else self.like(_FLAG)

@@ -16,7 +16,6 @@ from rewrite.patterns import Observer
 from rewrite.pipeline import Registry, run_passes
 
 _MOST_ITERATIONS = 50
-_MOST_RUNS = 3
 
 
 def result_keeping_passes():
@@ -53,7 +52,6 @@ class Original:
         self.is_ordered = not unordered_writes(program)
         evaluator = rewrite.Evaluator(program, max_iterations=_MOST_ITERATIONS)
         self.runs = []
-        self.unfinished = []  # the passes that, run alone, left work for a second run
         for feeds in feed_sets:
             try:
                 outputs = evaluator(feeds)
@@ -125,12 +123,7 @@ class Original:
         if (is_default or self.is_ordered) and unordered_writes(program):
             return "Paddle may run a deep write out of order"
         if (is_default or len(passes) == 1) and run_passes(program, passes).rewrites:
-            if is_default:
-                return "a second run changes more"
-            # A rule is tried again after an edit near it. Its guards may look further than that.
-            self.unfinished.append(passes[0].name)
-            if all(run_passes(program, passes).rewrites for _ in range(_MOST_RUNS)):
-                return "it changes more in every run"
+            return "a second run changes more"
         return None
 
 

@@ -1,6 +1,11 @@
 import pytest
 
-from passes.control_flow import drop_unused_results, inline_known_branches, lift_shared_work
+from passes.control_flow import (
+    drop_unused_results,
+    flags_to_logic,
+    inline_known_branches,
+    lift_shared_work,
+)
 from rewrite.testing import assert_rewrites, assert_unchanged
 from tests.support.regions import branch, find, loop, names, text
 
@@ -135,3 +140,37 @@ def test_what_keeps_a_shared_op_inside(second):
 def test_an_op_that_both_sides_yield_is_lifted_with_its_result():
     both = branch("%y", "%p", TANH, "%b = tanh(%x); yield(%b)")
     assert_rewrites(lift_shared_work, text(both, "fetch(%y)"), text("%y = tanh(%x); fetch(%y)"))
+
+
+SET, CLEAR = (f"%c = full(value={value}) : bool[1]; yield(%c)" for value in (1.0, 0.0))
+
+
+@pytest.mark.parametrize(
+    ("sides", "logic"),
+    [
+        ((SET, "yield(%q)"), "%y = logical_or(%p, %q)"),
+        (("yield(%q)", CLEAR), "%y = logical_and(%p, %q)"),
+        (("yield(%q)", SET), "%not = logical_not(%p); %y = logical_or(%not, %q)"),
+        ((CLEAR, "yield(%q)"), "%not = logical_not(%p); %y = logical_and(%not, %q)"),
+    ],
+)
+def test_an_if_that_sets_a_flag_is_logic(sides, logic):
+    before = text(branch("%y", "%p", *sides), "fetch(%y)")
+    assert_rewrites(flags_to_logic, before, text(logic, "fetch(%y)"))
+
+
+@pytest.mark.parametrize(
+    ("if_true", "if_false", "after", "because"),
+    [
+        ("%u = logical_not_(%flag); " + SET, "yield(%flag)", "", "more than choose"),
+        ("%c = full(value=1.0) : i64[1]; yield(%c)", "yield(%n)", "", "one bool"),
+        ("%c = full(value=1.0) : bool[]; yield(%c)", "yield(%scalar)", "", "one bool"),
+        (SET, "yield(%flag)", "%u = logical_not_(%flag)", "logical_not_ writes %y"),
+        ("yield(%q)", "yield(%flag)", "", "a constant and an outer value"),
+        (SET, CLEAR.replace("%c", "%d"), "", "a constant and an outer value"),
+    ],
+)
+def test_what_keeps_it_an_if(if_true, if_false, after, because):
+    flags = "%flag = logical_not(%q); %scalar = any(%q)"
+    program = text(flags, branch("%y", "%p", if_true, if_false), after, "fetch(%y)")
+    assert_unchanged(flags_to_logic, program, because=because)
