@@ -30,9 +30,11 @@ _RESIZE = op("nearest_interp", var("x"), scale_tensor=None, interp_method="neare
 )
 def nearest_as_tiles(b: Builder, root: Op, x: Value) -> Value | None:
     """Enlarging by whole factors repeats each pixel, and then each row."""
-    factors = _whole_factors(root)
+    factors = whole_factors(root)
     if factors is None or not _can_copy(x):
         return b.decline("it does not enlarge floats by whole factors")
+    if root.attrs["data_format"] != "NCHW":
+        return b.decline("with channels last, oneDNN mixes up the axes of a reshaped image")
     sizes = [_size(b, x, axis) if axis else x.shape[0] for axis in range(x.rank)]
     for axis, factor in reversed(factors.items()):
         if factor > 1:
@@ -84,7 +86,8 @@ def _scales(resize: Op) -> tuple[float, ...]:
     return () if is_overridden else resize.attrs["scale"][: resize.operand(0).rank - 2]
 
 
-def _whole_factors(resize: Op) -> dict[int, int] | None:
+def whole_factors(resize: Op) -> dict[int, int] | None:
+    """The factor for each axis, if a nearest resize just repeats every pixel."""
     axes, scales = _image_axes(resize), _scales(resize)
     if resize.attrs["align_corners"] or (scales and resize.operands[1] is not None):
         return None
@@ -149,17 +152,23 @@ def _shrinks(size: Size, count: Size, scale: float | None) -> bool:
 
 
 def _sources(b: Builder, size: Size, count: Size, scale: float | None, corners: bool) -> Value:
-    """The source index of each place on an axis, with the very roundings of Paddle's kernel."""
-    length, places = _as_float(b, size), _as_float(b, count)
+    """The source index of each place on an axis, with the very roundings of Paddle's kernel.
+
+    That works in float32. Here each step is in float64 and then rounded, which gives the same and
+    keeps it from oneDNN, whose arithmetic on 0-d tensors can overwrite an operand.
+    """
+    length, places = _as_double(b, size), _as_double(b, count)
     if corners:
         ratio = b.divide(b.subtract(length, 1), b.maximum(b.subtract(places, 1), 1))
     else:
-        ratio = b.divide(length, places) if scale is None else b.constant(1 / scale, "float32")
-    steps = b.arange(b.constant(0.0), places, b.constant(1.0), dtype="float32")
-    positions = b.multiply(steps, ratio)
-    if corners:
-        positions = b.add(b.cast(positions, dtype="float64"), 0.5)
-    return b.cast(positions, dtype="int64")
+        ratio = b.divide(length, places) if scale is None else _as_double(b, 1 / scale)
+    steps = b.arange(_as_double(b, 0), places, _as_double(b, 1), dtype="float64")
+    positions = _rounded(b, b.multiply(steps, _rounded(b, ratio)))
+    return b.cast(b.add(positions, 0.5) if corners else positions, dtype="int64")
+
+
+def _rounded(b: Builder, x: Value) -> Value:
+    return b.cast(b.cast(x, dtype="float32"), dtype="float64")
 
 
 def _size(b: Builder, x: Value, axis: int) -> Size:
@@ -187,8 +196,10 @@ def _scaled(b: Builder, size: Size, scale: float) -> Size:
     return b.cast(b.scale(b.cast(size, dtype="float64"), scale), dtype="int64")
 
 
-def _as_float(b: Builder, size: Size) -> Value:
-    return b.constant(float(size)) if isinstance(size, int) else b.cast(size, dtype="float32")
+def _as_double(b: Builder, number: float | Value) -> Value:
+    if isinstance(number, Value):
+        return b.cast(number, dtype="float64")
+    return b.constant(number, "float64")
 
 
 copy_nearest = rule_pass(

@@ -6,14 +6,19 @@ does without oneDNN.
 """
 
 from rewrite import Builder, Op, Value, const, op, rule, rule_pass, var
-from rewrite.compat import is_cut_off_softplus, is_failing_resize, is_fused_leaky_relu
+from rewrite.compat import (
+    is_cut_off_softplus,
+    is_failing_pad,
+    is_failing_resize,
+    is_fused_leaky_relu,
+)
 
 _STAND_IN = "trilinear_interp"
 _NAMES = {"nearest": "nearest_interp", "bilinear": "bilinear_interp"}
 
 
 @rule(
-    op("bilinear_interp", interp_method="bilinear"),
+    op("bilinear_interp", interp_method="bilinear", data_format="NCHW"),
     example="""
         %x = data(name="x") : f32[-1,3,-1,-1]
         %y = bilinear_interp(%x, scale=[2.0,2.0], align_corners=false, align_mode=0)
@@ -34,9 +39,20 @@ def rename_bilinear(b: Builder, root: Op) -> Op | None:
         fetch(%y)
     """,
 )
-def rename_any_resize(b: Builder, root: Op) -> Op | None:
+def rename_any_resize(b: Builder, root: Op) -> Op | Value | None:
     """The last resort for a nearest resize: a converter that goes by the name would misread it."""
-    return _hidden(b, root)
+    if root.attrs["data_format"] == "NCHW" or not is_failing_resize(root) or _has_nhwc_layers(b):
+        return _hidden(b, root)
+    # Before an op that says NHWC, oneDNN turns a tensor's axes, rightly only after such a layer.
+    x, sizes, last = root.operand(0), root.operands[1:], root.result.rank - 1
+    first = b.transpose(x, perm=[0, last, *range(1, last)])
+    resized = b.create(_STAND_IN, [first, *sizes], {**root.attrs, "data_format": "NCHW"})
+    return b.transpose(resized.result, perm=[0, *range(2, last + 1), 1])
+
+
+def _has_nhwc_layers(b: Builder) -> bool:
+    layers = (each for each in b.program.walk() if not each.name.endswith("_interp"))
+    return any(each.attrs.get("data_format") == "NHWC" for each in layers)
 
 
 def _hidden(b: Builder, resize: Op) -> Op | None:
@@ -97,6 +113,21 @@ def spell_out_threshold(
     return b.where(b.greater_than(b.scale(x, beta), threshold), x, b.softplus(x, beta=beta))
 
 
+@rule(
+    op("pad", var("x")),
+    example="""
+        %x = data(name="x") : f32[3,4]
+        %y = pad(%x, paddings=[0,1,2,0], pad_value=0.5)
+        fetch(%y)
+    """,
+)
+def pad_in_float64(b: Builder, root: Op, x: Value) -> Value | None:
+    """oneDNN takes no float64, and there and back is exact."""
+    if not is_failing_pad(root):
+        return b.decline("oneDNN does not take this dtype, so the pad runs as it is")
+    return b.cast(b.rebuild(root, x=b.cast(x, dtype="float64")), dtype=x.dtype)
+
+
 hide_bilinear = rule_pass(
     "hide-bilinear",
     rename_bilinear,
@@ -105,7 +136,7 @@ hide_bilinear = rule_pass(
 
 suit_onednn = rule_pass(
     "suit-onednn",
-    *(rename_any_resize, leaky_relu_as_prelu, spell_out_threshold),
+    *(rename_any_resize, leaky_relu_as_prelu, spell_out_threshold, pad_in_float64),
     summary="Replace what else the predictor gets wrong with oneDNN, at some cost without it.",
 )
 

@@ -1,6 +1,11 @@
 """What Paddle's releases and loaders make of a program that is sound in itself."""
 
-from rewrite.compat.onednn import is_cut_off_softplus, is_failing_resize, is_fused_leaky_relu
+from rewrite.compat.onednn import (
+    is_cut_off_softplus,
+    is_failing_pad,
+    is_failing_resize,
+    is_fused_leaky_relu,
+)
 from rewrite.compat.outputs import (
     copy_before,
     feed_as_data,
@@ -29,6 +34,7 @@ __all__ = [
     "feed_ops",
     "find_traps",
     "is_cut_off_softplus",
+    "is_failing_pad",
     "is_failing_resize",
     "is_fused_leaky_relu",
     "loading_obstacles",

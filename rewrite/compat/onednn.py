@@ -1,6 +1,6 @@
 """The ops that the predictor of Paddle 3.3 gets wrong with oneDNN on, as it is by default.
 
-That release widened some attributes to float64, and its oneDNN code still reads them as float32.
+Mostly, that release widened an attribute to float64, and its oneDNN code still reads a float32.
 """
 
 from rewrite.ir import COMBINE, Op, TensorType
@@ -19,6 +19,11 @@ _HARMLESS_THRESHOLD = 12  # above it, softplus is linear to within float32's rou
 def is_failing_resize(op: Op) -> bool:
     """Whether oneDNN would take this resize, and fail to read its scales."""
     return _dtype(op) in _RESIZES.get(op.name, ())
+
+
+def is_failing_pad(op: Op) -> bool:
+    """Whether oneDNN would take this pad, and crash."""
+    return op.name == "pd_op.pad" and _dtype(op) in _ONEDNN_FLOATS
 
 
 def is_fused_leaky_relu(op: Op) -> bool:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 from rewrite.analysis import Memory, effects_of
 from rewrite.builder.core import CoreBuilder
-from rewrite.ir import IF, WHILE, YIELD, Block, Op, Program, TensorArrayType, Value
+from rewrite.builder.ordering import fence_array
+from rewrite.ir import IF, WHILE, YIELD, Block, Op, Program, ShapedType, TensorArrayType, Value
 
 
 def unordered_writes(program: Program) -> list[Op]:
@@ -28,11 +29,14 @@ def unordered_writes(program: Program) -> list[Op]:
 
 
 def announce_write(program: Program, write: Op) -> None:
-    """Put a write that changes nothing, of the value to itself, where each outer op sees it."""
+    """Add writes that change nothing, where each op around a write makes Paddle see them."""
     for outer, value in list(_hidden(write)):
-        inner = next(op for op in write.ancestors() if op.parent is outer)
-        name = "assign_array_" if isinstance(value.type, TensorArrayType) else "assign_"
-        CoreBuilder(program, inner).create(name, [value], {}, [value.type])
+        if isinstance(value.type, TensorArrayType):
+            fence_array(value, outer)
+            fence_array(value, outer.next or outer.block)
+        else:
+            inner = next(op for op in write.ancestors() if op.parent is outer)
+            CoreBuilder(program, inner).create("assign_", [value], {}, [value.type])
 
 
 def _hidden(write: Op) -> Iterator[tuple[Op, Value]]:
@@ -41,6 +45,8 @@ def _hidden(write: Op) -> Iterator[tuple[Op, Value]]:
     if write.parent is None or write.name == WHILE or effects_of(write) is None:
         return
     for value in Memory.of(write.program).written_by(write):
+        if not isinstance(value.type, ShapedType):  # a stack, which has no harmless write
+            continue
         for outer in list(write.ancestors())[1:]:
             is_outside = not any(block is value.block for op in outer.walk() for block in op.blocks)
             if outer.name in (IF, WHILE) and is_outside and value not in _known_writes(outer):

@@ -100,7 +100,11 @@ def literal_as_parameter(program: Program, op: Op) -> None:
     array = array.reshape(attrs["shape"]) if array.ndim else np.full(attrs["shape"], array)
     stored = b.parameter(array, name="constant", stop_gradient=True)
     # A copy, since a literal is made afresh each time and may be written.
-    new = b.assign_out_(stored, op.operand(0)) if op.operands else copy_before(op, stored)
+    new = (
+        b.emit("assign_out_", stored, *op.operands).result
+        if op.operands
+        else copy_before(op, stored)
+    )
     program.replace_uses(op.result, new)
     program.erase(op)
 

@@ -43,6 +43,12 @@ _KINDS = (
         _FOR_ONEDNN,
     ),
     _Kind(
+        "onednn-pad",
+        "with oneDNN on, its default, paddle.inference 3.3 crashes on a pad",
+        _all(onednn.is_failing_pad),
+        _FOR_ONEDNN,
+    ),
+    _Kind(
         "onednn-leaky-relu",
         "with oneDNN on, its default, paddle.inference 3.3 crashes on a leaky_relu after a conv",
         _all(onednn.is_fused_leaky_relu),

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def run(loader, prefix, feeds):
             program, _, fetches = paddle.static.load_inference_model(prefix, executor)
             return [np.array(output) for output in executor.run(program, feeds, fetches)]
     weights = f"{prefix}.pdiparams"
-    config = paddle.inference.Config(f"{prefix}.json", weights if os.path.exists(weights) else "")
+    config = paddle.inference.Config(f"{prefix}.json", weights if Path(weights).exists() else "")
     config.disable_gpu()
     config.disable_glog_info()
     if loader == "predictor":

@@ -90,6 +90,22 @@ def test_volumes(way):
     assert_close(run_in("onednn", program, feeds), expected, tolerance=0)
 
 
+@needs_paddle
+@pytest.mark.parametrize("layer", ["relu({})", 'conv2d({}, %w, data_format="NHWC")'])
+@pytest.mark.parametrize("method", ["nearest", "bilinear"])
+def test_channels_last_between_ops_of_onednn(layer, method):
+    program = rewrite.parse(f"""
+        %x = data(name="x") : f32[2,4,6,3] %w = parameter(name="w") : f32[3,3,1,1]
+        %h = {layer.format("%x")}
+        %r = {method}_interp(%h, scale=[2.0,2.0], align_corners=false, data_format="NHWC")
+        %y = {layer.format("%r")} fetch(%y)
+    """)
+    feeds = random_feeds(program)
+    expected = run_in("executor", program, feeds)
+    passes.optimize(program, [copy_nearest, hide_bilinear, suit_onednn])
+    assert_close(run_in("onednn", program, feeds), expected)
+
+
 @pytest.mark.parametrize(
     "rule",
     [r for p in (copy_nearest, hide_bilinear, suit_onednn, restore_resizes) for r in p.rules],
@@ -163,9 +179,10 @@ CONV = X + '%w = parameter(name="w") : f32[3,3,1,1] %c = conv2d(%x, %w) '
         "%s = add(%c, %x) %y = leaky_relu(%s, negative_slope=-0.5)",
         "%d = conv2d(%c, %w) %s = concat([%c, %d], axis=1) %y = leaky_relu(%s)",
         "%y = softplus(%c, beta=2.0, threshold=1.0)",
+        "%y = pad(%c, paddings=[0,0,0,1,2,2,1,3], pad_value=0.1)",
     ],
 )
-def test_activations_run_under_onednn(rest):
+def test_other_ops_run_under_onednn(rest):
     program = rewrite.parse(f"pirw_text 1 (version=4) {CONV} {rest} fetch(%y)")
     feeds = random_feeds(program)
     expected = run_in("executor", program, feeds)

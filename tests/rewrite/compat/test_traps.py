@@ -147,10 +147,21 @@ def test_traps_that_no_command_mends(kind, text):
         "%r = if(%c) { if(%c) { %w = exp_(%v) } %t = cos(%x) yield(%t) } "
         "else { %t2 = tanh(%x) yield(%t2) } %y = add(%r, %v) fetch(%y)",
     ],
-    ids="input chain written operands announced writer-before read-before read-after".split(),
 )
 def test_what_only_looks_like_a_trap(text):
     assert kinds(text) == []
+
+
+@needs_paddle
+def test_a_deep_write_to_an_array(folder, mend):
+    text = f"""{X} %array = create_array(dtype=f32) %i = full(value=0) : i64[1]
+        %s = sum(%x) %c = equal(%s, %s)
+        if(%c) {{ if(%c) {{ array_write_(%array, %v, %i) }} }}
+        %n = array_length(%array) fetch(%n)
+    """
+    rewrite.save(rewrite.parse(text), folder / "inference.json")
+    feeds = {"x": np.ones((2, 3), np.float32)}
+    assert_runs(mend(folder, "deep-write"), feeds, [np.int64([1])], ["executor"])
 
 
 def test_an_earlier_reader_may_run_after_a_deep_write():
