@@ -33,13 +33,17 @@ def pipelines_for(seed, passes):
 
 
 class _FirstChange(Observer, Exception):
-    """Ends a run of passes at the first that changes the program."""
+    """Ends a run of passes after the first that changes the program, which may take rounds."""
+
+    name = None
 
     def before_pass(self, name, program):
-        self.name, self.revision = name, program.revision
+        if name != self.name:
+            self.stop_if_changed(program)
+            self.name, self.revision = name, program.revision
 
-    def after_pass(self, name, program):
-        if program.revision != self.revision:
+    def stop_if_changed(self, program):
+        if self.name is not None and program.revision != self.revision:
             raise self
 
 
@@ -95,6 +99,7 @@ class Original:
             program, watch = self.program.clone(), _FirstChange()
             try:
                 run_passes(program, passes, observers=[watch])
+                watch.stop_if_changed(program)
                 return
             except (_FirstChange, PirwError) as stop:
                 at = [each.name for each in passes].index(watch.name)
