@@ -155,7 +155,7 @@ def _sources(b: Builder, size: Size, count: Size, scale: float | None, corners: 
     """The source index of each place on an axis, with the very roundings of Paddle's kernel.
 
     That works in float32. Here each step is in float64 and then rounded, which gives the same and
-    keeps it from oneDNN, whose arithmetic on 0-d tensors can overwrite an operand.
+    keeps it from oneDNN, under which the float32 form went wrong when resizes shared sizes.
     """
     length, places = _as_double(b, size), _as_double(b, count)
     if corners:

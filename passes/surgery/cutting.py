@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from passes.control_flow.unused_results import drop_unused_results
 from passes.dead_code import dead_code
+from passes.surgery.editing import editing
 from passes.surgery.interface import find_tensor, new_fetch, require_unique, set_name
 from rewrite import Builder, Op, Program, Value, repeat
-from rewrite.analysis import Memory, effects_of, settle_types
+from rewrite.analysis import Memory, effects_of
 from rewrite.compat import feed_as_data, feed_ops, order_outputs, separate_outputs
 from rewrite.errors import UsageError
 from rewrite.ir import FETCH, Names
@@ -32,8 +33,7 @@ def cut(program: Program, inputs: Ends = (), outputs: Ends = ()) -> None:
         raise UsageError("a value is given twice as an input")
     if not (ends or program.fetches):
         raise UsageError("the program has no output, so say where the cut ends")
-    with program.transaction():
-        settle_types(program)
+    with editing(program):
         Memory.forget(program)
         for _, value in starts:
             _refuse_shared(value, names)

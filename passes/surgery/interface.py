@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
+from passes.surgery.editing import editing
 from rewrite import Op, Program, Value
-from rewrite.analysis import Memory, settle_types
+from rewrite.analysis import Memory
 from rewrite.builder import Builder
 from rewrite.compat import copy_before, order_outputs, separate_outputs
 from rewrite.errors import UsageError, suggestion
@@ -12,9 +13,8 @@ from rewrite.ir import Names, TensorType
 
 def add_output(program: Program, value: Value | str, name: str | None = None) -> None:
     """Make a value the last output, with the contents that it has when it is made."""
-    with program.transaction():
+    with editing(program):
         chosen, earlier = find_tensor(program, value), program.fetches
-        settle_types(program)
         order_outputs(program, [*earlier, new_fetch(chosen, name)])
         separate_outputs(program)
 

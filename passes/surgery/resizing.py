@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import networkx as nx
 
+from passes.surgery.editing import editing
 from rewrite import Op, Program, Value
-from rewrite.analysis import check_types, settle_types
+from rewrite.analysis import check_types, known_ints, settle_types
 from rewrite.errors import UsageError, suggestion
 from rewrite.formats import format_op
 from rewrite.ir import DYNAMIC, Names, Shape, TensorType, Type, VectorType
@@ -18,8 +19,7 @@ def set_input_shapes(program: Program, shapes: Mapping[str, Sequence[int]]) -> l
     a freed dimension built in.
     """
     wanted = dict(_accept(program, name, shape) for name, shape in shapes.items())
-    with program.transaction():
-        settle_types(program)
+    with editing(program):
         before, known = {value: value.shape for value in wanted}, _errors(program)
         _declare(wanted)
         for value, shape in wanted.items():
@@ -29,6 +29,8 @@ def set_input_shapes(program: Program, shapes: Mapping[str, Sequence[int]]) -> l
             if op not in known:
                 raise UsageError(f"the program cannot take these shapes: {_show(op, message)}")
         settle_types(program)
+        while sum(map(_size_resize, program.walk())):
+            settle_types(program)
         _update_target_shapes(program)
         return _built_in_sizes(program, before, known)
 
@@ -78,6 +80,22 @@ def _forget_later_sizes(start: Value) -> None:
     for node in nx.descendants(program.graph, start.owner):
         for value in node.results if isinstance(node, Op) else node.arguments:
             program.set_type(value, _without_sizes(value.type))
+
+
+def _size_resize(op: Op) -> bool:
+    """Declare the sizes that a resize reads from a tensor, which its type rule cannot look into."""
+    if not op.name.endswith("_interp") or len(op.operands) != 4 or not op.result.trusted:
+        return False
+    listed, x = op.operands[2] or op.operands[1], op.operand(0).shape
+    sizes = known_ints(listed) if listed else None
+    if sizes is None or len(sizes) != len(x) - 2:
+        return False
+    first = 2 if op.attrs["data_format"] == "NCHW" else 1
+    shape = [*x[:first], *(size or DYNAMIC for size in sizes), *x[first + len(sizes) :]]
+    is_news = any(was < 0 <= size for was, size in zip(op.result.shape, shape, strict=True))
+    if is_news:
+        op.result.set_shape(shape)
+    return is_news
 
 
 def _update_target_shapes(program: Program) -> None:

@@ -143,6 +143,19 @@ def test_an_added_output_is_the_value_as_it_was_made():
     assert_runs(program, {"x": V}, expected)
 
 
+@needs_paddle
+def test_a_loops_placeholder_keeps_the_type_that_the_predictor_wants():
+    program = rewrite.parse(f"""{X}
+        %unset = full(shape=[], value=0.0) : f32[2,3] %s = sum(%x) %go = less_than(%s, 9.0)
+        %end = while(%go, %unset) : f32[2,3] {{
+            ^(%old : f32[2,3]) %new = sin(%x) %stop = greater_than(%s, 9.0) yield(%stop, %new)
+        }}
+        fetch(%end)
+    """)
+    passes.add_output(program, "%s")
+    assert_runs(program, {"x": V}, [np.sin(V), V.sum()])
+
+
 def test_a_value_of_another_program_is_refused():
     stranger = rewrite.parse(NET).outputs[0]
     assert_refused(NET, lambda program: passes.add_output(program, stranger), "another program")
@@ -185,6 +198,18 @@ def test_types_after_an_unknown_op_lose_the_old_size():
     )
     passes.set_input_shapes(program, {"x": [5, 3]})
     assert program.outputs[0].shape == (-1, 1)
+
+
+def test_sizes_pass_through_a_resize_that_reads_them_from_a_tensor():
+    program = rewrite.parse("""
+        %x = data(name="x") : f32[-1,3,-1,-1]
+        %shape = shape(%x) %size = slice(%shape, [2], [4], axes=[0], infer_flags=[1])
+        %small = pool2d(%x, [2,2], strides=[2,2]) %big = bilinear_interp(%small, %size)
+        %y = relu(%big) fetch(%y)
+    """)
+    for shape in ((1, 3, 8, 6), (2, 3, 4, 10), (2, 3, -1, 10), (2, 3, 6, 10)):
+        passes.set_input_shapes(program, {"x": shape})
+        assert program.outputs[0].shape == shape
 
 
 def test_an_expand_as_forgets_the_old_size():
