@@ -54,6 +54,10 @@ class OpMethods:
         """beta * input + alpha * (x @ y). With a beta of 0, the input is not read."""
     def addmm_grad(self, input: _Tensor, x: _Tensor, y: _Tensor, out_grad: _Tensor, *, alpha: SupportsFloat = 1.0, beta: SupportsFloat = 1.0) -> tuple[Value, Value, Value]:
         """The gradients of `addmm`."""
+    def affine_channel(self, x: _Tensor, scale: _Tensor, bias: _Tensor, *, data_layout: str = 'AnyLayout') -> Value:
+        """Scale and shift each channel. The channels are last in any layout but NCHW."""
+    def affine_channel_(self, x: _Tensor, scale: _Tensor, bias: _Tensor, *, data_layout: str = 'AnyLayout') -> Value:
+        """Scale and shift each channel. The channels are last in any layout but NCHW."""
     def affine_grid(self, input: _Tensor, output_shape: _Sizes, *, align_corners: bool = True) -> Value:
         """The grid for `grid_sample` that applies an affine matrix to each image."""
     def all(self, x: _Tensor, *, axis: _Ints = (), keepdim: bool = False) -> Value:
@@ -134,20 +138,30 @@ class OpMethods:
         """The inverse hyperbolic tangent."""
     def atanh_grad(self, x: _Tensor, out_grad: _Tensor) -> Value:
         """The gradient of `atanh`."""
+    def baddbmm(self, input: _Tensor, x: _Tensor, y: _Tensor, *, beta: SupportsFloat = 1.0, alpha: SupportsFloat = 1.0) -> Value:
+        """`addmm` on batches of matrices."""
+    def baddbmm_(self, input: _Tensor, x: _Tensor, y: _Tensor, *, beta: SupportsFloat = 1.0, alpha: SupportsFloat = 1.0) -> Value:
+        """`addmm` on batches of matrices."""
     def batch_norm(self, x: _Tensor, mean: _Tensor, variance: _Tensor, scale: _Tensor | None = None, bias: _Tensor | None = None, *, is_test: bool = True, momentum: SupportsFloat = 0.9, epsilon: SupportsFloat = 1e-05, data_format: str = 'NCHW', use_global_stats: bool = False, trainable_statistics: bool = False) -> tuple[Value, ...]:
         """Normalize each channel by the given statistics; in training, by the batch's own."""
     def batch_norm_(self, x: _Tensor, mean: _Tensor, variance: _Tensor, scale: _Tensor | None = None, bias: _Tensor | None = None, *, is_test: bool = True, momentum: SupportsFloat = 0.9, epsilon: SupportsFloat = 1e-05, data_format: str = 'NCHW', use_global_stats: bool = False, trainable_statistics: bool = False) -> tuple[Value, ...]:
         """Normalize each channel by the given statistics; in training, by the batch's own."""
+    def bce_loss(self, input: _Tensor, label: _Tensor) -> Value:
+        """The cross entropy of two classes, where both operands are the chance of the second."""
     def bernoulli(self, x: _Tensor) -> Value:
         """1 with probability x, else 0."""
     def bicubic_interp(self, x: _Tensor, out_size: _Tensor | None = None, size_tensor: _Tensors | None = None, scale_tensor: _Tensor | None = None, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'bicubic', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
         """Resize images by the first that is given of `size_tensor`, `out_size`, `scale_tensor`, `scale` and the `out_*` attributes."""
     def bicubic_interp_grad(self, x: _Tensor, out_size: _Tensor | None, size_tensor: _Tensors | None, scale_tensor: _Tensor | None, out_grad: _Tensor, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'bicubic', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
         """The gradient of a resize, which is one matrix for each axis."""
+    def bilinear(self, x: _Tensor, y: _Tensor, weight: _Tensor, bias: _Tensor | None = None) -> Value:
+        """x @ weight[k] @ y + bias[k], for each pair of rows and each k."""
     def bilinear_interp(self, x: _Tensor, out_size: _Tensor | None = None, size_tensor: _Tensors | None = None, scale_tensor: _Tensor | None = None, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'bilinear', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
         """Resize images by the first that is given of `size_tensor`, `out_size`, `scale_tensor`, `scale` and the `out_*` attributes."""
     def bilinear_interp_grad(self, x: _Tensor, out_size: _Tensor | None, size_tensor: _Tensors | None, scale_tensor: _Tensor | None, out_grad: _Tensor, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'bilinear', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
         """The gradient of a resize, which is one matrix for each axis."""
+    def bincount(self, x: _Tensor, weights: _Tensor | None = None, minlength: _Number = 0) -> Value:
+        """How often each number from 0 up occurs, or the sum of its weights."""
     def bitwise_and(self, x: _Tensor, y: _Tensor) -> Value:
         """x & y."""
     def bitwise_and_(self, x: _Tensor, y: _Tensor) -> Value:
@@ -176,6 +190,10 @@ class OpMethods:
         """The products of two equally long batches of matrices."""
     def bmm_grad(self, x: _Tensor, y: _Tensor, out_grad: _Tensor) -> tuple[Value, Value]:
         """The gradients of `bmm`."""
+    def box_coder(self, prior_box: _Tensor, prior_box_var: _Tensor | None, target_box: _Tensor, *, code_type: str = 'encode_center_size', box_normalized: bool = True, axis: SupportsIndex = 0, variance: _Scalars = ()) -> Value:
+        """Describe each target by how it differs from each prior box, or turn that back into boxes."""
+    def broadcast_tensors(self, input: _Tensors) -> tuple[Value, ...]:
+        """Broadcast tensors to one shape."""
     def cast(self, x: _Tensor, *, dtype: DTypeLike) -> Value:
         """Convert as C++ does: fractions are cut off, and imaginary parts dropped."""
     def ceil(self, x: _Tensor) -> Value:
@@ -236,6 +254,16 @@ class OpMethods:
         """The gradient of `cosh`."""
     def create_array_like(self, array: Value, *, val: SupportsFloat = 0.0) -> Value:
         """An array with elements of the same shapes, filled with `val`."""
+    def crop(self, x: _Tensor, shape: _Sizes, offsets: _Sizes) -> Value:
+        """The part of that shape which starts at the offsets; a size of -1 reaches to the end."""
+    def cross(self, x: _Tensor, y: _Tensor, *, axis: SupportsIndex = 9) -> Value:
+        """The cross product along an axis; the default stands for the first whose size is 3."""
+    def cross_entropy_with_softmax(self, input: _Tensor, label: _Tensor, *, soft_label: bool = False, use_softmax: bool = True, numeric_stable_mode: bool = True, ignore_index: SupportsIndex = -100, axis: SupportsIndex = -1) -> tuple[Value, Value]:
+        """The softmax, and minus its logarithm at each label or weighted by soft labels."""
+    def cummax(self, x: _Tensor, *, axis: SupportsIndex = -1, dtype: DTypeLike = 'int64') -> tuple[Value, Value]:
+        """The greatest element so far, and its last position."""
+    def cummin(self, x: _Tensor, *, axis: SupportsIndex = -1, dtype: DTypeLike = 'int64') -> tuple[Value, Value]:
+        """The least element so far, and its last position."""
     def cumprod(self, x: _Tensor, *, dim: SupportsIndex, exclusive: bool = False, reverse: bool = False) -> Value:
         """Running products. `exclusive` leaves each element out of its own product."""
     def cumprod_(self, x: _Tensor, *, dim: SupportsIndex, exclusive: bool = False, reverse: bool = False) -> Value:
@@ -248,18 +276,26 @@ class OpMethods:
         """The gradient of `cumsum`."""
     def data(self, *, name: str, shape: _Ints, dtype: DTypeLike = 'float32', place: Place = ...) -> Value:
         """An input of the program."""
+    def deformable_conv(self, x: _Tensor, offset: _Tensor, filter: _Tensor, mask: _Tensor | None = None, *, strides: _Ints = (1, 1), paddings: _Ints = (0, 0), dilations: _Ints = (1, 1), deformable_groups: SupportsIndex = 1, groups: SupportsIndex = 1, im2col_step: SupportsIndex = 1) -> Value:
+        """A convolution whose every tap is moved by an offset (down, right) and weighted by a mask."""
     def depthwise_conv2d(self, input: _Tensor, filter: _Tensor, *, strides: _Ints = (1, 1), paddings: _Ints = (0, 0), padding_algorithm: str = 'EXPLICIT', groups: SupportsIndex = 1, dilations: _Ints = (1, 1), data_format: str = 'NCHW') -> Value:
         """As `conv2d`, which Paddle saves under this name when each channel is a group."""
     def depthwise_conv2d_grad(self, input: _Tensor, filter: _Tensor, out_grad: _Tensor, *, strides: _Ints = (1, 1), paddings: _Ints = (0, 0), padding_algorithm: str = 'EXPLICIT', groups: SupportsIndex = 1, dilations: _Ints = (1, 1), data_format: str = 'NCHW') -> tuple[Value, Value]:
         """The gradients of a depthwise convolution's input and filter."""
     def depthwise_conv2d_transpose(self, x: _Tensor, filter: _Tensor, output_size: _Sizes = (), *, strides: _Ints = (1, 1), paddings: _Ints = (0, 0), output_padding: _Ints = (), padding_algorithm: str = 'EXPLICIT', groups: SupportsIndex = 1, dilations: _Ints = (1, 1), data_format: str = 'NCHW') -> Value:
         """The transpose of `conv2d`; the filter is [channels, outputs / groups, height, width]."""
+    def det(self, x: _Tensor) -> Value:
+        """The determinant of each matrix."""
     def diag(self, x: _Tensor, *, offset: SupportsIndex = 0, padding_value: SupportsFloat = 0.0) -> Value:
         """The diagonal of a matrix, or the matrix that has a vector as its diagonal."""
     def diag_embed(self, input: _Tensor, *, offset: SupportsIndex = 0, dim1: SupportsIndex = -2, dim2: SupportsIndex = -1) -> Value:
         """Square planes of zeros, with the last axis of the input on their diagonals."""
     def diagonal(self, x: _Tensor, *, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1) -> Value:
         """The diagonals of the planes of two axes, along a new last axis."""
+    def dist(self, x: _Tensor, y: _Tensor, *, p: SupportsFloat = 2.0) -> Value:
+        """The norm of order p of x - y."""
+    def distribute_fpn_proposals(self, fpn_rois: _Tensor, rois_num: _Tensor | None = None, *, min_level: SupportsIndex, max_level: SupportsIndex, refer_level: SupportsIndex, refer_scale: SupportsIndex, pixel_offset: bool = False) -> tuple[Value, Value, Value]:
+        """Sort boxes by size into the levels of a feature pyramid."""
     def divide(self, x: _Tensor, y: _Tensor) -> Value:
         """x / y; a quotient of integers is cut off toward zero."""
     def divide_(self, x: _Tensor, y: _Tensor) -> Value:
@@ -302,6 +338,10 @@ class OpMethods:
         """The error function."""
     def erf_grad(self, x: _Tensor, out_grad: _Tensor) -> Value:
         """The gradient of `erf`."""
+    def erfinv(self, x: _Tensor) -> Value:
+        """The inverse of the error function; as in Paddle, it stays infinite beyond 1 and -1."""
+    def erfinv_(self, x: _Tensor) -> Value:
+        """The inverse of the error function; as in Paddle, it stays infinite beyond 1 and -1."""
     def exp(self, x: _Tensor) -> Value:
         """e to the power x."""
     def exp_(self, x: _Tensor) -> Value:
@@ -324,6 +364,12 @@ class OpMethods:
         """An input of a program that was translated from the old IR."""
     def fetch(self, x: _Any, *, name: str, col: SupportsIndex) -> Value:
         """Output number `col` of the program."""
+    def fft_c2c(self, x: _Tensor, *, axes: _Ints, normalization: str = 'backward', forward: bool = True) -> Value:
+        """The discrete Fourier transform over the axes, or its inverse."""
+    def fft_c2r(self, x: _Tensor, *, axes: _Ints, normalization: str = 'backward', forward: bool = False, last_dim_size: SupportsIndex = 0) -> Value:
+        """The real transform of a one-sided spectrum; its last size is even unless it is given."""
+    def fft_r2c(self, x: _Tensor, *, axes: _Ints, normalization: str = 'backward', forward: bool = True, onesided: bool = True) -> Value:
+        """`fft_c2c` of real numbers. `onesided` leaves out the half that mirrors the other."""
     def fill(self, x: _Tensor, value: _Number = 0) -> Value:
         """Set every element to one value."""
     def fill_(self, x: _Tensor, value: _Number = 0) -> Value:
@@ -360,6 +406,10 @@ class OpMethods:
         """The lesser of two elements, ignoring a NaN."""
     def fmin_grad(self, x: _Tensor, y: _Tensor, out_grad: _Tensor) -> tuple[Value, Value]:
         """The gradients of `fmin`."""
+    def fold(self, x: _Tensor, *, output_sizes: _Ints, kernel_sizes: _Ints, strides: _Ints, paddings: _Ints, dilations: _Ints) -> Value:
+        """Put each column back where `unfold` took it from, adding where patches overlap."""
+    def frame(self, x: _Tensor, *, frame_length: SupportsIndex, hop_length: SupportsIndex, axis: SupportsIndex = -1) -> Value:
+        """Windows `hop_length` apart on the first or the last axis, which then counts them."""
     def frobenius_norm(self, x: _Tensor, axis: _Sizes = (), *, keep_dim: bool = False, reduce_all: bool = False) -> Value:
         """The root of the sum of squares."""
     def frobenius_norm_grad(self, x: _Tensor, out: _Tensor, out_grad: _Tensor, axis: _Sizes = (), *, keep_dim: bool = False, reduce_all: bool = False) -> Value:
@@ -376,12 +426,16 @@ class OpMethods:
         """The slices along an axis that `index` lists; a 0-d index drops the axis."""
     def gather_nd(self, x: _Tensor, index: _Tensor) -> Value:
         """The slices at the coordinates that lie along the last axis of `index`."""
+    def gather_tree(self, ids: _Tensor, parents: _Tensor) -> Value:
+        """The whole sequences [time, batch, beam] of a beam search, traced back from its last step."""
     def gaussian(self, shape: _Sizes, *, mean: SupportsFloat = 0.0, std: SupportsFloat = 1.0, seed: SupportsIndex = 0, dtype: DTypeLike = 'float32', place: Place = ...) -> Value:
         """Normally distributed numbers."""
     def gelu(self, x: _Tensor, *, approximate: bool = False) -> Value:
         """x times the normal distribution function of x, or times its usual estimate with tanh."""
     def gelu_grad(self, x: _Tensor, out_grad: _Tensor, *, approximate: bool = False) -> Value:
         """The gradient of `gelu`."""
+    def generate_proposals(self, scores: _Tensor, bbox_deltas: _Tensor, im_shape: _Tensor, anchors: _Tensor, variances: _Tensor, *, pre_nms_top_n: SupportsIndex, post_nms_top_n: SupportsIndex, nms_thresh: SupportsFloat, min_size: SupportsFloat, eta: SupportsFloat = 1.0, pixel_offset: bool = True) -> tuple[Value, Value, Value]:
+        """Shift the best anchors, clip them to the image, and drop those that are small or overlap."""
     def greater_equal(self, x: _Tensor, y: _Tensor) -> Value:
         """x >= y."""
     def greater_equal_(self, x: _Tensor, y: _Tensor) -> Value:
@@ -420,6 +474,10 @@ class OpMethods:
         """0 where x is negative, y where it is zero, and 1 where it is positive."""
     def heaviside_grad(self, x: _Tensor, y: _Tensor, out_grad: _Tensor) -> tuple[Value, Value]:
         """The gradients of `heaviside`."""
+    def histogram(self, input: _Tensor, weight: _Tensor | None = None, *, bins: SupportsIndex = 100, min: SupportsFloat = 0.0, max: SupportsFloat = 0.0, density: bool = False) -> Value:
+        """Counts in equal bins from min to max or, if those are equal, over all the elements."""
+    def huber_loss(self, input: _Tensor, label: _Tensor, *, delta: SupportsFloat) -> tuple[Value, Value]:
+        """Half the squared error up to `delta`, and linear beyond. Also gives label - input."""
     def imag(self, x: _Tensor) -> Value:
         """The imaginary parts."""
     def increment(self, x: _Tensor, *, value: SupportsFloat = 1.0) -> Value:
@@ -440,6 +498,10 @@ class OpMethods:
         """The slices along an axis that `index` lists."""
     def instance_norm(self, x: _Tensor, scale: _Tensor | None = None, bias: _Tensor | None = None, *, epsilon: SupportsFloat = 1e-05) -> Value:
         """Normalize each channel of each sample. Also gives the means and inverse deviations."""
+    def inverse(self, x: _Tensor) -> Value:
+        """The inverse of each matrix."""
+    def is_empty(self, x: _Tensor) -> Value:
+        """Whether there are no elements."""
     def isclose(self, x: _Tensor, y: _Tensor, rtol: _Number = 1e-05, atol: _Number = 1e-08, *, equal_nan: bool = False) -> Value:
         """Whether |x - y| <= atol + rtol * |y|."""
     def isfinite(self, x: _Tensor) -> Value:
@@ -448,8 +510,14 @@ class OpMethods:
         """Whether x is infinite."""
     def isnan(self, x: _Tensor) -> Value:
         """Whether x is NaN."""
+    def kldiv_loss(self, x: _Tensor, label: _Tensor, *, reduction: str = 'mean', log_target: bool = False) -> Value:
+        """label * (log(label) - x), the Kullback-Leibler divergence from logarithms x."""
+    def kron(self, x: _Tensor, y: _Tensor) -> Value:
+        """The Kronecker product: a copy of y times each element of x."""
     def kthvalue(self, x: _Tensor, *, k: SupportsIndex = 1, axis: SupportsIndex = -1, keepdim: bool = False) -> tuple[Value, Value]:
         """The k-th least element, counting from 1, and its position."""
+    def label_smooth(self, label: _Tensor, prior_dist: _Tensor | None = None, *, epsilon: SupportsFloat = 0.0) -> Value:
+        """Mix a share `epsilon` of the prior distribution, by default the even one, into labels."""
     def layer_norm(self, x: _Tensor, scale: _Tensor | None = None, bias: _Tensor | None = None, *, epsilon: SupportsFloat = 1e-05, begin_norm_axis: SupportsIndex = 1) -> Value:
         """Normalize over the axes from `begin_norm_axis` on. Also gives the means and variances."""
     def leaky_relu(self, x: _Tensor, *, negative_slope: SupportsFloat = 0.02) -> Value:
@@ -480,6 +548,8 @@ class OpMethods:
         """Resize images by the first that is given of `size_tensor`, `out_size`, `scale_tensor`, `scale` and the `out_*` attributes."""
     def linear_interp_grad(self, x: _Tensor, out_size: _Tensor | None, size_tensor: _Tensors | None, scale_tensor: _Tensor | None, out_grad: _Tensor, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'linear', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
         """The gradient of a resize, which is one matrix for each axis."""
+    def linear_v2(self, input: _Tensor, weight: _Tensor, bias: _Tensor, *, transpose_weight: bool = False) -> Value:
+        """input @ weight + bias."""
     def linspace(self, start: _Number, stop: _Number, number: _Number, *, dtype: DTypeLike = 'float32', place: Place = ...) -> Value:
         """So many evenly spaced numbers, with both ends."""
     def log(self, x: _Tensor) -> Value:
@@ -508,6 +578,8 @@ class OpMethods:
         """The gradient of `log`."""
     def log_softmax(self, x: _Tensor, *, axis: SupportsIndex = -1) -> Value:
         """The logarithm of `softmax`."""
+    def logcumsumexp(self, x: _Tensor, *, axis: SupportsIndex = -1, flatten: bool = False, exclusive: bool = False, reverse: bool = False) -> Value:
+        """log(cumsum(exp(x))), without overflow. Paddle has the least finite number for log(0)."""
     def logical_and(self, x: _Tensor, y: _Tensor) -> Value:
         """Whether both are nonzero."""
     def logical_and_(self, x: _Tensor, y: _Tensor) -> Value:
@@ -538,6 +610,8 @@ class OpMethods:
         """log(sum(exp(x))), without overflow."""
     def logsumexp_grad(self, x: _Tensor, out: _Tensor, out_grad: _Tensor, *, axis: _Ints = (), keepdim: bool = False, reduce_all: bool = False) -> Value:
         """The gradient of `logsumexp`."""
+    def lp_pool2d(self, x: _Tensor, *, kernel_size: _Ints, strides: _Ints = (1, 1), paddings: _Ints = (0, 0), ceil_mode: bool = False, exclusive: bool = True, data_format: str = 'NCHW', pooling_type: str = 'lp', global_pooling: bool = False, adaptive: bool = False, padding_algorithm: str = 'EXPLICIT', norm_type: SupportsFloat = 2.0) -> Value:
+        """The root of the sum of powers in each window; `norm_type` is the exponent."""
     def masked_fill(self, x: _Tensor, mask: _Tensor, value: _Tensor) -> Value:
         """`value` where the mask holds, x elsewhere."""
     def masked_fill_(self, x: _Tensor, mask: _Tensor, value: _Tensor) -> Value:
@@ -548,16 +622,22 @@ class OpMethods:
         """The matrix product over the last two axes; the others broadcast. A vector is not turned."""
     def matmul_grad(self, x: _Tensor, y: _Tensor, out_grad: _Tensor, *, transpose_x: bool = False, transpose_y: bool = False) -> tuple[Value, Value]:
         """The gradients of `matmul`."""
+    def matrix_nms(self, bboxes: _Tensor, scores: _Tensor, *, score_threshold: SupportsFloat, nms_top_k: SupportsIndex, keep_top_k: SupportsIndex, post_threshold: SupportsFloat = 0.0, use_gaussian: bool = False, gaussian_sigma: SupportsFloat = 2.0, background_label: SupportsIndex = 0, normalized: bool = True) -> tuple[Value, Value, Value]:
+        """As `multiclass_nms3` with shared boxes, but an overlap lowers a score; the best lead."""
     def max(self, x: _Tensor, axis: _Sizes = (), *, keepdim: bool = False) -> Value:
         """The greatest element."""
     def max_grad(self, x: _Tensor, out: _Tensor, out_grad: _Tensor, axis: _Sizes = (), *, keepdim: bool = False, reduce_all: bool = False) -> Value:
         """The gradient of `max`."""
     def max_pool2d_with_index(self, x: _Tensor, *, kernel_size: _Ints, strides: _Ints = (1, 1), paddings: _Ints = (0, 0), global_pooling: bool = False, adaptive: bool = False, ceil_mode: bool = False) -> tuple[Value, Value]:
         """Each window's maximum, and where it first occurs in the flattened image."""
+    def max_pool3d_with_index(self, x: _Tensor, *, kernel_size: _Ints, strides: _Ints = (1, 1, 1), paddings: _Ints = (0, 0, 0), global_pooling: bool = False, adaptive: bool = False, ceil_mode: bool = False) -> tuple[Value, Value]:
+        """As `max_pool2d_with_index`, over volumes."""
     def maximum(self, x: _Tensor, y: _Tensor) -> Value:
         """The greater of two elements, or NaN if either is."""
     def maximum_grad(self, x: _Tensor, y: _Tensor, out_grad: _Tensor) -> tuple[Value, Value]:
         """The gradients of `maximum`."""
+    def maxout(self, x: _Tensor, *, groups: SupportsIndex, axis: SupportsIndex = 1) -> Value:
+        """The maximum of every `groups` neighbouring channels."""
     def mean(self, x: _Tensor, axis: _Sizes = (), *, keepdim: bool = False) -> Value:
         """The mean; that of integers is cut off toward zero."""
     def mean_all(self, x: _Tensor) -> Value:
@@ -566,6 +646,8 @@ class OpMethods:
         """The gradient of `mean_all`."""
     def mean_grad(self, x: _Tensor, out_grad: _Tensor, axis: _Sizes = (), *, keepdim: bool = False, reduce_all: bool = False) -> Value:
         """The gradient of `mean`."""
+    def median(self, x: _Tensor, *, axis: _Ints = (), keepdim: bool = True, mode: str = 'avg') -> tuple[Value, Value]:
+        """The mean of the two middle elements or the lesser one, and their positions. NaN spreads."""
     def memcpy(self, x: _Tensor, *, dst_place_type: SupportsIndex) -> Value:
         """A copy on another device."""
     def memcpy_d2h(self, x: _Tensor, *, dst_place_type: SupportsIndex) -> Value:
@@ -586,6 +668,10 @@ class OpMethods:
         """x * tanh(softplus(x)), where `lambda` is the threshold of softplus."""
     def mish_grad(self, x: _Tensor, out_grad: _Tensor, **attrs: Any) -> Value:
         """The gradient of `mish`."""
+    def mode(self, x: _Tensor, *, axis: SupportsIndex = -1, keepdim: bool = False) -> tuple[Value, Value]:
+        """The least of the most frequent elements, and its last position."""
+    def multi_dot(self, x: _Tensors) -> Value:
+        """The product of a chain of matrices."""
     def multiclass_nms3(self, bboxes: _Tensor, scores: _Tensor, rois_num: _Tensor | None = None, *, score_threshold: SupportsFloat, nms_top_k: SupportsIndex, keep_top_k: SupportsIndex, nms_threshold: SupportsFloat = 0.3, normalized: bool = True, nms_eta: SupportsFloat = 1.0, background_label: SupportsIndex = 0) -> tuple[Value, Value, Value]:
         """Suppress boxes class by class. Gives rows (class, score, *box), their indices in the input, and their number in each image."""
     def multinomial(self, x: _Tensor, num_samples: _Number = 1, *, replacement: bool = False) -> Value:
@@ -600,14 +686,22 @@ class OpMethods:
         """The product of a matrix and a vector."""
     def mv_grad(self, x: _Tensor, vec: _Tensor, out_grad: _Tensor) -> tuple[Value, Value]:
         """The gradients of `mv`."""
+    def nanmedian(self, x: _Tensor, *, axis: _Ints = (), keepdim: bool = True, mode: str = 'avg') -> tuple[Value, Value]:
+        """As `median`, of the elements that are not NaN."""
+    def nansum(self, x: _Tensor, *, axis: _Ints = (), dtype: DTypeLike = 'undefined', keepdim: bool = False) -> Value:
+        """As `sum`, with NaN taken for 0."""
     def nearest_interp(self, x: _Tensor, out_size: _Tensor | None = None, size_tensor: _Tensors | None = None, scale_tensor: _Tensor | None = None, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'nearest', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
         """Resize images by the first that is given of `size_tensor`, `out_size`, `scale_tensor`, `scale` and the `out_*` attributes."""
     def nextafter(self, x: _Tensor, y: _Tensor) -> Value:
         """The float next to x in the direction of y."""
+    def nll_loss(self, input: _Tensor, label: _Tensor, weight: _Tensor | None = None, *, ignore_index: SupportsIndex = -100, reduction: str = 'mean') -> tuple[Value, Value]:
+        """Minus the input at each label times its class's weight, and the sum of those weights."""
     def nms(self, x: _Tensor, *, threshold: SupportsFloat = 1.0) -> Value:
         """The indices of the boxes that overlap no earlier, kept box by more than `threshold`."""
     def nonzero(self, condition: _Tensor) -> Value:
         """The coordinates of each element that is not zero, one in a row."""
+    def norm(self, x: _Tensor, *, axis: SupportsIndex, epsilon: SupportsFloat = 1e-10, is_test: bool = False) -> tuple[Value, Value]:
+        """x over its Euclidean length along an axis, and that length."""
     def not_equal(self, x: _Tensor, y: _Tensor) -> Value:
         """x != y."""
     def not_equal_(self, x: _Tensor, y: _Tensor) -> Value:
@@ -616,6 +710,8 @@ class OpMethods:
         """The number of elements."""
     def one_hot(self, x: _Tensor, num_classes: _Number) -> Value:
         """Along a new last axis, 1 at each index and 0 elsewhere."""
+    def overlap_add(self, x: _Tensor, *, hop_length: SupportsIndex, axis: SupportsIndex = -1) -> Value:
+        """Put each window back where `frame` took it from, adding where they overlap."""
     def p_norm(self, x: _Tensor, *, porder: SupportsFloat = 2.0, axis: SupportsIndex = -1, epsilon: SupportsFloat = 1e-12, keepdim: bool = False, asvector: bool = False) -> Value:
         """The vector norm of order `porder` along an axis or, with `asvector`, of all elements."""
     def p_norm_grad(self, x: _Tensor, out: _Tensor, out_grad: _Tensor, *, porder: SupportsFloat = 2.0, axis: SupportsIndex = -1, epsilon: SupportsFloat = 1e-12, keepdim: bool = False, asvector: bool = False) -> Value:
@@ -648,6 +744,8 @@ class OpMethods:
         """The gradients of `prelu`."""
     def print(self, x: _Tensor, *, first_n: SupportsIndex = -1, message: str = '', summarize: SupportsIndex = 20, print_tensor_name: bool = True, print_tensor_type: bool = True, print_tensor_shape: bool = True, print_tensor_layout: bool = True, print_tensor_lod: bool = True, print_phase: str = 'BOTH', is_forward: bool = True) -> Value:
         """A copy, which Paddle also prints; here `pirw run --trace` shows values instead."""
+    def prior_box(self, input: _Tensor, image: _Tensor, *, min_sizes: _Scalars, max_sizes: _Scalars = (), aspect_ratios: _Scalars = (), variances: _Scalars = (), flip: bool = True, clip: bool = True, step_w: SupportsFloat = 0.0, step_h: SupportsFloat = 0.0, offset: SupportsFloat = 0.5, min_max_aspect_ratios_order: bool = False) -> tuple[Value, Value]:
+        """SSD's boxes around each cell of a feature map, as shares of the image, and variances."""
     def prod(self, x: _Tensor, axis: _Sizes = (), *, keepdim: bool = False, reduce_all: bool = False) -> Value:
         """The product."""
     def prod_grad(self, x: _Tensor, out: _Tensor, out_grad: _Tensor, axis: _Sizes = (), *, keepdim: bool = False, reduce_all: bool = False) -> Value:
@@ -694,6 +792,8 @@ class OpMethods:
         """The same elements in order. A 0 copies the dimension at its place; one -1 takes the rest."""
     def reshape_(self, x: _Tensor, shape: _Sizes) -> Value:
         """The same elements in order. A 0 copies the dimension at its place; one -1 takes the rest."""
+    def reverse(self, x: _Tensor, axis: _Sizes) -> Value:
+        """As `flip`, with the axes as an operand."""
     def rint(self, x: _Tensor) -> Value:
         """Round to the nearest whole number, and a half to the even one."""
     def rint_(self, x: _Tensor) -> Value:
@@ -706,6 +806,8 @@ class OpMethods:
         """Run layers of LSTM, GRU or plain cells over `x`, which is [steps, batch, features]."""
     def roi_align(self, x: _Tensor, boxes: _Tensor, boxes_num: _Tensor | None = None, *, pooled_height: SupportsIndex = 1, pooled_width: SupportsIndex = 1, spatial_scale: SupportsFloat = 1.0, sampling_ratio: SupportsIndex = -1, aligned: bool = False) -> Value:
         """Resample boxes (left, top, right, bottom) to one size; `boxes_num` counts each image's."""
+    def roi_pool(self, x: _Tensor, boxes: _Tensor, boxes_num: _Tensor | None = None, *, pooled_height: SupportsIndex = 1, pooled_width: SupportsIndex = 1, spatial_scale: SupportsFloat = 1.0) -> Value:
+        """The maximum in each bin of each box, and its place in the image; 0 and -1 if it is empty."""
     def roll(self, x: _Tensor, shifts: _Sizes = (), *, axis: _Ints = ()) -> Value:
         """Shift elements around each axis; with no axis, around the flattened tensor."""
     def round(self, x: _Tensor, *, decimals: SupportsIndex = 0) -> Value:
@@ -714,6 +816,8 @@ class OpMethods:
         """Round to some decimal places, and a half to the even neighbour. Integers stay as they are."""
     def round_grad(self, out_grad: _Tensor) -> Value:
         """The gradient of `round`."""
+    def rrelu(self, x: _Tensor, *, lower: SupportsFloat = 0.125, upper: SupportsFloat = 0.3333333333333333, is_test: bool = False) -> Value:
+        """`leaky_relu` with slopes drawn between two bounds, or their mean. Also gives the slopes."""
     def rsqrt(self, x: _Tensor) -> Value:
         """1 / sqrt(x)."""
     def rsqrt_(self, x: _Tensor) -> Value:
@@ -760,6 +864,8 @@ class OpMethods:
         """1 / (1 + exp(-x))."""
     def sigmoid_(self, x: _Tensor) -> Value:
         """1 / (1 + exp(-x))."""
+    def sigmoid_cross_entropy_with_logits(self, x: _Tensor, label: _Tensor, pos_weight: _Tensor | None = None, *, normalize: bool = False, ignore_index: SupportsIndex = -100) -> Value:
+        """`bce_loss` of sigmoid(x). `normalize` divides by the number of labels not ignored."""
     def sigmoid_grad(self, out: _Tensor, out_grad: _Tensor) -> Value:
         """The gradient of `sigmoid`."""
     def sign(self, x: _Tensor) -> Value:
@@ -804,6 +910,10 @@ class OpMethods:
         """x / (1 + |x|)."""
     def softsign_grad(self, x: _Tensor, out_grad: _Tensor) -> Value:
         """The gradient of `softsign`."""
+    def solve(self, x: _Tensor, y: _Tensor) -> Value:
+        """What x must be multiplied by to give y. A y shaped as x less its last axis holds vectors."""
+    def spectral_norm(self, weight: _Tensor, u: _Tensor, v: _Tensor, *, dim: SupportsIndex = 0, power_iters: SupportsIndex = 1, eps: SupportsFloat = 1e-12) -> Value:
+        """The weight over its greatest singular value, estimated from u and v, which do not change."""
     def split(self, x: _Tensor, sections: _Sizes, axis: _Number) -> tuple[Value, ...]:
         """Cut into pieces of these sizes, of which one -1 takes the rest."""
     def split_with_num(self, x: _Tensor, axis: _Number, *, num: SupportsIndex) -> tuple[Value, ...]:
@@ -836,6 +946,8 @@ class OpMethods:
         """scale_b * tanh(scale_a * x)."""
     def stanh_grad(self, x: _Tensor, out_grad: _Tensor, *, scale_a: SupportsFloat = 0.67, scale_b: SupportsFloat = 1.7159) -> Value:
         """The gradient of `stanh`."""
+    def std(self, x: _Tensor, *, axis: _Ints = (), keepdim: bool = False, unbiased: bool = True, correction: SupportsFloat = 1.0) -> Value:
+        """The root of `var`."""
     def strided_slice(self, x: _Tensor, starts: _Sizes, ends: _Sizes, strides: _Sizes, *, axes: _Ints) -> Value:
         """`x[start:end:stride]` along each of the axes."""
     def subtract(self, x: _Tensor, y: _Tensor) -> Value:
@@ -848,6 +960,8 @@ class OpMethods:
         """The sum, after a cast to `dtype`. By default bool and int32 are summed as int64."""
     def sum_grad(self, x: _Tensor, out_grad: _Tensor, axis: _Sizes = (), *, keepdim: bool = False, reduce_all: bool = False) -> Value:
         """The gradient of `sum`."""
+    def swiglu(self, x: _Tensor, y: _Tensor | None = None) -> Value:
+        """silu(x) * y. Without y, they are the halves of the last axis of x."""
     def swish(self, x: _Tensor) -> Value:
         """x * sigmoid(x), as `silu`."""
     def swish_grad(self, x: _Tensor, out_grad: _Tensor) -> Value:
@@ -870,6 +984,8 @@ class OpMethods:
         """x - tanh(x)."""
     def tanh_shrink_grad(self, x: _Tensor, out_grad: _Tensor) -> Value:
         """The gradient of `tanh_shrink`."""
+    def temporal_shift(self, x: _Tensor, *, seg_num: SupportsIndex, shift_ratio: SupportsFloat = 0.25, data_format: str = 'NCHW') -> Value:
+        """In clips of `seg_num` images, delay a share of the channels and advance as many by one."""
     def thresholded_relu(self, x: _Tensor, *, threshold: SupportsFloat = 1.0, value: SupportsFloat = 0.0) -> Value:
         """x where it is above the threshold, else `value`."""
     def thresholded_relu_(self, x: _Tensor, *, threshold: SupportsFloat = 1.0, value: SupportsFloat = 0.0) -> Value:
@@ -880,12 +996,16 @@ class OpMethods:
         """Repeat the whole tensor along each axis, counted from the last."""
     def topk(self, x: _Tensor, k: _Number = 1, *, axis: SupportsIndex = -1, largest: bool = True, sorted: bool = True) -> tuple[Value, Value]:
         """The k greatest or least elements, always in order, and their positions."""
+    def trace(self, x: _Tensor, *, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1) -> Value:
+        """The sum of each diagonal."""
     def transpose(self, x: _Tensor, *, perm: _Ints) -> Value:
         """Axis i of the result is axis `perm[i]` of x."""
     def tril(self, x: _Tensor, *, diagonal: SupportsIndex = 0) -> Value:
         """Zero what lies above a diagonal of the last two axes."""
     def tril_(self, x: _Tensor, *, diagonal: SupportsIndex = 0) -> Value:
         """Zero what lies above a diagonal of the last two axes."""
+    def tril_indices(self, *, rows: SupportsIndex, cols: SupportsIndex, offset: SupportsIndex = 0, dtype: DTypeLike = 'int64', place: Place = ...) -> Value:
+        """The rows and the columns of the elements that `tril` keeps."""
     def trilinear_interp(self, x: _Tensor, out_size: _Tensor | None = None, size_tensor: _Tensors | None = None, scale_tensor: _Tensor | None = None, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'trilinear', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
         """Resize images by the first that is given of `size_tensor`, `out_size`, `scale_tensor`, `scale` and the `out_*` attributes."""
     def trilinear_interp_grad(self, x: _Tensor, out_size: _Tensor | None, size_tensor: _Tensors | None, scale_tensor: _Tensor | None, out_grad: _Tensor, *, data_format: str = 'NCHW', out_d: SupportsIndex = 0, out_h: SupportsIndex = 0, out_w: SupportsIndex = 0, scale: _Scalars = (), interp_method: str = 'trilinear', align_corners: bool = True, align_mode: SupportsIndex = 1) -> Value:
@@ -894,6 +1014,8 @@ class OpMethods:
         """Zero what lies below a diagonal of the last two axes."""
     def triu_(self, x: _Tensor, *, diagonal: SupportsIndex = 0) -> Value:
         """Zero what lies below a diagonal of the last two axes."""
+    def triu_indices(self, *, row: SupportsIndex, col: SupportsIndex, offset: SupportsIndex = 0, dtype: DTypeLike = 'int64', place: Place = ...) -> Value:
+        """The rows and the columns of the elements that `triu` keeps."""
     def trunc(self, input: _Tensor) -> Value:
         """Round toward zero."""
     def trunc_(self, input: _Tensor) -> Value:
@@ -910,12 +1032,20 @@ class OpMethods:
         """Numbers spread evenly from min up to max."""
     def unique(self, x: _Tensor, *, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, axis: _Ints = (), dtype: DTypeLike = 'int64', is_sorted: bool = True) -> tuple[Value, ...]:
         """The distinct elements or slices, where each first occurs, which each input is, and counts."""
+    def unique_consecutive(self, x: _Tensor, *, return_inverse: bool = False, return_counts: bool = False, axis: _Ints = (), dtype: DTypeLike = 'int64') -> tuple[Value, Value, Value]:
+        """One of each run of equal elements or slices, the run of each input, and their lengths."""
+    def unpool(self, x: _Tensor, indices: _Tensor, output_size: _Sizes, *, ksize: _Ints, strides: _Ints = (1, 1), padding: _Ints = (0, 0), data_format: str = 'NCHW') -> Value:
+        """Put the maxima back at the places that `max_pool2d_with_index` gave, with 0 elsewhere."""
+    def unpool3d(self, x: _Tensor, indices: _Tensor, *, ksize: _Ints, strides: _Ints = (1, 1, 1), paddings: _Ints = (0, 0, 0), output_size: _Ints, data_format: str = 'NCDHW') -> Value:
+        """As `unpool`, over volumes."""
     def unsqueeze(self, x: _Tensor, axis: _Sizes = ()) -> Value:
         """Insert axes of size 1, one after the other."""
     def unsqueeze_(self, x: _Tensor, axis: _Sizes = ()) -> Value:
         """Insert axes of size 1, one after the other."""
     def unstack(self, x: _Tensor, *, axis: SupportsIndex = 0, num: SupportsIndex = 0) -> tuple[Value, ...]:
         """Like `unbind`, but never a view; `num` is the size of the axis."""
+    def var(self, x: _Tensor, *, axis: _Ints = (), keepdim: bool = False, unbiased: bool = True, correction: SupportsFloat = 1.0) -> Value:
+        """The sum of squared deviations from the mean, over their number less `correction`."""
     def view_shape(self, input: _Tensor, *, dims: _Ints = ()) -> Value:
         """A reshape that shares memory in a saved program too."""
     def where(self, condition: _Tensor, x: _Tensor, y: _Tensor) -> Value:

@@ -11,7 +11,10 @@ import numpy as np
 from rewrite.ir import Shape, TensorType
 from rewrite.ops.common import FLOATS, common_dtype
 from rewrite.ops.definition import define
+from rewrite.ops.dimensions import common_shape, quotient
+from rewrite.ops.effects import PURE, RANDOM
 from rewrite.ops.elementwise import INEXACT, blockwise, narrowed, unary, widened
+from rewrite.ops.random import generator
 from rewrite.ops.schema import Double, Tensor
 from rewrite.ops.transcendental import fill_erf
 
@@ -246,3 +249,32 @@ def tanh_shrink(x: Tensor) -> Tensor:
 def stanh(x: Tensor, *, scale_a: float = 0.67, scale_b: float = 1.7159) -> Tensor:
     """scale_b * tanh(scale_a * x)."""
     return narrowed(scale_b * np.tanh(scale_a * widened(x)), x)
+
+
+def _infer_swiglu(x: TensorType, y: TensorType | None) -> TensorType:
+    if y is None:
+        return x.with_shape((*x.shape[:-1], quotient(x.shape[-1], 2)))
+    return TensorType(common_dtype(x, y), common_shape(x.shape, y.shape))
+
+
+@define("swiglu", dtypes=FLOATS, infer=_infer_swiglu)
+def swiglu(x: Tensor, y: Tensor | None = None) -> Tensor:
+    """silu(x) * y. Without y, they are the halves of the last axis of x."""
+    gate, value = np.split(x, 2, -1) if y is None else (x, y)
+    return narrowed(silu(widened(gate)) * widened(value), x)
+
+
+@define(
+    "rrelu",
+    dtypes=FLOATS,
+    infer=lambda x: (x, x),
+    effects=lambda attrs: PURE if attrs["is_test"] else RANDOM,
+    auxiliary_results=True,
+)
+def rrelu(
+    x: Tensor, *, lower: float = 1 / 8, upper: float = 1 / 3, is_test: bool = False
+) -> tuple[Tensor, Tensor]:
+    """`leaky_relu` with slopes drawn between two bounds, or their mean. Also gives the slopes."""
+    drawn = (lower + upper) / 2 if is_test else generator().uniform(lower, upper, x.shape)
+    slopes = narrowed(np.where(x < 0, drawn, 1), x)
+    return narrowed(x * slopes, x), slopes

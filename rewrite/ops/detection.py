@@ -15,8 +15,14 @@ from rewrite.ops.schema import Ints, Tensor
 Overlap = Callable[[Tensor, Tensor], Tensor]  # intersection over union, of one box with others
 
 
-def _sides(boxes: Tensor) -> Tensor:
+def box_sides(boxes: Tensor) -> Tensor:
     return boxes[..., 2:] - boxes[..., :2]
+
+
+def box_areas(boxes: Tensor, pixel: int) -> Tensor:
+    """0 for a box that is inside out. `pixel` is 1 where both ends belong to a box, else 0."""
+    sides = box_sides(boxes)
+    return np.where((sides < 0).any(-1), 0, (sides + pixel).prod(-1))
 
 
 def _common_sides(box: Tensor, others: Tensor) -> Tensor:
@@ -27,24 +33,22 @@ def _common_sides(box: Tensor, others: Tensor) -> Tensor:
 def _plain_overlap(box: Tensor, others: Tensor) -> Tensor:
     """As `nms` measures it: boxes without area overlap nothing."""
     shared = _common_sides(box, others).clip(0).prod(-1)
-    return np.asarray(np.fmax(shared / (_sides(box).prod() + _sides(others).prod(-1) - shared), 0))
+    return np.asarray(
+        np.fmax(shared / (box_sides(box).prod() + box_sides(others).prod(-1) - shared), 0)
+    )
 
 
-def _jaccard_overlap(box: Tensor, others: Tensor, pixel: int) -> Tensor:
-    """As `multiclass_nms3` measures it. `pixel` is 1 where both ends belong to a box, else 0.
+def jaccard_overlap(box: Tensor, others: Tensor, pixel: int) -> Tensor:
+    """As `multiclass_nms3` measures it.
 
     Two boxes that touch and have no area give NaN, which suppresses the second.
     """
-
-    def area(sides: Tensor) -> Tensor:
-        return np.where((sides < 0).any(-1), 0, (sides + pixel).prod(-1))
-
     apart = ((others[:, :2] > box[2:]) | (others[:, 2:] < box[:2])).any(-1)
     shared = (_common_sides(box, others) + pixel).prod(-1)
-    return np.where(apart, 0, shared / (area(_sides(box)) + area(_sides(others)) - shared))
+    return np.where(apart, 0, shared / (box_areas(box, pixel) + box_areas(others, pixel) - shared))
 
 
-def _suppress(boxes: Tensor, overlap: Overlap, threshold: float, eta: float = 1.0) -> Tensor:
+def suppress(boxes: Tensor, overlap: Overlap, threshold: float, eta: float = 1.0) -> Tensor:
     """Keep each box in turn unless it overlaps a kept one; `eta` tightens the threshold."""
     kept, waiting = [], np.arange(len(boxes))
     worst, limit = np.zeros(len(boxes), boxes.dtype), np.float32(threshold)
@@ -66,7 +70,7 @@ def _infer_nms(x: TensorType) -> TensorType:
 @define("pd_op.nms", dtypes=FLOATS, infer=_infer_nms)
 def nms(x: Tensor, *, threshold: float = 1.0) -> Tensor:
     """The indices of the boxes that overlap no earlier, kept box by more than `threshold`."""
-    return _suppress(widened(x), _plain_overlap, threshold)
+    return suppress(widened(x), _plain_overlap, threshold)
 
 
 def _infer_multiclass_nms(bboxes: TensorType, scores: TensorType) -> tuple[TensorType, ...]:
@@ -78,7 +82,7 @@ def _infer_multiclass_nms(bboxes: TensorType, scores: TensorType) -> tuple[Tenso
     return found, TensorType("int32", (DYNAMIC, 1)), TensorType("int32", (DYNAMIC,))
 
 
-def _best(scores: Tensor, limit: int) -> Tensor:
+def best_first(scores: Tensor, limit: int) -> Tensor:
     """The indices of the highest scores, the highest first; all of them if `limit` is -1."""
     return np.argsort(-scores, kind="stable")[: limit if limit >= 0 else None]
 
@@ -112,13 +116,13 @@ def multiclass_nms3(
         sizes = [len(scores)] if rois_num is None else rois_num.tolist()
         table, boxes = scores, bboxes
 
-    overlap = functools.partial(_jaccard_overlap, pixel=int(not normalized))
+    overlap = functools.partial(jaccard_overlap, pixel=int(not normalized))
 
     def survivors(start: int, size: int, label: int) -> Tensor:
         rows = start + np.flatnonzero(table[start : start + size, label] > score_threshold)
-        rows = rows[_best(table[rows, label], nms_top_k)]
+        rows = rows[best_first(table[rows, label], nms_top_k)]
         candidates = widened(boxes[rows, label])
-        rows = rows[_suppress(candidates, overlap, nms_threshold, nms_eta)]
+        rows = rows[suppress(candidates, overlap, nms_threshold, nms_eta)]
         return rows if shared else np.sort(rows)
 
     picks = []  # for each image, its pairs of row and class
@@ -126,12 +130,64 @@ def multiclass_nms3(
         labels = (label for label in range(classes) if label != background_label)
         listed = [(row, label) for label in labels for row in survivors(start, size, label)]
         pairs = np.array(listed, np.intp).reshape(-1, 2)
-        picks.append(pairs[np.sort(_best(table[*pairs.T], keep_top_k))])
+        picks.append(pairs[np.sort(best_first(table[*pairs.T], keep_top_k))])
     rows, labels_kept = np.concatenate([np.empty((0, 2), np.intp), *picks]).T
     found = np.column_stack([labels_kept, table[rows, labels_kept], boxes[rows, labels_kept]])
     indices = rows if shared else rows * classes + labels_kept
     counts = np.array([len(pairs) for pairs in picks], np.int32)
     return found.astype(bboxes.dtype), indices.astype(np.int32)[:, None], counts
+
+
+def _decays(boxes: Tensor, pixel: int, sigma: float | None) -> Tensor:
+    """The share of its score that each box keeps, given those before it."""
+    decays, worst = np.ones(len(boxes), boxes.dtype), np.zeros(len(boxes), boxes.dtype)
+    for i, box in enumerate(boxes[:-1]):
+        later, overlaps = slice(i + 1, None), jaccard_overlap(box, boxes[i + 1 :], pixel)
+        if sigma is None:
+            shares = (1 - overlaps) / (1 - worst[i])
+        else:
+            shares = np.exp((worst[i] ** 2 - overlaps**2) * sigma)
+        decays[later], worst[later] = (
+            np.fmin(decays[later], shares),
+            np.fmax(worst[later], overlaps),
+        )
+    return decays
+
+
+@define("pd_op.matrix_nms", dtypes=FLOATS, infer=_infer_multiclass_nms)
+def matrix_nms(
+    bboxes: Tensor,
+    scores: Tensor,
+    *,
+    score_threshold: float,
+    nms_top_k: int,
+    keep_top_k: int,
+    post_threshold: float = 0.0,
+    use_gaussian: bool = False,
+    gaussian_sigma: float = 2.0,
+    background_label: int = 0,
+    normalized: bool = True,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """As `multiclass_nms3` with shared boxes, but an overlap lowers a score; the best lead."""
+    sigma = gaussian_sigma if use_gaussian else None
+
+    def survivors(image: int, label: int) -> Tensor:
+        """Rows (class, score, *box, index), in float64, which holds any index."""
+        chances = widened(scores[image, label])
+        rows = np.flatnonzero(chances > score_threshold)
+        rows = rows[best_first(chances[rows], nms_top_k)]
+        boxes = widened(bboxes[image, rows])
+        lowered = chances[rows] * _decays(boxes, int(not normalized), sigma)
+        columns = [np.full(len(rows), label), lowered, boxes, rows + image * len(chances)]
+        return np.column_stack(columns)[lowered > post_threshold]
+
+    nothing, picks = np.empty((0, 7)), []
+    labels = [label for label in range(scores.shape[1]) if label != background_label]
+    for image in range(len(scores)):
+        rows = np.concatenate([nothing, *(survivors(image, label) for label in labels)])
+        picks.append(rows[best_first(rows[:, 1], keep_top_k)])
+    found, counts = np.concatenate([nothing, *picks]), np.array(list(map(len, picks)), np.int32)
+    return found[:, :6].astype(bboxes.dtype), found[:, 6:].astype(np.int32), counts
 
 
 def _infer_yolo_box(

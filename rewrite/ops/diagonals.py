@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from rewrite.ir import DYNAMIC, Shape, TensorType
+from rewrite.ir import DYNAMIC, Place, Shape, TensorType
 from rewrite.ops.common import ALL, common_dtype, normalize_axis
 from rewrite.ops.definition import define
 from rewrite.ops.dimensions import check_rank, common_shape, total, without_axes
-from rewrite.ops.schema import Long, Tensor
-from rewrite.ops.structure import convert
+from rewrite.ops.elementwise import WIDE_NUMBERS, narrowed, widened
+from rewrite.ops.schema import DType, Long, Tensor
+from rewrite.ops.structure import UNSET, convert
 
 
 def _plane(rank: int, axis1: int, axis2: int) -> tuple[int, int]:
@@ -121,3 +122,51 @@ def tril(x: Tensor, *, diagonal: int = 0) -> Tensor:
 def triu(x: Tensor, *, diagonal: int = 0) -> Tensor:
     """Zero what lies below a diagonal of the last two axes."""
     return np.triu(x, diagonal)
+
+
+@define(
+    "pd_op.trace",
+    infer=lambda x, **plane: x.with_shape(_diagonal_shape(x.shape, **plane)[:-1]),
+    dtypes=WIDE_NUMBERS,
+)
+def trace(x: Tensor, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+    """The sum of each diagonal."""
+    return narrowed(widened(x).trace(offset, axis1, axis2), x)
+
+
+def _lower_count(rows: int, columns: int, offset: int) -> int:
+    """How many elements lie on and below a diagonal."""
+
+    def triangle(side: int) -> int:
+        return max(side, 0) * (side + 1) // 2
+
+    whole = triangle(rows + offset) - triangle(offset)  # if the rows had no end
+    return whole - (triangle(rows + offset - columns) - triangle(offset - columns))
+
+
+@define(
+    "pd_op.tril_indices",
+    infer=lambda rows, cols, offset, dtype: TensorType(
+        dtype, (2, _lower_count(rows, cols, offset))
+    ),
+)
+def tril_indices(
+    *, rows: int, cols: int, offset: int = 0, dtype: DType = "int64", place: Place = UNSET
+) -> Tensor:
+    """The rows and the columns of the elements that `tril` keeps."""
+    if not (rows and cols):
+        raise NotImplementedError("the indices of an empty matrix")
+    return np.array(np.tril_indices(rows, offset, cols), dtype)
+
+
+@define(
+    "pd_op.triu_indices",
+    infer=lambda row, col, offset, dtype: TensorType(dtype, (2, _lower_count(col, row, -offset))),
+)
+def triu_indices(
+    *, row: int, col: int, offset: int = 0, dtype: DType = "int64", place: Place = UNSET
+) -> Tensor:
+    """The rows and the columns of the elements that `triu` keeps."""
+    if not (row and col):
+        raise NotImplementedError("the indices of an empty matrix")
+    return np.array(np.triu_indices(row, offset, col), dtype)

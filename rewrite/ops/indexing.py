@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
-from rewrite.ops.common import ALL, INDICES, normalize_axis
+from rewrite.ops.common import ALL, INDICES, common_dtype, normalize_axis
 from rewrite.ops.definition import CannotInfer, define
 from rewrite.ops.dimensions import as_sizes, check_rank, common_shape, forward_axis, replace_axis
 from rewrite.ops.schema import IntOperand, Long, Tensor
@@ -136,3 +136,20 @@ def one_hot(x: Tensor, num_classes: IntOperand) -> Tensor:
     """Along a new last axis, 1 at each index and 0 elsewhere."""
     _check_indices(x, int(num_classes))
     return np.equal(x[..., None], np.arange(int(num_classes))).astype(np.float32)
+
+
+def _traced_back(ids: TensorType, parents: TensorType) -> TensorType:
+    check_rank(ids.shape, 3)
+    return TensorType(common_dtype(ids, parents), common_shape(ids.shape, parents.shape))
+
+
+@define("pd_op.gather_tree", infer=_traced_back, dtypes=INDICES)
+def gather_tree(ids: Tensor, parents: Tensor) -> Tensor:
+    """The whole sequences [time, batch, beam] of a beam search, traced back from its last step."""
+    out, beams = np.empty(ids.shape, ids.dtype), np.indices(ids.shape[1:])[1]
+    for step in reversed(range(len(ids))):
+        if (beams < 0).any():
+            raise ValueError("a parent must not be negative")
+        out[step] = np.take_along_axis(ids[step], beams, 1)
+        beams = np.take_along_axis(parents[step], beams, 1)
+    return out

@@ -1,13 +1,16 @@
-"""Products of vectors, matrices and tensors."""
+"""Products of vectors, matrices and tensors, and their inverses."""
 
+import functools
+import itertools
 import math
 import string
 
 import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
-from rewrite.ops.common import FLOATS, broadcast_shapes, common_dtype
-from rewrite.ops.definition import define
+from rewrite.ops.common import COMPLEX, FLOATS, broadcast_shapes, common_dtype
+from rewrite.ops.definition import CannotInfer, define
+from rewrite.ops.dimensions import check_rank, common_shape, product
 from rewrite.ops.elementwise import (
     WIDE_NUMBERS,
     broadcast_type,
@@ -17,6 +20,9 @@ from rewrite.ops.elementwise import (
     widened,
 )
 from rewrite.ops.schema import Tensor, Tensors
+
+_SOLVABLE = COMPLEX | {"float32", "float64"}
+_FIRST_OF_THREE = 9
 
 
 def _same_size(a: int, b: int) -> int:
@@ -100,6 +106,126 @@ def addmm(input: Tensor, x: Tensor, y: Tensor, *, beta: float = 1.0, alpha: floa
     """beta * input + alpha * (x @ y). With a beta of 0, the input is not read."""
     out = alpha * (widened(x) @ widened(y))
     return narrowed(out + beta * widened(input) if beta else out, x)
+
+
+@define(
+    "baddbmm",
+    dtypes=FLOATS,
+    infer=lambda x, y: _infer_bmm(x, y),
+    inplace=True,
+)
+def baddbmm(
+    input: Tensor, x: Tensor, y: Tensor, *, beta: float = 1.0, alpha: float = 1.0
+) -> Tensor:
+    """`addmm` on batches of matrices."""
+    if input.ndim != 3:
+        raise NotImplementedError("Paddle does not broadcast an input of lower rank as numpy does")
+    return addmm(input, x, y, beta=beta, alpha=alpha)
+
+
+def _infer_linear(
+    input: TensorType, weight: TensorType, bias: TensorType, transpose_weight: bool
+) -> TensorType:
+    check_rank(weight.shape, 2)
+    common_dtype(input, weight, bias)
+    return _infer_matmul(input, weight, transpose_y=transpose_weight)
+
+
+@define("linear_v2", dtypes=FLOATS, infer=_infer_linear, since=4)
+def linear_v2(
+    input: Tensor, weight: Tensor, bias: Tensor, *, transpose_weight: bool = False
+) -> Tensor:
+    """input @ weight + bias."""
+    if bias.ndim > 1:
+        raise NotImplementedError(f"a bias of rank {bias.ndim}")
+    return matmul(input, weight, transpose_y=transpose_weight) + bias
+
+
+def _infer_multi_dot(x: list[TensorType]) -> TensorType:
+    common_dtype(*x)
+    if len(x) < 2 or any(type.rank != 2 for type in x[1:-1]) or max(x[0].rank, x[-1].rank) > 2:
+        raise ValueError("it takes two or more matrices, of which the outer ones may be vectors")
+    return functools.reduce(_infer_matmul, x)
+
+
+@define("multi_dot", dtypes=FLOATS, infer=_infer_multi_dot)
+def multi_dot(x: Tensors) -> Tensor:
+    """The product of a chain of matrices."""
+    return narrowed(np.linalg.multi_dot([widened(each) for each in x]), x[0])
+
+
+def _infer_bilinear(x: TensorType, y: TensorType, weight: TensorType) -> TensorType:
+    _require_ranks((x, y, weight), 2, 2, 3)
+    common_shape((x.shape[1], y.shape[1]), weight.shape[1:])
+    return x.with_shape((_same_size(x.shape[0], y.shape[0]), weight.shape[0]))
+
+
+@define("bilinear", dtypes=FLOATS, infer=_infer_bilinear)
+def bilinear(x: Tensor, y: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """x @ weight[k] @ y + bias[k], for each pair of rows and each k."""
+    out = (widened(x) @ widened(weight) * widened(y)).sum(-1).T
+    return narrowed(out if bias is None else out + bias, x)
+
+
+def _infer_kron(x: TensorType, y: TensorType) -> TensorType:
+    sizes = itertools.zip_longest(x.shape[::-1], y.shape[::-1], fillvalue=1)
+    return TensorType(common_dtype(x, y), tuple(map(product, sizes))[::-1])
+
+
+@define("kron", dtypes=WIDE_NUMBERS, infer=_infer_kron)
+def kron(x: Tensor, y: Tensor) -> Tensor:
+    """The Kronecker product: a copy of y times each element of x."""
+    return narrowed(np.kron(x, y), x)
+
+
+@define(
+    "cross",
+    dtypes=WIDE_NUMBERS,
+    infer=lambda x, y: TensorType(common_dtype(x, y), common_shape(x.shape, y.shape)),
+)
+def cross(x: Tensor, y: Tensor, *, axis: int = _FIRST_OF_THREE) -> Tensor:
+    """The cross product along an axis; the default stands for the first whose size is 3."""
+    if axis == _FIRST_OF_THREE:
+        axis = x.shape.index(3) if 3 in x.shape else 0
+    _same_size(x.shape[axis], 3)
+    return narrowed(np.cross(widened(x), widened(y), axis=axis), x)
+
+
+def _infer_square(x: TensorType) -> TensorType:
+    if x.rank < 2:
+        raise ValueError(f"{x} holds no matrices")
+    _same_size(*x.shape[-2:])
+    return x
+
+
+@define("inverse", dtypes=_SOLVABLE, infer=_infer_square)
+def inverse(x: Tensor) -> Tensor:
+    """The inverse of each matrix."""
+    return np.linalg.inv(x)
+
+
+@define("det", dtypes=_SOLVABLE, infer=lambda x: _infer_square(x).with_shape(x.shape[:-2]))
+def det(x: Tensor) -> Tensor:
+    """The determinant of each matrix."""
+    return narrowed(np.linalg.det(x), x)
+
+
+def _infer_solve(x: TensorType, y: TensorType) -> TensorType:
+    common_dtype(x, y)
+    if 1 < y.rank == x.rank - 1:
+        if DYNAMIC in x.shape + y.shape:
+            raise CannotInfer("y may be a batch of vectors or of matrices")
+        if y.shape == _infer_square(x).shape[:-1]:
+            return y
+    return _infer_matmul(_infer_square(x), y)
+
+
+@define("solve", dtypes=_SOLVABLE - COMPLEX, infer=_infer_solve)
+def solve(x: Tensor, y: Tensor) -> Tensor:
+    """What x must be multiplied by to give y. A y shaped as x less its last axis holds vectors."""
+    if y.shape == x.shape[:-1]:
+        return np.linalg.solve(x, y[..., None])[..., 0]
+    return np.linalg.solve(x, y)
 
 
 def _einsum_shape(equation: str, shapes: list[Shape]) -> Shape:

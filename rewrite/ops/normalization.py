@@ -9,8 +9,9 @@ import numpy as np
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import FLOATS, normalize_axis
 from rewrite.ops.definition import define
+from rewrite.ops.dimensions import replace_axis
 from rewrite.ops.effects import PURE, RANDOM, Effects
-from rewrite.ops.elementwise import widened
+from rewrite.ops.elementwise import narrowed, widened
 from rewrite.ops.images import (
     channel_axis,
     from_channels_first,
@@ -227,6 +228,62 @@ def log_softmax(x: Tensor, *, axis: int = -1) -> Tensor:
     y = _below_maximum(x, axis)
     y -= np.log(np.exp(y).sum(axis, keepdims=True))
     return y.reshape(x.shape).astype(x.dtype, copy=False)
+
+
+def _infer_norm(x: TensorType, axis: int) -> tuple[TensorType, TensorType]:
+    return x, x.with_shape(replace_axis(x.shape, normalize_axis(axis, x.rank), 1))
+
+
+@define("pd_op.norm", dtypes=FLOATS, infer=_infer_norm)
+def norm(
+    x: Tensor, *, axis: int, epsilon: float = 1e-10, is_test: bool = False
+) -> tuple[Tensor, Tensor]:
+    """x over its Euclidean length along an axis, and that length."""
+    wide = widened(x)
+    lengths = np.sqrt(np.square(wide).sum(axis, keepdims=True) + epsilon)
+    return narrowed(wide / lengths, x), narrowed(lengths, x)
+
+
+def _infer_spectral_norm(weight: TensorType, u: TensorType, dim: int) -> TensorType:
+    if weight.rank < 2 or dim not in (0, 1):
+        raise ValueError("dim must be 0 or 1, and the weight must have both those axes")
+    _require_sizes(weight.shape[dim], u=u)
+    return weight
+
+
+@define("pd_op.spectral_norm", dtypes=FLOATS, infer=_infer_spectral_norm)
+def spectral_norm(
+    weight: Tensor, u: Tensor, v: Tensor, *, dim: int = 0, power_iters: int = 1, eps: float = 1e-12
+) -> Tensor:
+    """The weight over its greatest singular value, estimated from u and v, which do not change."""
+    matrix = np.moveaxis(widened(weight), dim, 0).reshape(u.size, v.size)
+    left, right = widened(u).ravel(), widened(v).ravel()
+    for _ in range(power_iters):
+        right = left @ matrix
+        right /= np.linalg.norm(right) + eps
+        left = matrix @ right
+        left /= np.linalg.norm(left) + eps
+    return narrowed(weight / (left @ matrix @ right), weight)
+
+
+def _affine_axis(rank: int, data_layout: str) -> int:
+    return 1 if data_layout == "NCHW" else rank - 1
+
+
+def _infer_affine_channel(
+    x: TensorType, scale: TensorType, bias: TensorType, data_layout: str
+) -> TensorType:
+    _require_sizes(x.shape[_affine_axis(x.rank, data_layout)], scale=scale, bias=bias)
+    return x
+
+
+@define("pd_op.affine_channel", dtypes=FLOATS, infer=_infer_affine_channel, inplace=True)
+def affine_channel(
+    x: Tensor, scale: Tensor, bias: Tensor, *, data_layout: str = "AnyLayout"
+) -> Tensor:
+    """Scale and shift each channel. The channels are last in any layout but NCHW."""
+    shape = _per_channel(x, _affine_axis(x.ndim, data_layout))
+    return narrowed(_rescale(widened(x).copy(), scale, bias, shape), x)
 
 
 def _infer_dropout(x: TensorType, mode: str) -> tuple[TensorType, TensorType]:

@@ -1,4 +1,4 @@
-"""Ops that add borders to a tensor, and cut patches from a padded one."""
+"""Ops that add borders to a tensor, cut patches from a padded one, and put them back."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import ALL, COMPLEX, FLOATS
 from rewrite.ops.definition import define
-from rewrite.ops.dimensions import PartialInts, check_rank, product, total
+from rewrite.ops.dimensions import PartialInts, check_rank, common_shape, product, quotient, total
 from rewrite.ops.schema import Double, FloatOperand, Ints, IntsOperand, Tensor
 from rewrite.ops.structure import convert
 
@@ -124,3 +124,36 @@ def unfold(
     patches = windows[:, :, :: strides[0], :: strides[1], :: dilations[0], :: dilations[1]]
     n, c, rows, columns, height, width = patches.shape
     return patches.transpose(0, 1, 4, 5, 2, 3).copy().reshape(n, c * height * width, rows * columns)
+
+
+def _folded(x: TensorType, output_sizes: Ints, kernel_sizes: Ints, **placement: Ints) -> TensorType:
+    check_rank(x.shape, 3)
+    channels = quotient(x.shape[1], product(kernel_sizes))
+    image = x.with_shape((x.shape[0], channels, *output_sizes))
+    if placement["paddings"][:2] == placement["paddings"][2:]:
+        common_shape(x.shape, _unfolded(image, kernel_sizes, **placement).shape)
+    return image
+
+
+@define("pd_op.fold", infer=_folded, dtypes=FLOATS | COMPLEX)
+def fold(
+    x: Tensor,
+    *,
+    output_sizes: Ints,
+    kernel_sizes: Ints,
+    strides: Ints,
+    paddings: Ints,
+    dilations: Ints,
+) -> Tensor:
+    """Put each column back where `unfold` took it from, adding where patches overlap."""
+    if paddings[:2] != paddings[2:]:
+        raise NotImplementedError("fold with paddings that differ on opposite sides")
+    shape = (len(x), quotient(x.shape[1], product(kernel_sizes)), *output_sizes)
+    padded = np.zeros(_padded_shape(shape, _patch_borders(paddings)), x.dtype)
+    windows = sliding_window_view(padded, _spans(kernel_sizes, dilations), (2, 3), writeable=True)
+    patches = windows[:, :, :: strides[0], :: strides[1], :: dilations[0], :: dilations[1]]
+    columns = x.reshape(*shape[:2], *kernel_sizes, *patches.shape[2:4])
+    for i, j in np.ndindex(*kernel_sizes):
+        patches[..., i, j] += columns[:, :, i, j]
+    (top, left), (height, width) = paddings[:2], output_sizes
+    return padded[:, :, top : top + height, left : left + width]

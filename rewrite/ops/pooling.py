@@ -1,25 +1,28 @@
 """Maxima and means over windows. Both can be taken along one axis after another."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
-from rewrite.ops.common import FLOATS, same_as
+from rewrite.ops.common import FLOATS, INDICES, same_as
 from rewrite.ops.definition import define
-from rewrite.ops.elementwise import widened
+from rewrite.ops.dimensions import PartialInts, as_sizes, common_shape, quotient, replace_axis
+from rewrite.ops.elementwise import WIDE_REALS, narrowed, widened
 from rewrite.ops.images import (
     from_channels_first,
     image_dims,
     image_type,
     require_choice,
+    require_rank,
     resolve_margins,
     to_channels_first,
     window_count,
 )
-from rewrite.ops.schema import Ints, IntsOperand, Longs, Tensor
+from rewrite.ops.schema import IntArray, Ints, IntsOperand, Longs, Tensor
 
 
 class _Placement(NamedTuple):
@@ -213,6 +216,115 @@ def max_pool2d_with_index(
     return maxima.astype(x.dtype, copy=False), places.astype(np.int32)
 
 
+@define("pd_op.max_pool3d_with_index", dtypes=FLOATS, infer=_infer_with_index)
+def max_pool3d_with_index(
+    x: Tensor,
+    *,
+    kernel_size: Ints,
+    strides: Ints = (1, 1, 1),
+    paddings: Ints = (0, 0, 0),
+    global_pooling: bool = False,
+    adaptive: bool = False,
+    ceil_mode: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """As `max_pool2d_with_index`, over volumes."""
+    how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive)
+    maxima, places = _first_maxima(widened(x), _place(x.shape[2:], kernel_size, how))
+    return maxima.astype(x.dtype, copy=False), places.astype(np.int32)
+
+
+@define(
+    "pd_op.lp_pool2d",
+    dtypes=FLOATS,
+    infer=lambda pooling_type, **arguments: _infer_pool(**arguments),
+)
+def lp_pool2d(
+    x: Tensor,
+    *,
+    kernel_size: IntArray,
+    strides: Longs = (1, 1),
+    paddings: Longs = (0, 0),
+    ceil_mode: bool = False,
+    exclusive: bool = True,
+    data_format: str = "NCHW",
+    pooling_type: str = "lp",
+    global_pooling: bool = False,
+    adaptive: bool = False,
+    padding_algorithm: str = "EXPLICIT",
+    norm_type: float = 2.0,
+) -> Tensor:
+    """The root of the sum of powers in each window; `norm_type` is the exponent."""
+    if pooling_type != "lp" or adaptive or not 0 < abs(norm_type) < np.inf:
+        raise NotImplementedError("only fixed windows of type lp with a finite, nonzero norm_type")
+    how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive, padding_algorithm)
+    y = to_channels_first(x, data_format) ** norm_type
+    for axis, windows in enumerate(_place(y.shape[2:], kernel_size, how), 2):
+        y = _reduce_axis(y, axis, windows, np.add, 0)
+    return from_channels_first(y ** (1 / norm_type), data_format, x)
+
+
+def _infer_maxout(x: TensorType, groups: int, axis: int) -> TensorType:
+    require_rank(x, 4)
+    if axis not in (1, 3, -1):
+        raise ValueError(f"axis is {axis}, but must be that of the channels")
+    return x.with_shape(replace_axis(x.shape, axis % 4, quotient(x.shape[axis], groups)))
+
+
+@define("pd_op.maxout", dtypes=FLOATS, infer=_infer_maxout)
+def maxout(x: Tensor, *, groups: int, axis: int = 1) -> Tensor:
+    """The maximum of every `groups` neighbouring channels."""
+    axis %= x.ndim
+    grouped = x.reshape(replace_axis(x.shape, axis, quotient(x.shape[axis], groups), groups))
+    return narrowed(np.fmax.reduce(widened(grouped), axis + 1, initial=np.finfo(np.float32).min), x)
+
+
+def _infer_unpool(
+    x: TensorType, indices: TensorType, output_size: PartialInts | None, ksize: Ints
+) -> TensorType:
+    require_rank(x, len(ksize) + 2)
+    sizes = as_sizes(output_size or (None,) * len(ksize), "output_size")
+    return x.with_shape((*common_shape(x.shape, indices.shape)[:2], *sizes))
+
+
+def _put_back(x: Tensor, indices: Tensor, sizes: Shape) -> Tensor:
+    planes, area = math.prod(x.shape[:2]), math.prod(sizes)
+    if ((indices < 0) | (indices >= area)).any():
+        raise ValueError(f"an index is outside an image of size {list(sizes)}")
+    y, flat = np.zeros((planes, area), x.dtype), (planes, math.prod(x.shape[2:]))
+    np.put_along_axis(y, indices.reshape(flat), x.reshape(flat), 1)
+    return y.reshape(*x.shape[:2], *sizes)
+
+
+@define("pd_op.unpool", dtypes={"x": WIDE_REALS, "indices": INDICES}, infer=_infer_unpool)
+def unpool(
+    x: Tensor,
+    indices: Tensor,
+    output_size: IntsOperand,
+    *,
+    ksize: Ints,
+    strides: Ints = (1, 1),
+    padding: Ints = (0, 0),
+    data_format: str = "NCHW",
+) -> Tensor:
+    """Put the maxima back at the places that `max_pool2d_with_index` gave, with 0 elsewhere."""
+    return _put_back(x, indices, output_size)
+
+
+@define("pd_op.unpool3d", dtypes={"x": WIDE_REALS, "indices": INDICES}, infer=_infer_unpool)
+def unpool3d(
+    x: Tensor,
+    indices: Tensor,
+    *,
+    ksize: Ints,
+    strides: Ints = (1, 1, 1),
+    paddings: Ints = (0, 0, 0),
+    output_size: Ints,
+    data_format: str = "NCDHW",
+) -> Tensor:
+    """As `unpool`, over volumes."""
+    return _put_back(x, indices, output_size)
+
+
 @define("pd_op.pool2d_grad", dtypes=FLOATS, infer=same_as("x"))
 def pool2d_grad(
     x: Tensor,
@@ -232,7 +344,7 @@ def pool2d_grad(
 ) -> Tensor:
     """The gradient of `pool2d`. Of equal maxima, the first gets all of it."""
     how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive, padding_algorithm)
-    return _unpool(x, out_grad, kernel_size, how, data_format, pooling_type, exclusive)
+    return _pool_gradient(x, out_grad, kernel_size, how, data_format, pooling_type, exclusive)
 
 
 @define("pd_op.pool3d_grad", dtypes=FLOATS, infer=same_as("x"))
@@ -254,10 +366,10 @@ def pool3d_grad(
 ) -> Tensor:
     """The gradient of `pool3d`."""
     how = _Placement(strides, paddings, ceil_mode, global_pooling, adaptive, padding_algorithm)
-    return _unpool(x, out_grad, kernel_size, how, data_format, pooling_type, exclusive)
+    return _pool_gradient(x, out_grad, kernel_size, how, data_format, pooling_type, exclusive)
 
 
-def _unpool(
+def _pool_gradient(
     x: Tensor,
     out_grad: Tensor,
     window: Shape,

@@ -3,7 +3,15 @@
 import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
-from rewrite.ops.common import ALL, FLOATS, INDICES, normalize_axis
+from rewrite.ops.common import (
+    ALL,
+    FLOATS,
+    INDICES,
+    broadcast_shapes,
+    common_dtype,
+    normalize_axis,
+    same_as,
+)
 from rewrite.ops.definition import define
 from rewrite.ops.dimensions import (
     PartialInts,
@@ -16,7 +24,7 @@ from rewrite.ops.dimensions import (
     replace_axis,
 )
 from rewrite.ops.effects import Effects
-from rewrite.ops.schema import Ints, IntsOperand, Long, Longs, Tensor
+from rewrite.ops.schema import Ints, IntsOperand, Long, Longs, Tensor, Tensors
 
 
 def _expanded_shape(old: Shape, wanted: PartialInts) -> Shape:
@@ -60,6 +68,18 @@ def expand_as(x: Tensor, y: Tensor | None, *, target_shape: Longs = ()) -> Tenso
     return expand(x, target_shape if y is None else y.shape)
 
 
+def _broadcast_types(input: list[TensorType]) -> list[TensorType]:
+    shape = broadcast_shapes(*(type.shape for type in input))
+    return [TensorType(common_dtype(*input), shape)] * len(input)
+
+
+@define("pd_op.broadcast_tensors", infer=_broadcast_types, dtypes=ALL)
+def broadcast_tensors(input: Tensors) -> list[Tensor]:
+    """Broadcast tensors to one shape."""
+    shape = np.broadcast_shapes(*(x.shape for x in input))
+    return [_broadcast(x, shape) for x in input]
+
+
 def _tiled(x: TensorType, repeat_times: PartialInts | None) -> TensorType:
     times = as_sizes(repeat_times, "repeat_times")
     shape, times = (1,) * (len(times) - x.rank) + x.shape, (1,) * (x.rank - len(times)) + times
@@ -82,6 +102,12 @@ def _with_valid_axes(x: TensorType, axis: Ints) -> TensorType:
 def flip(x: Tensor, *, axis: Ints) -> Tensor:
     """Reverse the order along each axis."""
     return np.flip(x, tuple({normalize_axis(each, x.ndim) for each in axis})) if x.ndim else x
+
+
+@define("pd_op.reverse", infer=same_as("x"), dtypes=ALL)
+def reverse(x: Tensor, axis: IntsOperand) -> Tensor:
+    """As `flip`, with the axes as an operand."""
+    return flip(x, axis=axis)
 
 
 @define("pd_op.roll", infer=_with_valid_axes, dtypes=ALL)
@@ -184,3 +210,23 @@ def channel_shuffle(x: Tensor, *, groups: int, data_format: str = "NCHW") -> Ten
     axis = data_format.index("C")
     grouped = replace_axis(x.shape, axis, groups, quotient(x.shape[axis], groups))
     return x.reshape(grouped).swapaxes(axis, axis + 1).reshape(x.shape)
+
+
+def _shifted_in_time(x: TensorType, seg_num: int, data_format: str) -> TensorType:
+    quotient(_image_sizes(x.shape, data_format)[0], seg_num)
+    return x
+
+
+@define("pd_op.temporal_shift", infer=_shifted_in_time, dtypes=FLOATS)
+def temporal_shift(
+    x: Tensor, *, seg_num: int, shift_ratio: float = 0.25, data_format: str = "NCHW"
+) -> Tensor:
+    """In clips of `seg_num` images, delay a share of the channels and advance as many by one."""
+    clips = x.reshape(quotient(len(x), seg_num), seg_num, *x.shape[1:])
+    out = np.zeros(clips.shape, x.dtype)
+    source, target = (np.moveaxis(each, data_format.index("C") + 1, 0) for each in (clips, out))
+    delayed, moved = (int(np.float32(shift_ratio) * len(source) * n) for n in (1, 2))
+    target[:delayed, :, 1:] = source[:delayed, :, :-1]
+    target[delayed:moved, :, :-1] = source[delayed:moved, :, 1:]
+    target[moved:] = source[moved:]
+    return out.reshape(x.shape)

@@ -1,4 +1,4 @@
-"""Sums, extremes and norms over axes, and running sums and products."""
+"""Sums, extremes and norms over axes, and running totals and extremes."""
 
 import math
 from collections.abc import Sequence
@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 
 from rewrite.ir import DYNAMIC, UNDEFINED, TensorType
-from rewrite.ops.common import BOOL, FLOATS, NUMBERS, normalize_axis
+from rewrite.ops.common import BOOL, FLOATS, INDICES, NUMBERS, normalize_axis
 from rewrite.ops.definition import CannotInfer, define
-from rewrite.ops.elementwise import INEXACT, WIDE_NUMBERS, WIDE_REALS, narrowed, widened
+from rewrite.ops.elementwise import (
+    INEXACT,
+    WIDE_NUMBERS,
+    WIDE_REALS,
+    broadcast_type,
+    narrowed,
+    widened,
+)
 from rewrite.ops.schema import DType, IntOperand, Ints, IntsOperand, Longs, Tensor
 from rewrite.ops.structure import convert
 
@@ -55,11 +62,11 @@ def _sum_dtype(operand: str, asked: str) -> str:
     return "int64" if operand in ("bool", "int32") else operand
 
 
-def _infer_sum(x: TensorType, axis: _KnownAxes, dtype: str, keepdim: bool) -> TensorType:
+def infer_sum(x: TensorType, axis: _KnownAxes, dtype: str, keepdim: bool) -> TensorType:
     return reduced_type(x, axis, keepdim).with_dtype(_sum_dtype(x.dtype, dtype))
 
 
-@define("sum", dtypes=NUMBERS | BOOL, infer=_infer_sum)
+@define("sum", dtypes=NUMBERS | BOOL, infer=infer_sum)
 def reduce_sum(
     x: Tensor, axis: IntsOperand = (), *, dtype: DType = UNDEFINED, keepdim: bool = False
 ) -> Tensor:
@@ -187,6 +194,13 @@ def squared_l2_norm(x: Tensor) -> Tensor:
     return narrowed(np.square(widened(x)).sum(), x).reshape(1)
 
 
+@define("dist", dtypes=FLOATS, infer=lambda x, y: broadcast_type(x, y).with_shape(()))
+def dist(x: Tensor, y: Tensor, *, p: float = 2.0) -> Tensor:
+    """The norm of order p of x - y."""
+    difference = np.asarray(x - y)
+    return p_norm(difference, porder=p, asvector=True) if difference.size else narrowed(0, x)
+
+
 def _accumulate(ufunc: np.ufunc, x: Tensor, axis: int, exclusive: bool, reverse: bool) -> Tensor:
     axis, step = normalize_axis(axis, x.ndim), -1 if reverse else 1
     source = np.atleast_1d(widened(x))
@@ -224,3 +238,44 @@ def cumsum(
 def cumprod(x: Tensor, *, dim: int, exclusive: bool = False, reverse: bool = False) -> Tensor:
     """Running products. `exclusive` leaves each element out of its own product."""
     return _accumulate(np.multiply, x, dim, exclusive, reverse)
+
+
+@define("logcumsumexp", dtypes=FLOATS, infer=_infer_running)
+def logcumsumexp(
+    x: Tensor,
+    *,
+    axis: int = -1,
+    flatten: bool = False,
+    exclusive: bool = False,
+    reverse: bool = False,
+) -> Tensor:
+    """log(cumsum(exp(x))), without overflow. Paddle has the least finite number for log(0)."""
+    exclusive = exclusive and x.size != 1  # as in `cumsum`
+    sums = _accumulate(np.logaddexp, widened(x.ravel() if flatten else x), axis, exclusive, reverse)
+    return narrowed(np.maximum(sums, np.finfo(sums.dtype).min), x)
+
+
+def _infer_records(x: TensorType, axis: int, dtype: str) -> tuple[TensorType, TensorType]:
+    if dtype not in INDICES:
+        raise ValueError(f"dtype is {dtype}, but must be int32 or int64")
+    return _infer_running(x, axis), x.with_dtype(dtype)
+
+
+def _records(ufunc: np.ufunc, x: Tensor, axis: int, dtype: str) -> tuple[Tensor, Tensor]:
+    """The extreme so far, and the last position that held it. A NaN beats any number."""
+    values = _accumulate(ufunc, x, axis, exclusive=False, reverse=False)
+    positions = np.indices(x.shape, dtype, sparse=True)[axis] if x.ndim else np.zeros((), dtype)
+    holders = np.where((values == x) | np.isnan(x), positions, 0)
+    return values, _accumulate(np.maximum, holders, axis, exclusive=False, reverse=False)
+
+
+@define("cummax", dtypes=WIDE_REALS, infer=_infer_records)
+def cummax(x: Tensor, *, axis: int = -1, dtype: DType = "int64") -> tuple[Tensor, Tensor]:
+    """The greatest element so far, and its last position."""
+    return _records(np.maximum, x, axis, dtype)
+
+
+@define("cummin", dtypes=WIDE_REALS, infer=_infer_records)
+def cummin(x: Tensor, *, axis: int = -1, dtype: DType = "int64") -> tuple[Tensor, Tensor]:
+    """The least element so far, and its last position."""
+    return _records(np.minimum, x, axis, dtype)

@@ -9,9 +9,10 @@ import numpy as np
 from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import FLOATS, common_dtype
 from rewrite.ops.definition import CannotInfer, define
-from rewrite.ops.elementwise import widened
-from rewrite.ops.images import require_choice, require_equal, require_rank
-from rewrite.ops.schema import IntsOperand, Tensor
+from rewrite.ops.dimensions import product
+from rewrite.ops.elementwise import narrowed, widened
+from rewrite.ops.images import require_choice, require_equal, require_rank, window_count
+from rewrite.ops.schema import Ints, IntsOperand, Tensor
 
 
 def _sample(x: Tensor, positions: Sequence[Tensor], nearest: bool = False) -> Tensor:
@@ -198,3 +199,97 @@ def roi_align(
         region = images[owners[i]][:, used_rows][:, :, used_columns]
         y[i] = rows[:, used_rows] @ region @ columns[:, used_columns].T
     return y
+
+
+def _infer_roi_pool(
+    x: TensorType, boxes: TensorType, pooled_height: int, pooled_width: int
+) -> tuple[TensorType, TensorType]:
+    pooled = _infer_roi_align(x, boxes, pooled_height, pooled_width)
+    return pooled, pooled.with_dtype("int64")
+
+
+def _bin_ranges(first: Tensor, last: Tensor, bins: int, size: int) -> list[range]:
+    """The pixels of each bin of one axis. The bounds are rounded in the dtype of the boxes."""
+    edges = np.arange(bins + 1, dtype=first.dtype) * (np.maximum(last - first + 1, 1) / bins)
+    bounds = (np.floor(edges[:-1]), np.ceil(edges[1:]))
+    return list(map(range, *((bound + first).clip(0, size).astype(int) for bound in bounds)))
+
+
+@define("pd_op.roi_pool", dtypes=FLOATS, infer=_infer_roi_pool, auxiliary_results=True)
+def roi_pool(
+    x: Tensor,
+    boxes: Tensor,
+    boxes_num: Tensor | None = None,
+    *,
+    pooled_height: int = 1,
+    pooled_width: int = 1,
+    spatial_scale: float = 1.0,
+) -> tuple[Tensor, Tensor]:
+    """The maximum in each bin of each box, and its place in the image; 0 and -1 if it is empty."""
+    owners = np.repeat(np.arange(len(x)), len(boxes) if boxes_num is None else boxes_num)
+    require_equal(len(owners), len(boxes), "the sum of boxes_num")
+    scaled = widened(boxes) * spatial_scale
+    corners = np.trunc(scaled) + np.trunc(2 * np.modf(scaled)[0])  # halves go away from 0
+    (_, channels, height, width), images = x.shape, widened(x)
+    shape = (len(boxes), channels, pooled_height, pooled_width)
+    maxima, places = np.zeros(shape, x.dtype), np.full(shape, -1, np.int64)
+    for box, (left, top, right, bottom) in enumerate(corners):
+        bands = enumerate(_bin_ranges(top, bottom, pooled_height, height))
+        strips = enumerate(_bin_ranges(left, right, pooled_width, width))
+        for (i, rows), (j, columns) in itertools.product(bands, strips):
+            if rows and columns:
+                part = images[owners[box], :, rows.start : rows.stop, columns.start : columns.stop]
+                part = np.fmax(part, -np.inf).reshape(channels, -1)  # Paddle passes over NaN
+                down, across = np.divmod(part.argmax(1), len(columns))
+                maxima[box, :, i, j] = part.max(1)
+                places[box, :, i, j] = (rows.start + down) * width + columns.start + across
+    return maxima, places
+
+
+def _infer_deformable_conv(
+    x: TensorType, offset: TensorType, filter: TensorType, groups: int, deformable_groups: int
+) -> TensorType:
+    for type in (x, offset, filter):
+        require_rank(type, 4)
+    require_equal(x.shape[1], product((filter.shape[1], groups)), "the number of channels")
+    taps = product((deformable_groups, *filter.shape[2:], 2))
+    require_equal(offset.shape[1], taps, "the number of channels of offset")
+    shape = (x.shape[0], filter.shape[0], *offset.shape[2:])
+    return TensorType(common_dtype(x, offset, filter), shape)
+
+
+@define("pd_op.deformable_conv", dtypes=FLOATS, infer=_infer_deformable_conv)
+def deformable_conv(
+    x: Tensor,
+    offset: Tensor,
+    filter: Tensor,
+    mask: Tensor | None = None,
+    *,
+    strides: Ints = (1, 1),
+    paddings: Ints = (0, 0),
+    dilations: Ints = (1, 1),
+    deformable_groups: int = 1,
+    groups: int = 1,
+    im2col_step: int = 1,
+) -> Tensor:
+    """A convolution whose every tap is moved by an offset (down, right) and weighted by a mask."""
+    (batch, channels, *sizes), window, area = x.shape, filter.shape[2:], offset.shape[2:]
+    if min(im2col_step, batch) > 1:
+        raise NotImplementedError("with an im2col_step above 1, Paddle's CPU kernel mixes images")
+    sets, taps, places = batch * deformable_groups, math.prod(window), math.prod(area)
+    moves = widened(offset).reshape(sets, taps, 2, places)
+    positions = []
+    for axis, size in enumerate(sizes):
+        span = (window[axis] - 1) * dilations[axis] + 1
+        count = window_count(size, span, strides[axis], 2 * paddings[axis])
+        require_equal(area[axis], count, "the size of offset")
+        starts = np.indices(area)[axis].ravel() * strides[axis] - paddings[axis]
+        grid = np.add.outer(np.indices(window)[axis].ravel() * dilations[axis], starts)
+        positions.append((narrowed(grid, moves) + moves[:, :, axis]).reshape(sets, taps * places))
+    columns = _sample(widened(x).reshape(sets, channels // deformable_groups, *sizes), positions)
+    if mask is not None:
+        columns *= widened(mask).reshape(sets, 1, taps * places)
+    depth = channels // groups * taps
+    weights = widened(filter).reshape(groups, len(filter) // groups, depth)
+    y = weights @ columns.reshape(batch, groups, depth, places)
+    return narrowed(y.reshape(batch, len(filter), *area), x)

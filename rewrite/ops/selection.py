@@ -97,3 +97,27 @@ def unique(
     out, first, inverse, counts = np.unique(rows, True, True, True, 0, equal_nan=False)
     lists = (each.ravel().astype(dtype) for each in (first, inverse, counts))
     return out.swapaxes(0, axis[0]) if axis else out, *lists
+
+
+def _runs(x: TensorType, axis: Ints, dtype: str) -> tuple[TensorType, ...]:
+    return _distinct(x, axis, dtype)[:3]
+
+
+@define("pd_op.unique_consecutive", infer=_runs, dtypes=REALS)
+def unique_consecutive(
+    x: Tensor,
+    *,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: Ints = (),
+    dtype: DType = "int64",
+) -> tuple[Tensor, Tensor, Tensor]:
+    """One of each run of equal elements or slices, the run of each input, and their lengths."""
+    if not x.size:
+        raise NotImplementedError("the runs of an empty tensor")
+    rows = x.swapaxes(0, axis[0]) if axis else x.ravel()
+    starts = np.ones(len(rows), bool)
+    starts[1:] = (rows[1:] != rows[:-1]).any(tuple(range(1, rows.ndim)))
+    out = rows[starts].swapaxes(0, axis[0]) if axis else rows[starts]
+    counts = np.diff(np.flatnonzero(starts), append=len(rows))
+    return out, (starts.cumsum() - 1).astype(dtype), counts.astype(dtype)

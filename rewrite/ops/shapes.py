@@ -62,6 +62,12 @@ def numel(x: Tensor) -> Tensor:
     return np.array(x.size, np.int64)
 
 
+@define("pd_op.is_empty", infer=lambda: TensorType("bool", ()), effects=Effects(shape_only=("x",)))
+def is_empty(x: Tensor) -> Tensor:
+    """Whether there are no elements."""
+    return np.array(x.size == 0)
+
+
 def _transposed(x: TensorType, perm: Ints) -> TensorType:
     axes = [normalize_axis(axis, x.rank) for axis in perm]
     if sorted(axes) != list(range(x.rank)):

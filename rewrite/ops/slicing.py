@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
-from rewrite.ops.common import ALL, common_dtype, normalize_axis, same_as
+from rewrite.ops.common import ALL, REALS, common_dtype, normalize_axis, same_as
 from rewrite.ops.definition import define
 from rewrite.ops.dimensions import PartialInts, without_axes
 from rewrite.ops.effects import Effects, overwrites
@@ -155,3 +155,22 @@ def set_value(
 def fill(x: Tensor, value: FloatOperand = 0) -> Tensor:
     """Set every element to one value."""
     return np.full(x.shape, convert(value, x.dtype.name))
+
+
+def _cropped(x: TensorType, shape: PartialInts | None) -> TensorType:
+    sizes = (None,) * x.rank if shape is None else shape
+    if len(sizes) != x.rank:
+        raise ValueError(f"the shape {list(sizes)} must have {x.rank} dimensions")
+    return x.with_shape(DYNAMIC if size is None else size for size in sizes)
+
+
+@define("pd_op.crop", infer=_cropped, dtypes=REALS)
+def crop(x: Tensor, shape: IntsOperand, offsets: IntsOperand) -> Tensor:
+    """The part of that shape which starts at the offsets; a size of -1 reaches to the end."""
+    index: list[Any] = []
+    for whole, size, start in zip(x.shape, shape, offsets, strict=True):
+        end = whole if size == -1 else start + size
+        if not 0 <= start <= end <= whole:
+            raise ValueError(f"{list(shape)} at {list(offsets)} is not a part of {list(x.shape)}")
+        index.append(slice(start, end))
+    return x[*index, ...]

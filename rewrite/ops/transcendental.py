@@ -32,6 +32,7 @@ _ERF_POLYNOMIAL = (
     1.128379274e00,
 )
 _ERF_SATURATION = 4.5  # far enough for tanh to give exactly 1
+_NEWTON_STEPS = 6  # enough for float64
 
 
 def _infer_float(x: TensorType) -> TensorType:
@@ -122,6 +123,26 @@ def fill_erf(x: Tensor, out: Tensor) -> None:
 def erf(x: Tensor) -> Tensor:
     """The error function."""
     return blockwise(fill_erf, x)
+
+
+@unary("erfinv", inplace=True)
+def erfinv(x: Tensor) -> Tensor:
+    """The inverse of the error function; as in Paddle, it stays infinite beyond 1 and -1."""
+    return narrowed(_each(_inverse_erf, x), x)
+
+
+def _inverse_erf(y: float) -> float:
+    size = abs(y)
+    if not size < 1:
+        return math.copysign(math.inf, y) if size >= 1 else math.nan
+    # Newton's method on log(erfc), which is concave, falls to the root from this upper bound.
+    target = math.log1p(-size)
+    x = math.sqrt(-target)
+    for _ in range(_NEWTON_STEPS):
+        tail = math.erfc(x)
+        reached = math.log(tail) if tail < 0.5 else math.log1p(-math.erf(x))
+        x += (reached - target) * tail * math.exp(x * x) * math.sqrt(math.pi) / 2
+    return math.copysign(x, y)
 
 
 def _log_gamma(x: float) -> float:

@@ -37,4 +37,4 @@ class Dice:
 def rolls(count):
     """Run a test with `count` different `dice`. Set ROLLS to a factor for a longer search."""
     seeds = range(count * int(os.environ.get("ROLLS", "1")))
-    return pytest.mark.parametrize("dice", map(Dice, seeds), ids=map(str, seeds))
+    return pytest.mark.parametrize("dice", list(map(Dice, seeds)), ids=list(map(str, seeds)))

@@ -1,6 +1,7 @@
 """Seeded operands for the ops that move elements about, and a check of their type rules."""
 
 import contextlib
+import os
 import random
 
 import numpy as np
@@ -10,8 +11,10 @@ from rewrite.ir import TensorType, VectorType, compatible
 from rewrite.ops import CannotInfer, Kind, find_definition
 from tests.support.oracle import assert_op_matches_paddle, needs_paddle
 
+FLOAT = ("float32", "float64")
+COMPLEX = ("complex64", "complex128")
 REAL = ("float32", "float64", "int32", "int64")
-CASES_PER_TEST = 6
+CASES_PER_TEST = 6 * int(os.environ.get("ROLLS", "1"))  # set ROLLS for a longer search
 
 
 class Draw(random.Random):
@@ -40,6 +43,10 @@ class Draw(random.Random):
             return np.array(real > 0)
         return np.array(real + 1j * imaginary if dtype.kind == "c" else real).astype(dtype)
 
+    def with_nans(self, x):
+        """`x` with none, some or most of its elements NaN."""
+        return np.where(self._numpy().random(x.shape) < self.choice([0, 0.2, 0.8]), np.nan, x)
+
     def indices(self, shape, low, high, dtype=None):
         numbers = self._numpy().integers(low, high, shape)
         return np.array(numbers, dtype or self.choice(("int32", "int64")))
@@ -67,7 +74,8 @@ def check(name, *operands, exact=True, needs_sizes=False, **attrs):
         assert_op_matches_paddle(name, *operands, **attrs)
     picked, _ = attrs.pop("results", None), attrs.pop("version", None)
     definition = find_definition(name)
-    results = definition.kernel(*operands, **attrs)
+    with np.errstate(all="ignore"):
+        results = definition.kernel(*operands, **attrs)
     results = results if isinstance(results, tuple) else (results,)
     draw = Draw(0)
     for share in (0, 0.2, 0.2, 0.5, 0.5, 1):

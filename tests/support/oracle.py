@@ -26,7 +26,8 @@ def run_in_paddle(program, feeds):
         executor = paddle.static.Executor(paddle.CPUPlace())
         loaded, _, fetches = paddle.static.load_inference_model(f"{folder}/inference", executor)
         copies = {name: np.array(array, order="C") for name, array in feeds.items()}
-        return [np.array(output) for output in executor.run(loaded, copies, fetches)]
+        outputs = executor.run(loaded, copies, fetches, return_numpy=False)  # some carry a LoD
+        return [np.array(output) for output in outputs]
 
 
 def assert_close(got, expected, tolerance=1e-4):

@@ -60,3 +60,20 @@ def test_yolo_box_matches_paddle(dice):
     }
     x, sizes = dice.normal(2, 2 * (8 + iou_aware), 3, 4), np.array([[60, 90], [80, 50]], "int32")
     assert_op_matches_paddle("yolo_box", x, sizes, **attrs)
+
+
+@needs_paddle
+@rolls(12)
+def test_matrix_nms_matches_paddle(dice):
+    attrs = {
+        "score_threshold": dice.pick(0.0, 0.3, 0.3, 9.0),
+        "nms_top_k": dice.pick(-1, 8),
+        "keep_top_k": dice.pick(-1, 6, 100),
+        "post_threshold": dice.pick(0.0, 0.4),
+        "use_gaussian": dice.flag(),
+        "gaussian_sigma": dice.pick(2.0, 0.5),
+        "background_label": dice.pick(-1, 0),
+        "normalized": dice.flag(),
+    }
+    boxes, scores = draw_boxes(dice, 2, 30), dice.normal(2, 3, 30)
+    assert_op_matches_paddle("matrix_nms", boxes, scores, **attrs)

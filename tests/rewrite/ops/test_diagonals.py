@@ -52,3 +52,18 @@ def test_triangles(draw):
     for name in ("tril", "triu"):
         x = draw.tensor(draw.shape(2), (*REAL, "bool"))
         check(name + "_" * draw.flag(), x, diagonal=draw.randint(-3, 3))
+
+
+@generated
+def test_trace(draw):
+    x = draw.tensor(draw.shape(2), (*REAL, "complex64"))
+    first, second = plane(draw, x.ndim)
+    check("trace", x, offset=draw.randint(-3, 3), axis1=first, axis2=second)
+
+
+@generated
+def test_indices_of_triangles(draw):
+    rows, columns = draw.randint(1, 5), draw.randint(1, 5)
+    attrs = {"offset": draw.randint(-5, 5), "dtype": draw.choice(["int32", "int64"])}
+    check("tril_indices", rows=rows, cols=columns, **attrs)
+    check("triu_indices", row=rows, col=columns, **attrs)

@@ -6,6 +6,7 @@ import pytest
 from rewrite.errors import TypeCheckError
 from rewrite.ir import TensorType
 from rewrite.ops import DEFINITIONS, find_definition
+from tests.support.op_cases import FLOAT, check, generated, kernel
 from tests.support.operands import sample
 from tests.support.oracle import assert_op_matches_paddle, needs_paddle
 
@@ -87,3 +88,34 @@ def test_pow_rejects_int8():
 def test_integer_division_by_zero_is_an_error():
     with pytest.raises(ValueError, match="division by zero"):
         find_definition("floor_divide").run([INTS, INTS * 0], {})
+
+
+@needs_paddle
+@pytest.mark.parametrize("dtype", FLOAT)
+def test_erfinv_over_its_whole_domain(dtype):
+    x = np.array([*np.linspace(-1, 1, 41), 1e-9, 1 - 2**-23, 2, np.nan], dtype)
+    assert_op_matches_paddle("erfinv", x, tolerance=1e-6 if dtype == "float32" else 1e-13)
+
+
+@pytest.mark.parametrize("x", [1e-300, 1e-20, 1e-8, 1e-3, 0.3, 1.0, 2.0])
+def test_erfinv_undoes_erf(x):
+    assert kernel("erfinv")(np.array(math.erf(x))) == pytest.approx(x, rel=1e-14, abs=0)
+
+
+@generated
+def test_swiglu(draw):
+    x = draw.tensor([*draw.shape(0, 3), 2 * draw.randint(1, 3)], FLOAT)
+    check("swiglu", x, draw.choice([None, draw.tensor(x.shape, x.dtype)]))
+
+
+@generated
+def test_rrelu_in_inference(draw):
+    check("rrelu", draw.tensor(draw.shape(), FLOAT), upper=0.75, is_test=True, results=[0, 1])
+
+
+def test_rrelu_in_training_draws_its_slopes():
+    rrelu = find_definition("rrelu")
+    assert rrelu.effects_for({}).random
+    out, _ = rrelu.run([np.tile([-1.0, 2.0], (500, 1))], {"lower": 0.25, "upper": 0.5})
+    assert (out[:, 1] == 2).all()
+    assert -0.5 <= out[:, 0].min() < -0.45 < -0.3 < out[:, 0].max() <= -0.25

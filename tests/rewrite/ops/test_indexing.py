@@ -69,3 +69,9 @@ def test_one_hot(draw):
 def test_an_index_out_of_range_raises(read):
     with pytest.raises(IndexError):
         read(np.zeros((2, 3)))
+
+
+@generated
+def test_gather_tree(draw):
+    ids = draw.indices(draw.shape(3, 3, empty=False), 0, 99)
+    check("gather_tree", ids, draw.indices(ids.shape, 0, ids.shape[2], ids.dtype))

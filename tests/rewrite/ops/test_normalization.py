@@ -6,6 +6,7 @@ from rewrite.errors import TypeCheckError
 from rewrite.ops import find_definition
 from rewrite.ops.random import seeded
 from tests.support.dice import Dice, rolls
+from tests.support.op_cases import FLOAT, check, generated
 from tests.support.oracle import assert_op_matches_paddle, needs_paddle, run_in_paddle
 
 TRAINING = {"is_test": False}
@@ -148,3 +149,25 @@ def test_layer_norm_rejects_the_axes_that_paddle_rejects(axis):
 
 def test_batch_norm_in_place_has_a_pure_twin():
     assert find_definition("batch_norm_").pure_twin is find_definition("batch_norm")
+
+
+@generated
+def test_norm(draw):
+    x, is_test = draw.tensor(draw.shape(1), FLOAT), draw.flag()
+    attrs = {"axis": draw.axis(x.ndim), "epsilon": 0.5, "is_test": is_test}
+    check("norm", x, **attrs, results=[0] if is_test else [0, 1])
+
+
+@generated
+def test_spectral_norm(draw):
+    weight, dim = draw.tensor(draw.shape(2, empty=False), FLOAT), draw.randint(0, 1)
+    u, v = (draw.tensor([n], weight.dtype) for n in (weight.shape[dim], weight.take(0, dim).size))
+    check("spectral_norm", weight, u, v, dim=dim, power_iters=draw.randint(0, 3), eps=0.25)
+
+
+@generated
+def test_affine_channel(draw):
+    x = draw.tensor(draw.shape(2, empty=False), FLOAT)
+    layout = draw.choice(["NCHW", "NHWC", "AnyLayout"])
+    scale, bias = draw.tensor([2, x.shape[1 if layout == "NCHW" else -1]], x.dtype)
+    check("affine_channel" + "_" * draw.flag(), x, scale, bias, data_layout=layout)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.support.op_cases import check, generated, kernel
+from tests.support.op_cases import FLOAT, check, generated, kernel
 
 
 @generated
@@ -30,3 +30,15 @@ def test_unfold(draw):
     sizes, strides, dilations = ([draw.randint(1, n), draw.randint(1, n)] for n in (3, 3, 2))
     paddings = [draw.randint(0, 2) for _ in range(4)]
     check("unfold", x, kernel_sizes=sizes, strides=strides, paddings=paddings, dilations=dilations)
+
+
+@generated
+def test_fold(draw):
+    attrs = {
+        "kernel_sizes": [draw.randint(1, 3), draw.randint(1, 3)],
+        "strides": [draw.randint(1, 3), draw.randint(1, 3)],
+        "paddings": [draw.randint(0, 2), draw.randint(0, 2)] * 2,
+        "dilations": [draw.randint(1, 2), draw.randint(1, 2)],
+    }
+    shape = kernel("unfold")(np.zeros((2, 3, 6, 7)), **attrs).shape
+    check("fold", draw.tensor(shape, (*FLOAT, "complex64")), output_sizes=[6, 7], **attrs)

@@ -4,6 +4,7 @@ import pytest
 import rewrite
 from rewrite.ops import find_definition
 from tests.support.dice import Dice, rolls
+from tests.support.op_cases import FLOAT, check, generated
 from tests.support.oracle import assert_op_matches_paddle, needs_paddle
 
 
@@ -82,3 +83,47 @@ def test_a_window_that_is_known_only_at_run_time_gives_dynamic_sizes():
     b = rewrite.Builder()
     y = b.pool2d(b.input("x", [1, 2, 8, 8]), b.input("window", [2], "int64"))
     assert y.shape == (1, 2, -1, -1)
+
+
+@needs_paddle
+@rolls(8)
+def test_max_pool3d_with_index(dice):
+    attrs = {
+        "kernel_size": dice.ints(3, 2, 3),
+        "strides": dice.ints(3, 1, 2),
+        "paddings": dice.ints(3, 0, 1),
+        **dice.pick({}, {"ceil_mode": True}, {"adaptive": True}, {"global_pooling": True}),
+    }
+    check("max_pool3d_with_index", dice.normal(2, 2, *dice.ints(3, 3, 6)).round(), **attrs)
+
+
+@needs_paddle
+@rolls(8)
+def test_lp_pool2d(dice):
+    attrs = {
+        "kernel_size": dice.ints(2, 2, 3),
+        "strides": dice.ints(2, 1, 3),
+        "paddings": dice.ints(dice.pick(2, 4), 0, 1),
+        "ceil_mode": dice.flag(),
+        "exclusive": dice.flag(),
+        "data_format": dice.layout(2),
+        "global_pooling": dice.pick(False, False, True),
+        "padding_algorithm": dice.pick("EXPLICIT", "EXPLICIT", "SAME", "VALID"),
+        "norm_type": dice.pick(1.0, 2.0, 3.0, 2.5, -2.0),
+    }
+    check("lp_pool2d", dice.image(2, 3, dice.ints(2, 4, 7), attrs["data_format"]), **attrs)
+
+
+@generated
+def test_maxout(draw):
+    shape, groups, axis = draw.shape(4), draw.randint(2, 3), draw.choice([1, 3, -1])
+    shape[axis] *= groups
+    check("maxout", draw.tensor(shape, FLOAT), groups=groups, axis=axis)
+
+
+@generated
+def test_unpool(draw):
+    x = draw.tensor(draw.shape(5, 5, empty=False), (*FLOAT, "int64"))
+    places = draw.indices(x.shape, 0, 12)
+    check("unpool", x[0], places[0], [3, 4], ksize=[2, 2])
+    check("unpool3d", x, places, ksize=[2, 2, 2], output_size=[3, 2, 2])

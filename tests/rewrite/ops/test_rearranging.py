@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.support.op_cases import check, generated, kernel
+from tests.support.op_cases import FLOAT, REAL, check, generated, kernel
 
 
 @generated
@@ -67,3 +67,24 @@ def test_shuffles(draw):
 def test_expand_refuses(shape):
     with pytest.raises(ValueError, match="shape"):
         kernel("expand")(np.zeros((2, 3)), shape)
+
+
+@generated
+def test_broadcast_tensors(draw):
+    shape, dtype = draw.shape(), draw.choice((*REAL, "bool"))
+    shapes = ([draw.choice([1, size]) for size in shape[draw.randint(0, 2) :]] for _ in range(3))
+    check("broadcast_tensors", [draw.tensor(each, dtype) for each in shapes])
+
+
+@generated
+def test_reverse(draw):
+    x = draw.tensor(draw.shape(1))
+    check("reverse", x, [axis - x.ndim * draw.flag() for axis in draw.axes(x.ndim)])
+
+
+@generated
+def test_temporal_shift(draw):
+    length, layout = draw.randint(1, 3), draw.choice(["NCHW", "NHWC"])
+    x = draw.tensor([2 * length, draw.randint(1, 10), 2, 10], FLOAT)
+    ratio = draw.choice([0.125, 0.25, 0.1, 0.35])
+    check("temporal_shift", x, seg_num=length, shift_ratio=ratio, data_format=layout)

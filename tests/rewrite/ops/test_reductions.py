@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.support.op_cases import FLOAT, REAL, check, generated
 from tests.support.operands import sample
 from tests.support.oracle import assert_op_matches_paddle, needs_paddle
 
@@ -77,3 +78,25 @@ def test_products(name, shapes, attrs):
 @pytest.mark.parametrize("equation", ["bij,bjk->bki", "bij,bjk->k"])
 def test_einsum(equation):
     assert_op_matches_paddle("einsum", [X, sample((2, 4, 5))], equation=equation)
+
+
+@generated
+def test_running_extremes(draw):
+    for name in ("cummax", "cummin"):
+        x = draw.indices(draw.shape(), 0, 3, draw.choice(REAL))
+        x = draw.with_nans(x) if x.dtype.kind == "f" else x
+        check(name, x, axis=draw.axis(x.ndim or 1), dtype=draw.choice(["int32", "int64"]))
+
+
+@generated
+def test_logcumsumexp(draw):
+    x = draw.tensor(draw.shape(), FLOAT)
+    flags = {name: draw.flag() for name in ("flatten", "exclusive", "reverse")}
+    check("logcumsumexp", x, axis=-1 if flags["flatten"] else draw.axis(x.ndim or 1), **flags)
+
+
+@generated
+def test_dist(draw):
+    x = draw.tensor(draw.shape(), FLOAT)
+    y = draw.tensor([draw.choice([1, size]) for size in x.shape[draw.flag() :]], x.dtype)
+    check("dist", x, y, p=draw.choice([0, 1, 2, 2.5, -1, np.inf, -np.inf]))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.dice import Dice, rolls
+from tests.support.op_cases import check, kernel
 from tests.support.oracle import assert_op_matches_paddle, needs_paddle
 
 
@@ -49,3 +50,30 @@ def test_nothing_to_sample():
     assert_op_matches_paddle("grid_sample", dice.normal(0, 2, 3, 3), dice.normal(0, 4, 4, 2))
     counts = np.array([0], "int32")
     assert_op_matches_paddle("roi_align", dice.normal(1, 2, 3, 3), dice.normal(0, 4), counts)
+
+
+@needs_paddle
+@rolls(8)
+def test_roi_pool(dice):
+    x, corners = dice.normal(2, 3, 9, 11).round(1), (dice.normal(6, 2) * 8 + 6).round() / 2
+    boxes = np.hstack([corners, corners + (dice.normal(6, 2) * 8 + 12).round() / 2])
+    height, width = dice.ints(2, 1, 7)
+    attrs = {"pooled_height": height, "pooled_width": width, "spatial_scale": dice.pick(1.0, 0.5)}
+    check("roi_pool", x, boxes, np.array([2, 4], "int32"), results=[0, 1], **attrs)
+
+
+@needs_paddle
+@rolls(8)
+def test_deformable_conv(dice):
+    (groups, sets, batch), window = dice.ints(3, 1, 2), dice.ints(2, 1, 3)
+    attrs = {
+        "strides": dice.ints(2, 1, 2),
+        "paddings": dice.ints(2, 0, 2),
+        "dilations": dice.ints(2, 1, 2),
+        "groups": groups,
+    }
+    x, filter = dice.normal(batch, 4, 6, 7), dice.normal(6, 4 // groups, *window)
+    area, taps = kernel("conv2d")(x, filter, **attrs).shape[2:], sets * window[0] * window[1]
+    offset, mask = dice.normal(batch, 2 * taps, *area) * 2, dice.normal(batch, taps, *area)
+    attrs |= {"deformable_groups": sets, "im2col_step": dice.pick(1, 64) if batch == 1 else 1}
+    check("deformable_conv", x, offset, filter, dice.pick(None, mask), **attrs)

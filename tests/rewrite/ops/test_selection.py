@@ -42,3 +42,11 @@ def test_unique(draw):
     axis, dtype = draw.choice([[], [draw.randrange(-1, x.ndim)]]), draw.choice(["int32", "int64"])
     check("unique", x, **wanted, axis=axis, dtype=dtype, exact=False)
     check("unique", x.ravel(), **wanted, is_sorted=False, exact=False)
+
+
+@generated
+def test_unique_consecutive(draw):
+    x = draw.indices(draw.shape(0, 3, empty=False), 0, 2, draw.choice(REAL))
+    axis = [draw.axis(x.ndim)] if x.ndim and draw.flag() else []
+    attrs = {"return_inverse": True, "return_counts": True, "axis": axis}
+    check("unique_consecutive", x, **attrs, dtype=draw.choice(["int32", "int64"]), exact=False)

@@ -136,3 +136,8 @@ def test_complex_parts(draw):
     for name in ("real", "imag", "as_real"):
         check(name, draw.tensor(draw.shape(), ("complex64", "complex128")))
     check("as_complex", draw.tensor([*draw.shape(), 2], ("float32", "float64")))
+
+
+@generated
+def test_is_empty(draw):
+    check("is_empty", draw.tensor(draw.choice([[], [2, 0], [3]])))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.support.op_cases import check, generated, kernel
+from tests.support.op_cases import FLOAT, check, generated, kernel
 
 
 def bounds(draw, axes):
@@ -84,3 +84,12 @@ def test_fill(draw):
 def test_an_index_past_the_end_raises():
     with pytest.raises(IndexError, match="axis 0"):
         kernel("slice")(np.zeros(3), (3,), (4,), axes=(0,), decrease_axis=(0,))
+
+
+@generated
+def test_crop(draw):
+    x = draw.tensor(draw.shape(1, empty=False), FLOAT)
+    offsets = [draw.randrange(size) for size in x.shape]
+    rest = np.subtract(x.shape, offsets).tolist()
+    shape = [draw.choice([-1, draw.randint(1, size)]) for size in rest]
+    check("crop", x, shape, offsets, exact=-1 not in shape)
