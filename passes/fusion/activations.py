@@ -7,10 +7,10 @@ import numpy as np
 
 from passes.fusion.affine import Numbers, chain_ending_in, emit_affine, is_plain, sole_user, weight
 from rewrite import Builder, Value, const, one_of, op, rule, rule_pass, var
-from rewrite.analysis import known_scalar
+from rewrite.analysis import is_constant, known_scalar
 from rewrite.ops import Ints
 
-_LARGEST_EPSILON = 1e-3  # Paddle's layer_norm rejects more
+_LARGEST_EPSILON = float(np.float32(1e-3))  # Paddle's layer_norm rejects more
 _DEEPEST_POLYNOMIAL = 6
 _GELU = tuple(math.sqrt(2 / math.pi) * c for c in (0.044715, 0, 1, 0))  # the cubic in its tanh
 
@@ -118,7 +118,7 @@ def _gated_activation(x: Value, gate: _Line) -> _Activation | None:
 )
 def fuse_gated_activation(b: Builder, left: Value, right: Value) -> Value | None:
     """Swish, hardswish, gelu and mish are each x times a function of x."""
-    if sole_user(right):
+    if sole_user(right) and not is_constant(left):
         gate = _line(right)
         for x, factor, shift in (_Line(left), _line(left)):
             if not shift and (found := _gated_activation(x, gate)):
@@ -189,7 +189,7 @@ def fuse_layer_norm(
     if added is not None:
         epsilon = known_scalar(added) if is_plain(added) and added.rank <= x.rank else None
     if epsilon is None or not 0 <= epsilon <= _LARGEST_EPSILON:
-        return b.decline(f"epsilon is not a constant from 0 to {_LARGEST_EPSILON}")
+        return b.decline(f"epsilon is not a constant from 0 to {_LARGEST_EPSILON:g}")
     size = math.prod(x.shape[first:])
     scale, bias = weight(b, np.ones(size), "factor"), weight(b, np.zeros(size), "bias")
     return b.emit("layer_norm", x, scale, bias, epsilon=epsilon, begin_norm_axis=first).result

@@ -18,6 +18,7 @@ AFFINE_OPS = (*ARITHMETIC, "scale", "batch_norm")
 # A fold changes where a sum is rounded. Against activations near 1, a larger shift would bring
 # that error near the check's tolerance: a batch norm with a tiny variance is the usual case.
 _LARGEST_SHIFT = 256.0
+_SHORT_CHAIN = 4
 _FLOAT32 = np.finfo(np.float32)
 
 IMPRECISE = "the folded constants would overflow, vanish or cancel in float32"
@@ -80,11 +81,14 @@ def step_of(op: Op | None) -> Chain | None:
     return Chain(x, (op,), axis) if x.shape[axis] > 0 else None
 
 
-def chain_ending_in(value: Value) -> Chain:
-    """The longest chain that gives `value`, and whose inner results nothing else reads."""
+def chain_ending_in(value: Value, longest: float = _SHORT_CHAIN) -> Chain:
+    """The last ops of the chain that gives `value`, and whose inner results nothing else reads.
+
+    A rule that is tried on every op of a chain must not walk all of it. Long ones get merged.
+    """
     ops: list[Op] = []
     axis = None
-    while (step := step_of(value.op)) and same_axis(axis, step.axis):
+    while len(ops) < longest and (step := step_of(value.op)) and same_axis(axis, step.axis):
         if ops and sole_user(value) is None:
             break
         ops += step.ops

@@ -1,5 +1,7 @@
 """Folding runs of constant factors and shifts into the layers around them."""
 
+import math
+
 import numpy as np
 
 from passes.fusion.affine import (
@@ -50,8 +52,9 @@ def _whole_chain(root: Op) -> Chain | None:
     # Single numbers go with what is before them, where they cannot also go with what follows.
     if following and following.axis in (None, step.axis):
         return None
-    chain = chain_ending_in(root.result)
-    return None if following and same_axis(chain.axis, following.axis) else chain
+    if following and same_axis(chain_ending_in(root.result).axis, following.axis):
+        return None
+    return chain_ending_in(root.result, math.inf)
 
 
 @rule(

@@ -26,6 +26,7 @@ from passes.fusion.layers import (
     private_layer,
 )
 from rewrite import Builder, Op, Value, op, rule, rule_pass, var
+from rewrite.analysis import is_constant
 
 _DENSE = ("conv2d", "conv3d", "matmul")
 _ONE = np.ones(1)
@@ -67,6 +68,8 @@ def _readings(term: Value) -> list[_Branch]:
 )
 def merge_summed_layers(b: Builder, left: Value, right: Value) -> Value | None:
     """The sum of two layers on one input is one layer with the sum of their weights."""
+    if is_constant(left) or is_constant(right):
+        return b.decline("it adds a constant")
     first = _readings(left)[0]
     main = first.layer
     second = next((r for r in _readings(right) if r.input is first.input), None)

@@ -36,6 +36,10 @@ def _swapped(name: str) -> object:
 )
 def transpose_in_matmul(b: Builder, root: Op, x: Value | None, y: Value | None) -> Value | None:
     """A matrix product reads an operand transposed at no cost."""
+    if "float" not in root.result.dtype:
+        return b.decline(
+            "Paddle multiplies other dtypes by another kernel, where flags gain nothing"
+        )
     if x is not None and x.rank > 2 and root.operand(1).rank == 2:
         return b.decline("one product with a matrix would become one for each item of the batch")
     name, source = ("y", y) if x is None else ("x", x)

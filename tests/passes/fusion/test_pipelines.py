@@ -1,0 +1,53 @@
+"""The rules together: none undoes another, and each withstands `pirw test-rules`."""
+
+import pytest
+
+from passes import fusion
+from passes.constant_folding import fold_constants
+from passes.identities import remove_identities
+from passes.pipelines import TARGETS
+from passes.rearrangements import merge_rearrangements
+from passes.shape_arithmetic import reduce_shape_arithmetic
+from rewrite.testing import try_rule
+from tests.passes.fusion.support import batch_norm, fed, rewrites, stored
+
+PASSES = [
+    *(getattr(fusion, name) for name in fusion.__all__),
+    *(fold_constants, remove_identities, merge_rearrangements, reduce_shape_arithmetic),
+]
+
+
+@pytest.mark.parametrize("rule", [r for each in PASSES for r in each.rules], ids=lambda r: r.name)
+def test_a_rule_withstands_the_variants_of_its_example(rule):
+    assert try_rule(rule).failures == []
+
+
+# A block of PP-LCNetV3, as PaddleOCR exports it, and then a head that enlarges.
+BLOCK = (
+    fed("x", [-1, 4, -1, -1]),
+    *(stored("dw", [4, 1, 3, 3]), stored("pw", [6, 4, 1, 1]), stored("head", [2, 6, 3, 3])),
+    *(stored("bias", [4]), stored("k", [1]), stored("s", [1])),
+    "%a = depthwise_conv2d(%x, %dw, paddings=[1,1], groups=4)",
+    "%shaped = reshape(%bias, shape=[1,-1,1,1]); %b = add(%a, %shaped)",
+    "%c = multiply(%k, %b); %d = add(%c, %s)",
+    "%three = scale(%d, 1.0, bias=3.0); %gate = clip(%three, 0.0, 6.0)",
+    "%gated = multiply(%d, %gate); %e = scale(%gated, 0.16666667)",
+    "%f = multiply(%k, %e); %g = add(%f, %s); %h = conv2d(%g, %pw)",
+    batch_norm("n", "h", 6),
+    "%r = relu(%n); %large = nearest_interp(%r, scale=[2.0,2.0], align_corners=false)",
+    "%o = conv2d(%large, %head, paddings=[1,1])",
+    batch_norm("y", "o", 2),
+)
+LAYERS = "depthwise_conv2d hardswish conv2d relu"
+
+
+@pytest.mark.parametrize(
+    ("target", "into"),
+    [
+        ("paddle", f"{LAYERS} conv2d_transpose batch_norm_ batch_norm_ batch_norm_"),
+        ("generic", f"{LAYERS} nearest_interp conv2d add add add"),
+    ],
+)
+def test_each_target_has_its_form(target, into):
+    after = rewrites(TARGETS[target], *BLOCK, into=into)
+    assert after.outputs[0].shape == (-1, 2, -1, -1)
