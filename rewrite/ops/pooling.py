@@ -10,7 +10,7 @@ import numpy as np
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import FLOATS, INDICES, same_as
 from rewrite.ops.definition import define
-from rewrite.ops.dimensions import PartialInts, as_sizes, common_shape, quotient, replace_axis
+from rewrite.ops.dimensions import PartialInts, common_shape, quotient, replace_axis
 from rewrite.ops.elementwise import WIDE_REALS, narrowed, widened
 from rewrite.ops.images import (
     from_channels_first,
@@ -275,14 +275,18 @@ def maxout(x: Tensor, *, groups: int, axis: int = 1) -> Tensor:
     """The maximum of every `groups` neighbouring channels."""
     axis %= x.ndim
     grouped = x.reshape(replace_axis(x.shape, axis, quotient(x.shape[axis], groups), groups))
-    return narrowed(np.fmax.reduce(widened(grouped), axis + 1, initial=np.finfo(np.float32).min), x)
+    best: Any = np.finfo(np.float32).min
+    for member in np.moveaxis(widened(grouped), axis + 1, 0):
+        best = np.where(best > member, best, member)  # as in Paddle, a NaN restarts the search
+    return narrowed(best, x)
 
 
 def _infer_unpool(
     x: TensorType, indices: TensorType, output_size: PartialInts | None, ksize: Ints
 ) -> TensorType:
     require_rank(x, len(ksize) + 2)
-    sizes = as_sizes(output_size or (None,) * len(ksize), "output_size")
+    # An export computes these from the declared sizes, and gets negative ones from dynamic ones.
+    sizes = (DYNAMIC if n is None or n < 0 else n for n in output_size or (None,) * len(ksize))
     return x.with_shape((*common_shape(x.shape, indices.shape)[:2], *sizes))
 
 

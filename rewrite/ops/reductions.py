@@ -250,7 +250,10 @@ def logcumsumexp(
     reverse: bool = False,
 ) -> Tensor:
     """log(cumsum(exp(x))), without overflow. Paddle has the least finite number for log(0)."""
-    exclusive = exclusive and x.size != 1  # as in `cumsum`
+    if x.size == 1:  # Paddle copies it
+        return x.ravel() if flatten else x
+    if not (x < np.inf).all():
+        raise NotImplementedError("logcumsumexp of NaN or infinity")
     sums = _accumulate(np.logaddexp, widened(x.ravel() if flatten else x), axis, exclusive, reverse)
     return narrowed(np.maximum(sums, np.finfo(sums.dtype).min), x)
 

@@ -115,7 +115,7 @@ def grid_sample_grad(
     for corner in itertools.product(*sides):
         indices, weights = zip(*(neighbour for _, neighbour in corner), strict=True)
         clipped = [index.clip(0, size - 1) for index, size in zip(indices, sizes, strict=True)]
-        inside = np.equal(indices, clipped).all(axis=0)
+        inside = np.asarray(np.equal(indices, clipped).all(axis=0))
         place = (np.arange(batch)[:, None], *clipped)
         np.add.at(for_pixels, place, dy * (inside * math.prod(weights))[..., None])
         pull = inside * (dy * pixels[place]).sum(-1)

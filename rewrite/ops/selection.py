@@ -113,8 +113,8 @@ def unique_consecutive(
     dtype: DType = "int64",
 ) -> tuple[Tensor, Tensor, Tensor]:
     """One of each run of equal elements or slices, the run of each input, and their lengths."""
-    if not x.size:
-        raise NotImplementedError("the runs of an empty tensor")
+    if not x.size or np.isnan(x).any():
+        raise NotImplementedError("the runs of a tensor that is empty or holds NaN")
     rows = x.swapaxes(0, axis[0]) if axis else x.ravel()
     starts = np.ones(len(rows), bool)
     starts[1:] = (rows[1:] != rows[:-1]).any(tuple(range(1, rows.ndim)))

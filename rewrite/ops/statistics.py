@@ -1,7 +1,7 @@
 """Medians, spreads and counts.
 
-Among equal elements, positions follow the rule of `sorting`. Where a median is NaN, Paddle leaves
-its position open, and ours is that of a NaN.
+Among equal elements, positions follow the rule of `sorting`. Where `median` gives NaN, Paddle
+leaves the position open, and ours is that of the first NaN.
 """
 
 import math
@@ -48,6 +48,8 @@ def _median(
     values, upper = np.take_along_axis(rows, positions, 1).T
     if mode == "avg":
         values = np.where(counts[:, 0] % 2, values, _halved(values + upper))
+    if skips_nan:  # Paddle marks a row of NaN with -1, unless all rows are such
+        positions = np.where(counts, positions, -1 if counts.any() else [0, 1])
     positions = positions if mode == "avg" else positions[:, 0]
     return narrowed(values, x).reshape(out.shape), positions.reshape(places.shape)
 

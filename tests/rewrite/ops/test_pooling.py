@@ -118,7 +118,7 @@ def test_lp_pool2d(dice):
 def test_maxout(draw):
     shape, groups, axis = draw.shape(4), draw.randint(2, 3), draw.choice([1, 3, -1])
     shape[axis] *= groups
-    check("maxout", draw.tensor(shape, FLOAT), groups=groups, axis=axis)
+    check("maxout", draw.with_nans(draw.tensor(shape, FLOAT)), groups=groups, axis=axis)
 
 
 @generated

@@ -48,5 +48,6 @@ def test_unique(draw):
 def test_unique_consecutive(draw):
     x = draw.indices(draw.shape(0, 3, empty=False), 0, 2, draw.choice(REAL))
     axis = [draw.axis(x.ndim)] if x.ndim and draw.flag() else []
+    check("unique_consecutive", x, axis=axis, results=[0], exact=False)
     attrs = {"return_inverse": True, "return_counts": True, "axis": axis}
     check("unique_consecutive", x, **attrs, dtype=draw.choice(["int32", "int64"]), exact=False)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.op_cases import FLOAT, REAL, check, generated, kernel
+from tests.support.oracle import needs_paddle
 
 
 def distinct(draw, shape, dtypes=REAL):
@@ -18,9 +19,7 @@ def test_medians(draw):
             x = draw.with_nans(x)
         axis = [axis - x.ndim * draw.flag() for axis in draw.axes(x.ndim, 0)]
         attrs = {"keepdim": draw.flag(), "mode": draw.choice(["avg", "min"])}
-        has_nan = np.isnan(
-            np.median(x) if name == "median" else np.fmax.reduce(x, tuple(axis) or None)
-        ).any()
+        has_nan = name == "median" and np.isnan(x).any()
         check(name, x, axis=axis, **attrs, results=[0] if has_nan else [0, 1])
 
 
@@ -65,3 +64,10 @@ def test_histogram(draw):
 def test_what_paddle_makes_of_no_elements_is_not_guessed_at(name):
     with pytest.raises(NotImplementedError):
         kernel(name)(np.zeros(0, "int64"))
+
+
+@needs_paddle
+@pytest.mark.parametrize("mode", ["avg", "min"])
+@pytest.mark.parametrize("corner", [1, np.nan])
+def test_rows_without_a_number(mode, corner):
+    check("nanmedian", np.array([[np.nan] * 3, [np.nan, np.nan, corner]]), axis=[1], mode=mode)
