@@ -15,6 +15,7 @@ from passes.gradients.tidying import announce_array_writes, erase_unused, protec
 from passes.gradients.variables import Variables
 from rewrite import Builder
 from rewrite.analysis import Memory, settle_types, verify
+from rewrite.compat import redeclare_placeholders
 from rewrite.errors import RefusedError, UsageError
 from rewrite.ir import DYNAMIC, FETCH, IF, Names, Op, Program, TensorType, Value
 from rewrite.ops import FLOATS
@@ -46,6 +47,7 @@ def append_backward(
             pairs = _differentiate(Builder(program, _end_of(program)), names, loss, chosen)
             Memory.forget(program)
             settle_types(program)
+            redeclare_placeholders(program)
             verify(program)
     finally:
         program.builder = users_builder or program.builder

@@ -3,12 +3,13 @@
 Each question returns True or an `Obstacle`, which is false and says why.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from rewrite.analysis.memory import EagerMemory, Memory, after, loops_around
 from rewrite.ir import (
+    ANNOTATIONS,
     FETCH,
     IF,
     INPUTS,
@@ -105,6 +106,8 @@ def is_read_after(value: Value, op: Op) -> bool:
     """Whether the memory of `value` may be seen once `op` has run, by another op or the caller."""
     loops = list(loops_around(op))
     start, end = op.position(), after(op)
+    if not loops and _has_later_reader(value, op):
+        return True
     for alias in reversed(Memory.of(value.program).aliases(value)):
         if alias.owner.program is None:
             continue
@@ -120,6 +123,12 @@ def is_read_after(value: Value, op: Op) -> bool:
         if carried and op.regions:  # its own next iteration may read what it wrote
             return True
     return False
+
+
+def _has_later_reader(value: Value, op: Op) -> bool:
+    """A quick yes for a buffer with many writers: its newest reader is most often the last."""
+    newest = next(reversed(value.owner._succ), None)
+    return isinstance(newest, Op) and value in newest.operands and newest.position() > after(op)
 
 
 def _is_made_inside(value: Value, loop: Op) -> bool:
@@ -140,11 +149,26 @@ def can_merge(old: Value, new: Value, at: Op | None = None) -> Verdict:
     for value in (old, new):
         if (loop := memory.loop_freeing(value)) is not None:
             return Obstacle(_FREED, loop, value)
-    if memory.is_fetched(old) and memory.is_fetched(new):
+    if memory.is_fetched(old) and any(map(memory.is_fetched, _twins(new, but=old))):
         return Obstacle("two outputs would be {value}, which paddle.inference rejects", None, new)
     if memory.has_regions and (_would_lend(old, new) or _is_borrowed(new)):
         return Obstacle(_LENT, None, new)
     return keeps_views(old, new, at)
+
+
+def _twins(value: Value, but: Value) -> Iterator[Value]:
+    """The value, and its like of each equal op: `paddle.inference` makes one of them."""
+    yield value
+    op = value.op
+    if op is not None and op.operands and (first := op.operands[0]) is not None:
+        for other in first.users:
+            is_alike = other.name == op.name and other.operands == op.operands
+            if is_alike and other is not but.op and _settings(other) == _settings(op):
+                yield from other.results[value.index : value.index + 1]
+
+
+def _settings(op: Op) -> dict[str, object]:
+    return {name: value for name, value in op.attrs.items() if name not in ANNOTATIONS}
 
 
 def _would_lend(old: Value, new: Value) -> bool:

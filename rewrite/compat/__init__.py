@@ -10,9 +10,11 @@ from rewrite.compat.outputs import (
     copy_before,
     feed_as_data,
     feed_ops,
+    merged_outputs,
     order_outputs,
     separate_outputs,
 )
+from rewrite.compat.placeholders import redeclare_placeholders
 from rewrite.compat.releases import (
     Mismatch,
     convert_op,
@@ -39,8 +41,10 @@ __all__ = [
     "is_fused_leaky_relu",
     "loading_obstacles",
     "mend_traps",
+    "merged_outputs",
     "missing_counterparts",
     "order_outputs",
+    "redeclare_placeholders",
     "result_doubts",
     "separate_outputs",
 ]

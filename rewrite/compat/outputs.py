@@ -58,7 +58,8 @@ def rename_output(program: Program, fetch: Op) -> None:
 def merged_outputs(program: Program) -> list[Op]:
     """The fetches of what an earlier one fetches too, once the predictor has merged equal ops."""
     fetches = program.fetches
-    if len(fetches) < 2:
+    makers = [op.operand(0).op for op in fetches]
+    if len({maker and maker.name for maker in makers}) == len(makers):
         return []
     first_of = _equal_values(program)
     seen, merged = set(program.inputs.values()), []

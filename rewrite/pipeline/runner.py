@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from time import perf_counter
 
 from rewrite.analysis import Memory, settle_types, verify
+from rewrite.compat import merged_outputs, redeclare_placeholders, separate_outputs
 from rewrite.errors import PirwError, RuleError, StructureError, TypeCheckError
 from rewrite.ir import Program
 from rewrite.ir.collector import paused_collector
@@ -30,8 +31,14 @@ def run_passes(
     report.ops_before, report.weight_bytes_before = program.op_count, weight_bytes(program)
     with paused_collector(age=True):
         settle_types(program)
+        were_apart = not merged_outputs(program)
         for each in passes:
             runner.run_alone(each)
+        # What `paddle.inference` accepted, it must still accept, whichever passes ran.
+        if were_apart:
+            separate_outputs(program)
+        if Memory.of(program).has_loops:
+            redeclare_placeholders(program)
     report.ops_after, report.weight_bytes_after = program.op_count, weight_bytes(program)
     report.seconds = perf_counter() - start
     return report
