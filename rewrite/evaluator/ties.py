@@ -16,7 +16,10 @@ from rewrite.evaluator.steps import Kernel, private_copy
 from rewrite.ir import Op
 from rewrite.ops import Tensor
 
-_RANKINGS = {"topk", "argmax", "argmin", "argsort", "kthvalue", "multiclass_nms3", "matrix_nms"}
+_RANKINGS = {
+    *("topk", "argmax", "argmin", "argsort", "kthvalue", "median", "nanmedian", "cummax", "cummin"),
+    *("multiclass_nms3", "matrix_nms", "generate_proposals"),
+}
 _THRESHOLDS = {
     *("less_than", "less_equal", "greater_than", "greater_equal"),
     *("floor", "ceil", "round", "rint", "trunc", "sign", "cast", "floor_divide"),
