@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from rewrite import Block, Op, PassContext, Program, program_pass
 from rewrite.analysis import Memory, can_merge, can_read_later, is_pure
-from rewrite.ir import ANNOTATIONS, PARAMETER
+from rewrite.ir import ANNOTATIONS, PARAMETER, VectorType
 from rewrite.ops import DEFINITIONS
 
 
@@ -49,10 +49,16 @@ def computation(op: Op) -> Hashable:
     return op.name, operands, attrs, tuple(result.type for result in op.results)
 
 
+def gives_list(op: Op) -> bool:
+    """A list stays in the block that reads it: from further in, Paddle may free its members."""
+    return any(isinstance(result.type, VectorType) for result in op.results)
+
+
 def _can_stand_for(earlier: Op, op: Op) -> bool:
     memory = Memory.of(op.result.program)
     return (
-        all(can_read_later(value, earlier, op) for value in op.operands if value is not None)
+        (earlier.block is op.block or not gives_list(op))
+        and all(can_read_later(value, earlier, op) for value in op.operands if value is not None)
         and not any(map(memory.is_written, earlier.results))
         and all(map(can_merge, op.results, earlier.results))
     )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from passes.common_subexpressions import gives_list
 from rewrite import Op, Value
 from rewrite.analysis import Memory, can_read_later, is_pure
 from rewrite.ir import PARAMETER
@@ -48,6 +49,10 @@ def _height(op: Op) -> int:
 def _can_wait_for(op: Op, root: Op) -> bool:
     if op.name == PARAMETER or _height(op) >= DEEPEST_NESTING or not is_pure(op):
         return False
+    makers = (value.op for value in op.operands if value and value.op and value.block is op.block)
+    for maker in filter(gives_list, makers):  # it must come along
+        if sum(each.use_count for each in maker.results) > 1 or not _can_wait_for(maker, root):
+            return False
     memory = Memory.of(root.result.program)
     read = filter(None, (*op.operands, *op.captures()))
     return not any(map(memory.is_written, op.results)) and all(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from passes.common_subexpressions import gives_list
 from passes.control_flow.conditions import known_outcome
 from passes.control_flow.failure import may_fail
 from rewrite import Builder, Op, op, rule, rule_pass
@@ -27,22 +28,42 @@ from rewrite.analysis import Obstacle, can_move
 )
 def hoist_invariant_ops(b: Builder, root: Op) -> Any:
     """An op on outer values that the loop does not write can run once, before the loop."""
-    (body,) = root.blocks
-    is_entered = known_outcome(root) is True
-    hoisted, obstacle = False, None
+    staying: set[Op] = set()
+    while True:
+        movable, obstacle = _invariant_ops(root, staying)
+        lists = (each for each in movable if gives_list(each))
+        parted = {
+            each for each in lists if any(u not in movable for r in each.results for u in r.users)
+        }
+        if not parted:
+            break
+        staying |= parted
+    for each in movable:
+        b.program.move(each, root)
+    return bool(movable) or b.decline(obstacle)
+
+
+def _invariant_ops(loop: Op, staying: set[Op]) -> tuple[dict[Op, None], Obstacle]:
+    """The ops that may run before the loop, in order, and why the first that may not stays."""
+    (body,) = loop.blocks
+    is_entered = known_outcome(loop) is True
+    movable: dict[Op, None] = {}
+    obstacles = []
     for each in body.ops:
-        reads_body = any(value and value.block is body for value in each.operands)
-        if reads_body or each is body.terminator or _lends(each):
+        if each is body.terminator or each in staying:
             continue
-        verdict = can_move(each, root)
+        read = filter(None, (*each.operands, *each.captures()))
+        makers = [value.op for value in read if value.block is body]
+        if any(maker not in movable for maker in makers) or _lends(each):
+            continue
+        verdict = can_move(each, loop, along=filter(None, makers))
         if verdict and not is_entered and may_fail(each):
             verdict = Obstacle("{op} may fail, and the loop may not run at all", each)
-        if verdict is True:
-            b.program.move(each, root)
-            hoisted = True
+        if isinstance(verdict, Obstacle):
+            obstacles.append(verdict)
         else:
-            obstacle = obstacle if obstacle is not None else verdict
-    return hoisted or b.decline(obstacle if obstacle is not None else "no op is invariant")
+            movable[each] = None
+    return movable, obstacles[0] if obstacles else Obstacle("no op is invariant")
 
 
 def _lends(branch: Op) -> bool:

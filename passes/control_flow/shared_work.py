@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from passes.common_subexpressions import computation
+from passes.common_subexpressions import computation, gives_list
 from rewrite import Builder, Op, Value, op, rule, rule_pass
 from rewrite.analysis import Memory, can_merge, can_move, is_pure
 from rewrite.analysis.safety import can_forward, can_read_after
@@ -93,7 +93,7 @@ def lift_shared_op(b: Builder, root: Op) -> Any:
 
 
 def _is_candidate(op: Op) -> bool:
-    return bool(op.results) and not op.regions and is_pure(op)
+    return bool(op.results) and not (op.regions or gives_list(op)) and is_pure(op)
 
 
 def _can_lift(twin: Op, other: Op, branch: Op) -> bool:

@@ -189,6 +189,9 @@ def _needs_copy(loop: Op, argument: Value, leaving: list[Value]) -> bool:
     memory = Memory.of(init.program)
     if memory.is_fetched(result) and memory.is_fetched(init):
         return True  # paddle.inference rejects two outputs that are one value
+    for end in memory.yields(result) if isinstance(init.type, TensorType) else ():
+        if end.block is not init.block or end in memory.yields(init):
+            return True  # Paddle may reuse the buffer of a region's result
     for user, position in init.uses:
         if user.name != WHILE or position == 0:
             continue

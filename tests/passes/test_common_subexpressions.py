@@ -42,3 +42,8 @@ def test_a_loops_operands_stay_its_own():
     whole = loop("%y", "%s", "%a", "%b = cos(%a)", "%b")
     twins = "%t = sin(%x); %c = less_than(%zero, %n); %z = add(%y, %t); %d = logical_not(%c)"
     assert_unchanged(common_subexpressions, text("%s = sin(%x)", whole, twins, "fetch(%z, %d)"))
+
+
+def test_a_block_keeps_its_own_list():
+    both = branch("%y", "%p", "%a = add_n([%x, %x]); yield(%a)", "%b = cos(%x); yield(%b)")
+    assert_unchanged(common_subexpressions, text("%s = stack([%x, %x])", both, "fetch(%y, %s)"))

@@ -11,7 +11,7 @@ from passes.pipelines import DEFAULT_TARGET, TARGETS
 from rewrite.analysis import verify
 from rewrite.analysis.views import find_hazards
 from rewrite.errors import EvaluationError, PirwError
-from rewrite.ir import FETCH, INPUTS, WHILE, YIELD, is_stored
+from rewrite.ir import FETCH, INPUTS, WHILE, YIELD, TensorType, VectorType, is_stored
 from rewrite.patterns import Observer
 from rewrite.pipeline import Registry, run_passes
 
@@ -146,8 +146,13 @@ def paddle_traps(program):
     for op in program.walk():
         for init in op.operands[1:] if op.name == WHILE else ():
             traps.update(_traps_of_initial_value(init, op))
+        if any(
+            v and isinstance(v.type, VectorType) and v.block is not op.block for v in op.operands
+        ):
+            traps.add("a list is read in another block than its own")
         if op.name == YIELD:
             handed_on = op.operands[op.parent.name == WHILE :]
+            handed_on = [value for value in handed_on if isinstance(value.type, TensorType)]
             if len(set(handed_on)) < len(handed_on) or any(
                 v.block is not op.block for v in handed_on
             ):

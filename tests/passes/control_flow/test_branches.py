@@ -137,6 +137,11 @@ def test_what_keeps_a_shared_op_inside(second):
     assert_unchanged(lift_shared_work, text("%t = relu(%x)", both, "fetch(%y)"))
 
 
+def test_a_list_stays_with_its_readers():
+    sides = "%a = concat([%x, %x], axis=0); yield(%a)", "%b = concat([%x, %x], axis=1); yield(%b)"
+    assert_unchanged(lift_shared_work, text(branch("%y", "%p", *sides), "fetch(%y)"))
+
+
 def test_an_op_that_both_sides_yield_is_lifted_with_its_result():
     both = branch("%y", "%p", TANH, "%b = tanh(%x); yield(%b)")
     assert_rewrites(lift_shared_work, text(both, "fetch(%y)"), text("%y = tanh(%x); fetch(%y)"))

@@ -270,6 +270,17 @@ def where_on_zeros(zeros, *between):
     )
 
 
+def test_the_reader_of_a_shared_list_stays_with_it():
+    lines = """
+        %w = data(name="w") : f32[3,3]
+        %list = combine(%x)
+        %j = concat(%list, axis=0); %a = matmul(%j, %w); %b = add_n(%list)
+        %mask = expand(%p, shape=[2,3]); %y = where(%mask, %a, %b); fetch(%y)
+    """
+    program = assert_rewrites(construct_if, text(lines))
+    assert [op.parent for op in find(program, "combine")[0].result.users] == [None, None]
+
+
 def test_zeros_that_are_folded_already_still_only_broadcast():
     program = assert_rewrites(construct_if, where_on_zeros("%zeros = full(value=0.0) : f32[2,3]"))
     assert not find(program, "where")

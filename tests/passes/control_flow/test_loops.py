@@ -29,6 +29,13 @@ def test_an_unchanged_argument_is_the_outer_value():
     )
 
 
+def test_a_block_does_not_come_to_yield_an_outer_value():
+    inner = loop("%r", "%s", "%a", "", "%a") + "; yield(%r)"
+    whole = branch("%y", "%p", inner, "%e = exp(%x); yield(%e)")
+    program = assert_rewrites(optimize_update, text("%s = sin(%x)", whole, "fetch(%y)"))
+    assert find(program, "if")[0].blocks[0].yielded[0].op.short_name == "assign"
+
+
 def test_swapped_arguments_stay():
     assert_unchanged(
         optimize_update,
@@ -152,6 +159,13 @@ def test_an_inner_loops_condition_is_made_anew_each_time():
     )
     outer, inner = find(program, "while")
     assert inner.operand(0).op.parent is outer
+
+
+def test_a_list_leaves_a_loop_only_with_its_reader():
+    assert hoisted("%w = concat([%t], axis=0)")
+    whole = loop("%y", "%s", "%a", "%w = concat([%t], axis=0)", "%w")
+    program = assert_rewrites(hoist_invariants, text(STARTS, whole, "fetch(%y)"))
+    assert find(program, "combine")[0].block is find(program, "concat")[0].block
 
 
 def test_a_yielded_value_stays_in_its_block():
