@@ -3,9 +3,11 @@
 from collections.abc import Hashable
 
 from rewrite import Block, Op, PassContext, Program, program_pass
-from rewrite.analysis import Memory, can_merge, can_read_later, is_pure
-from rewrite.ir import ANNOTATIONS, PARAMETER, VectorType
+from rewrite.analysis import Memory, can_merge, can_read_later, is_pure, keeps_views
+from rewrite.ir import ANNOTATIONS, PARAMETER, TensorType, VectorType
 from rewrite.ops import DEFINITIONS
+
+_COPY = "pd_op.assign"
 
 
 @program_pass("common-subexpressions")
@@ -24,6 +26,9 @@ def _merge_in(block: Block, visible: dict[Hashable, list[Op]], context: PassCont
             continue
         key = computation(op)
         twins = visible.setdefault(key, [])
+        if twins and _copy_output(twins[0], op):
+            context.count("repeated output")
+            continue
         # The first twin usually serves; where a write rules it out, the latest may still.
         twin = next((t for t in (*twins[:1], *twins[-1:]) if _can_stand_for(t, op)), None)
         if twin is None:
@@ -52,6 +57,25 @@ def computation(op: Op) -> Hashable:
 def gives_list(op: Op) -> bool:
     """A list stays in the block that reads it: from further in, Paddle may free its members."""
     return any(isinstance(result.type, VectorType) for result in op.results)
+
+
+def _copy_output(earlier: Op, op: Op) -> bool:
+    """Two outputs must stay two values, so the later becomes a copy of the earlier."""
+    old, new, program = op.results[0], earlier.results[0], op.results[0].program
+    memory = Memory.of(program)
+    are_outputs = memory.is_fetched(old) and memory.is_fetched(new)
+    if not are_outputs or op.name == _COPY or len(op.results) > 1:
+        return False
+    if not op.operands:  # the copy of a constant would be folded again
+        return False
+    read = (value for value in (*op.operands, new) if value is not None)
+    if not isinstance(old.type, TensorType) or memory.is_written(old) or memory.is_written(new):
+        return False
+    if not all(can_read_later(v, earlier, op) for v in read) or not keeps_views(old, new, op):
+        return False
+    program.replace_uses(old, program.insert(Op(_COPY, [new], {}, [old.type]), op).result)
+    program.erase(op)
+    return True
 
 
 def _can_stand_for(earlier: Op, op: Op) -> bool:

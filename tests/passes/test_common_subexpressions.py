@@ -47,3 +47,15 @@ def test_a_loops_operands_stay_its_own():
 def test_a_block_keeps_its_own_list():
     both = branch("%y", "%p", "%a = add_n([%x, %x]); yield(%a)", "%b = cos(%x); yield(%b)")
     assert_unchanged(common_subexpressions, text("%s = stack([%x, %x])", both, "fetch(%y, %s)"))
+
+
+def test_the_second_of_two_equal_outputs_is_a_copy():
+    before = text("%a = sin(%x); %b = sin(%x); fetch(%a, %b)")
+    after = text("%a = sin(%x); %b = assign(%a); fetch(%a, %b)")
+    assert_rewrites(common_subexpressions, before, after)
+
+
+@pytest.mark.parametrize("write", ["%u = relu_(%t)", "%u = relu_(%a)"])
+def test_it_is_not_after_a_write(write):
+    lines = "%t = exp(%x); %a = sin(%t)", write, "%b = sin(%t); fetch(%a, %b)"
+    assert_unchanged(common_subexpressions, text(*lines))

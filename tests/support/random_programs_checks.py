@@ -127,9 +127,16 @@ class Original:
         is_default = tuple(passes) == TARGETS[DEFAULT_TARGET]
         if (is_default or self.is_ordered) and unordered_writes(program):
             return "Paddle may run a deep write out of order"
-        if (is_default or len(passes) == 1) and run_passes(program, passes).rewrites:
+        if (is_default or len(passes) == 1) and _changes_again(program, passes):
             return "a second run changes more"
         return None
+
+
+def _changes_again(program, passes):
+    # By the text: a copy that keeps two outputs apart may be dropped, and is then put back.
+    before = rewrite.format_program(program, exact=False)
+    is_busy = run_passes(program, passes).rewrites
+    return is_busy and rewrite.format_program(program, exact=False) != before
 
 
 def agree(got, expected):
