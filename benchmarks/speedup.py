@@ -6,8 +6,9 @@ MODELS holds a folder for each model, with inference.json, its weights and input
 folder is laid out alike. A model's case.json may list, under "delete_passes", those of the
 predictor's passes that break on the original.
 
-The candidates run in turn, warm and on one thread. A speed-up is the
-original's time over a candidate's: the median over the rounds. The table is Markdown.
+The candidates run in turn, warm and on one thread. A speed-up is the original's time over a
+candidate's: the median over the rounds. A dash means that Paddle failed, mostly on the original.
+The table is Markdown. With `--runtime` and no name, it has only the op counts.
 """
 
 import os
@@ -24,7 +25,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from evaluator import paddle_run
@@ -33,11 +34,16 @@ import passes
 import rewrite
 
 RUNTIMES = ("executor", "predictor", "onednn")
-FEWEST_ROUNDS = 5
-PATIENCE = 180  # seconds
+PATIENCE = 300  # seconds
 ANSWER = "speed-ups: "  # tells a timing process's answer from what Paddle prints
 
 Figure = float | None
+
+
+class Timing(NamedTuple):
+    seconds: float
+    rounds: int
+    cpu_time: bool
 
 
 def predictor_run(
@@ -60,8 +66,11 @@ def predictor_run(
     return lambda: predictor.run()
 
 
-def time_in_turn(runtime: str, seconds: float, folders: Sequence[Path]) -> list[float]:
+def time_in_turn(runtime: str, timing: Timing, folders: Sequence[Path]) -> list[float]:
     """The speed-up of each later folder's program over the first one's."""
+    clock = time.thread_time if timing.cpu_time else time.perf_counter
+    if timing.cpu_time:  # the executor's own threads would escape the clock
+        os.environ.update(FLAGS_enable_pir_in_executor_trace_run="1")
     feeds = dict(np.load(folders[0] / "inputs.npz"))
     if runtime == "executor":
         runs = [paddle_run(folder, feeds) for folder in folders]
@@ -69,24 +78,24 @@ def time_in_turn(runtime: str, seconds: float, folders: Sequence[Path]) -> list[
         case = folders[0] / "case.json"
         without = json.loads(case.read_text()).get("delete_passes", ()) if case.exists() else ()
         runs = [predictor_run(folder, feeds, runtime == "onednn", without) for folder in folders]
-    for run in runs * 2:
+    for run in runs:
         run()
     times: list[list[float]] = [[] for _ in runs]
-    deadline = time.monotonic() + seconds
-    while len(times[0]) < FEWEST_ROUNDS or time.monotonic() < deadline:
+    deadline = time.monotonic() + timing.seconds
+    while len(times[0]) < timing.rounds or time.monotonic() < deadline:
         for run, own in zip(runs, times, strict=True):
-            start = time.perf_counter()
+            start = clock()
             run()
-            own.append(time.perf_counter() - start)
+            own.append(clock() - start)
     return [float(np.median(np.divide(times[0], own))) for own in times[1:]]
 
 
-def speed_ups(runtime: str, seconds: float, folders: Sequence[Path]) -> list[Figure]:
+def speed_ups(runtime: str, timing: Timing, folders: Sequence[Path]) -> list[Figure]:
     """Time in a process of its own, since Paddle dies or hangs on some originals."""
-    job = json.dumps([runtime, seconds, [*map(str, folders)]])
+    job = json.dumps([runtime, timing, [*map(str, folders)]])
     command = [sys.executable, __file__, "--time", job]
     with contextlib.suppress(subprocess.TimeoutExpired):
-        done = subprocess.run(command, capture_output=True, timeout=seconds + PATIENCE)
+        done = subprocess.run(command, capture_output=True, timeout=timing.seconds + PATIENCE)
         for line in done.stdout.decode(errors="replace").splitlines():
             if line.startswith(ANSWER):
                 return list(json.loads(line.removeprefix(ANSWER)))
@@ -103,7 +112,7 @@ def print_row(label: str, cells: Sequence[str]) -> None:
 
 
 def shown(figures: Sequence[Figure]) -> list[str]:
-    return ["fails" if figure is None else f"{figure:.2f}" for figure in figures]
+    return ["-" if figure is None else f"{figure:.2f}" for figure in figures]
 
 
 def print_summary(
@@ -126,7 +135,10 @@ def main() -> None:
     parser.add_argument("--target", default="paddle")
     parser.add_argument("--runtime", nargs="*", choices=RUNTIMES, default=RUNTIMES)
     parser.add_argument("--seconds", type=float, default=3.0, help="for each model and runtime")
+    parser.add_argument("--rounds", type=int, default=5, help="at least this many")
+    parser.add_argument("--cpu-time", action="store_true", help="steadier on a busy machine")
     arguments = parser.parse_intermixed_args()
+    timing = Timing(arguments.seconds, arguments.rounds, arguments.cpu_time)
     models = sorted(path.parent for path in arguments.models.glob("*/inputs.npz"))
     models = [model for model in models if model.name in arguments.names or not arguments.names]
     if not models:
@@ -147,7 +159,7 @@ def main() -> None:
                 Path(ours),
                 *([arguments.peer / model.name] if arguments.peer else []),
             ]
-            row = [f for r in arguments.runtime for f in speed_ups(r, arguments.seconds, folders)]
+            row = [f for r in arguments.runtime for f in speed_ups(r, timing, folders)]
             before, *after = map(op_names, folders)
         rows.append([*row, *(len(names) / len(before) for names in after)])
         if any("conv" in name for name in before):
@@ -156,11 +168,18 @@ def main() -> None:
     print_summary("geometric mean, with a conv", with_conv, statistics.geometric_mean)
     print_summary("geometric mean, all", rows, statistics.geometric_mean)
     print_summary("lowest", rows, min)
+    if arguments.peer:
+        ratios = [row[-2] / row[-1] for row in rows if row[-2] and row[-1]]
+        mean = statistics.geometric_mean(ratios)
+        print(
+            f"\nOps left, ours over the peer's: {mean:.2f} on average, {max(ratios):.2f} at most."
+        )
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--time"]:
-        runtime, seconds, names = json.loads(sys.argv[2])
-        print(f"\n{ANSWER}{json.dumps(time_in_turn(runtime, seconds, [*map(Path, names)]))}")
+        runtime, fields, names = json.loads(sys.argv[2])
+        answer = time_in_turn(runtime, Timing(*fields), [*map(Path, names)])
+        print(f"\n{ANSWER}{json.dumps(answer)}")
     else:
         main()

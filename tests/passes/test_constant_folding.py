@@ -21,7 +21,8 @@ def test_ops_on_constants_fold_in_their_own_dtype(dtype):
         "%a, %b = split_with_num(%w, axis=0, num=2); %c = concat([%b, %a], axis=0)",
         '%a, %b = topk(%w, k=3); %c = cast(%b, dtype="float32")',
         "%z = full(value=0.0) : f32[3]; %n = sign(%z); %c = copysign(%w, %n)",
-        '%z = full(value=0.0) : f32[2,3]; %c = assign_value_(%z, shape=[2,3], values=[1,2,3,4,5,6], dtype="float32")',
+        "%z = full(value=0.0) : f32[2,3]; "
+        '%c = assign_value_(%z, shape=[2,3], values=[1,2,3,4,5,6], dtype="float32")',
     ],
     ids=["lists", "second result", "literal", "assign_value_"],
 )
