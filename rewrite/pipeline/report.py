@@ -88,7 +88,7 @@ class Report:
         return "\n".join([*lines, *(f"  {n}" for n in (self.check.notes if self.check else ()))])
 
     def __str__(self) -> str:
-        return self.format()
+        return "\n".join([self.format(), *(f"warning: {text}" for _, text in self.warnings)])
 
 
 def weight_bytes(program: Program) -> int:
