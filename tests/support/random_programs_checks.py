@@ -70,7 +70,9 @@ class Original:
         frees_too_early = any(trap.startswith("an initial value") for trap in self.traps)
         stacks = (op for op in self.program.walk() if op.name == "cf.stack_create")
         loads = all(end.use_count <= 1 for op in stacks for end in op.results[1:])
-        return bool(self.runs) and loads and self.is_ordered and not frees_too_early
+        # Paddle reuses the buffer of one name of a detached tensor while the other is being read.
+        detaches = any(op.name == "pd_op.share_data_" for op in self.program.walk())
+        return bool(self.runs) and loads and self.is_ordered and not (frees_too_early or detaches)
 
     def rewritten(self, passes):
         """The program after the passes, or None if they leave it as it is."""
