@@ -13,6 +13,10 @@ _MOST_WORK_BYTES = 1 << 30
 _LONGEST_LITERAL = 256
 _LITERAL_DTYPES = ("bool", "int32", "int64", "float32", "float64")
 _WRITES = ("set_value_", "set_value_with_tensor_", "fill_", "fill_diagonal_", "index_put_")
+_RANKINGS = (
+    *("topk", "argsort", "kthvalue", "mode", "median", "nanmedian"),
+    *("nms", "matrix_nms", "multiclass_nms3", "generate_proposals"),
+)
 
 
 def _has_constant_operands(value: Value) -> bool:
@@ -57,6 +61,8 @@ def fold_constant_op(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> Any:
         return b.decline(f"the weights would grow by more than {max_growth} bytes")
     if size + sum(_bytes(value.type) or 0 for value in inputs) > _MOST_WORK_BYTES:
         return b.decline("folding it would need too much memory")
+    if _may_break_ties(root):
+        return b.decline("Paddle may put its equal elements in another order")
     try:
         results = DEFINITIONS[root.name].run(
             [_contents(v, root) for v in root.operands], root.attrs
@@ -112,6 +118,13 @@ def fold_constant_writes(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> 
     for each in writes:
         b.program.erase(each)
     return True
+
+
+def _may_break_ties(op: Op) -> bool:
+    if op.short_name not in _RANKINGS or op.attrs.get("stable"):
+        return False
+    arrays = (np.asarray(constant_value(value, op)) for value in _inputs(op))
+    return any(np.unique(array).size < array.size for array in arrays)
 
 
 def _bytes(type: Type) -> int | None:

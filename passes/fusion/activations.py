@@ -67,7 +67,7 @@ def _polynomial(value: Value, x: Value, depth: int = _DEEPEST_POLYNOMIAL) -> Num
     parts = [part for term in terms if (part := _polynomial(term, x, depth - 1)) is not None]
     if len(parts) < len(terms):
         return None
-    whole = parts[0]
+    whole: Any = parts[0]
     for part in parts[1:]:
         whole = np.polyadd(whole, part) if name == "add" else np.convolve(whole, part)
     return np.asarray(np.polyadd(whole * line.factor, [line.shift]), np.float64)

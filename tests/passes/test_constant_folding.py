@@ -58,6 +58,18 @@ def test_what_cannot_be_folded(lines, because):
     stays(fold_constants, stored("w", [3], 0.5), lines, "%y = assign(%c)", because=because)
 
 
+TIED = stored("w", [4], [2.0, 1.0, 2.0, 2.0])
+
+
+@pytest.mark.parametrize("ranking", ["topk(%w, k=2)", "argsort(%w)", "kthvalue(%w, k=3)"])
+def test_the_order_among_ties_is_left_to_paddle(ranking):
+    stays(fold_constants, TIED, f"%values, %y = {ranking}", because="equal elements")
+
+
+def test_a_stable_sort_of_ties_folds():
+    rewrites(fold_constants, TIED, "%values, %y = argsort(%w, stable=true)", into="")
+
+
 def test_growth_is_an_option_and_freed_weights_count_against_it():
     strict = fold_constants.with_options(max_growth=12)
     lines = X, stored("w", [3]), "%c = tile(%w, repeat_times=[2,1]); %y = add(%x, %c)"
