@@ -13,7 +13,10 @@ _COPY = "pd_op.assign"
 @program_pass("common-subexpressions")
 def common_subexpressions(program: Program, context: PassContext) -> None:
     """Compute once what several pure ops compute alike."""
-    _merge_in(program.block, {}, context)
+    copies = None
+    while copies != context.counts["repeated output"]:  # the new copies may be alike in turn
+        copies = context.counts["repeated output"]
+        _merge_in(program.block, {}, context)
 
 
 def _merge_in(block: Block, visible: dict[Hashable, list[Op]], context: PassContext) -> None:
@@ -64,7 +67,7 @@ def _copy_output(earlier: Op, op: Op) -> bool:
     old, new, program = op.results[0], earlier.results[0], op.results[0].program
     memory = Memory.of(program)
     are_outputs = memory.is_fetched(old) and memory.is_fetched(new)
-    if not are_outputs or op.name == _COPY or len(op.results) > 1:
+    if not are_outputs or len(op.results) > 1:
         return False
     if not op.operands:  # the copy of a constant would be folded again
         return False

@@ -59,3 +59,15 @@ def test_the_second_of_two_equal_outputs_is_a_copy():
 def test_it_is_not_after_a_write(write):
     lines = "%t = exp(%x); %a = sin(%t)", write, "%b = sin(%t); fetch(%a, %b)"
     assert_unchanged(common_subexpressions, text(*lines))
+
+
+def test_two_copies_that_are_outputs_form_a_chain():
+    before = text("%a = assign(%x); %b = assign(%x); fetch(%a, %b)")
+    after = text("%a = assign(%x); %b = assign(%a); fetch(%a, %b)")
+    assert_rewrites(common_subexpressions, before, after)
+
+
+def test_three_equal_outputs_form_a_chain_in_one_run():
+    before = text("%a = sin(%x); %b = sin(%x); %c = sin(%x); fetch(%a, %b, %c)")
+    after = text("%a = sin(%x); %b = assign(%a); %c = assign(%b); fetch(%a, %b, %c)")
+    assert_rewrites(common_subexpressions, before, after)
