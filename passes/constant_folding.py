@@ -52,6 +52,8 @@ def fold_constant_op(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> Any:
         return b.decline("it is unknown, random or an output")
     if effects.writes and not (effects.stores and len(root.results) == 1):
         return b.decline("it changes more than its result")
+    if root.name == "pd_op.assign" and Memory.of(b.program).is_fetched(root.result):
+        return b.decline("the copy may be there to keep two outputs apart")
     used = [result for result in root.results if result.use_count]
     sizes = [_bytes(result.type) for result in used]
     if not used or None in sizes:
