@@ -69,8 +69,6 @@ def _copy_output(earlier: Op, op: Op) -> bool:
     are_outputs = memory.is_fetched(old) and memory.is_fetched(new)
     if not are_outputs or len(op.results) > 1:
         return False
-    if not op.operands:  # the copy of a constant would be folded again
-        return False
     read = (value for value in (*op.operands, new) if value is not None)
     if not isinstance(old.type, TensorType) or memory.is_written(old) or memory.is_written(new):
         return False
