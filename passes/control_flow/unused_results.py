@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from passes.control_flow.deep_writes import announce_writes
+from passes.control_flow.deep_writes import order_deep_writes
 from rewrite import Op, PassContext, Program, Value, program_pass
 from rewrite.analysis import Memory, is_pure
 from rewrite.ir import IF, WHILE, YIELD
@@ -31,7 +31,7 @@ def drop_unused_results(program: Program, context: PassContext) -> None:
             if op.name == WHILE:
                 program.erase_argument(op.blocks[0].arguments[index])
             program.erase_result(op.results[index])
-    announce_writes(program, context)
+    order_deep_writes(program, context)
 
 
 def _needed(ops: list[Op]) -> set[Op | Value]:

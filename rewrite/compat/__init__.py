@@ -22,6 +22,7 @@ from rewrite.compat.releases import (
     missing_counterparts,
     result_doubts,
 )
+from rewrite.compat.scheduling import announce_writes, unordered_writes
 from rewrite.compat.traps import MEND, Trap, find_traps, mend_traps
 from rewrite.ops.versions import RELEASES
 
@@ -30,6 +31,7 @@ __all__ = [
     "RELEASES",
     "Mismatch",
     "Trap",
+    "announce_writes",
     "convert_op",
     "copy_before",
     "feed_as_data",
@@ -47,4 +49,5 @@ __all__ = [
     "redeclare_placeholders",
     "result_doubts",
     "separate_outputs",
+    "unordered_writes",
 ]

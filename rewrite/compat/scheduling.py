@@ -4,7 +4,7 @@ It orders the ops of a block by what each reads and writes. An `if` or a `while`
 an outer value only if an op directly in its own blocks does. A write any deeper counts as a read.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rewrite.analysis import Memory, effects_of
 from rewrite.builder.core import CoreBuilder
@@ -28,15 +28,19 @@ def unordered_writes(program: Program) -> list[Op]:
     return found
 
 
-def announce_write(program: Program, write: Op) -> None:
-    """Add writes that change nothing, where each op around a write makes Paddle see them."""
-    for outer, value in list(_hidden(write)):
-        if isinstance(value.type, TensorArrayType):
-            fence_array(value, outer)
-            fence_array(value, outer.next or outer.block)
-        else:
-            inner = next(op for op in write.ancestors() if op.parent is outer)
-            CoreBuilder(program, inner).create("assign_", [value], {}, [value.type])
+def announce_writes(program: Program, writes: Iterable[Op]) -> None:
+    """Add writes that change nothing, where each op around these writes makes Paddle see them."""
+    fences: dict[tuple[Op, Value], None] = {}
+    for write in writes:
+        for outer, value in list(_hidden(write)):
+            if isinstance(value.type, TensorArrayType):
+                fences[outer, value] = None
+            else:
+                inner = next(op for op in write.ancestors() if op.parent is outer)
+                CoreBuilder(program, inner).create("assign_", [value], {}, [value.type])
+    for outer, array in fences:
+        fence_array(array, outer)
+        fence_array(array, outer.next or outer.block)
 
 
 def _hidden(write: Op) -> Iterator[tuple[Op, Value]]:

@@ -133,7 +133,7 @@ _KINDS = (
         "Paddle's executor does not see a write two regions deep, and may run another use of that "
         "memory out of order",
         scheduling.unordered_writes,
-        scheduling.announce_write,
+        lambda program, write: scheduling.announce_writes(program, [write]),
     ),
     _Kind(
         "unloaded-parameter",

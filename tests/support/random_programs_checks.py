@@ -6,10 +6,10 @@ import traceback
 import numpy as np
 
 import rewrite
-from passes.control_flow.deep_writes import unordered_writes
 from passes.pipelines import DEFAULT_TARGET, TARGETS
 from rewrite.analysis import verify
 from rewrite.analysis.views import find_hazards
+from rewrite.compat import unordered_writes
 from rewrite.errors import EvaluationError, PirwError
 from rewrite.ir import FETCH, INPUTS, WHILE, YIELD, TensorType, VectorType, is_stored
 from rewrite.patterns import Observer

@@ -13,8 +13,8 @@ from passes.control_flow import (
     lift_shared_work,
     optimize_update,
 )
-from passes.control_flow.deep_writes import unordered_writes
 from passes.dead_code import dead_code
+from rewrite.compat import unordered_writes
 from rewrite.testing import assert_rewrites, assert_unchanged
 from tests.support.oracle import assert_close, needs_paddle, run_in_paddle
 from tests.support.regions import branch, find, loop, text
