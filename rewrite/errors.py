@@ -4,6 +4,22 @@ import difflib
 import os
 from collections.abc import Iterable
 
+__all__ = [
+    "EvaluationError",
+    "FormatError",
+    "PatternError",
+    "PirwError",
+    "RefusedError",
+    "ResultsDifferError",
+    "RuleError",
+    "StructureError",
+    "TypeCheckError",
+    "UsageError",
+    "ViewHazardError",
+    "printable",
+    "suggestion",
+]
+
 
 class PirwError(Exception):
     """The base of all our errors; `path` is the file that it is about, when there is one."""

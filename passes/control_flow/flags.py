@@ -1,8 +1,7 @@
 """Branches that only set a flag, as `break` and `continue` are saved."""
 
 from rewrite import Builder, Op, Value, op, rule, rule_pass
-from rewrite.analysis import known_scalar
-from rewrite.analysis.safety import can_copy
+from rewrite.analysis import can_copy, known_scalar
 from rewrite.ir import YIELD, TensorType
 
 

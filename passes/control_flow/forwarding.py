@@ -1,9 +1,8 @@
 """Letting the readers of a region's result read the value that the result stands for."""
 
 from rewrite import Builder, Op, Value
-from rewrite.analysis import Memory, Obstacle, effects_of
-from rewrite.analysis.safety import can_copy, can_forward
-from rewrite.builder.ordering import order_readers_after
+from rewrite.analysis import Memory, Obstacle, can_copy, can_forward, effects_of
+from rewrite.builder import order_readers_after
 from rewrite.ir import IF, WHILE, YIELD, TensorArrayType, TensorType, is_visible
 
 

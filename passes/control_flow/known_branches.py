@@ -6,8 +6,7 @@ from passes.control_flow.conditions import condition_of, known_outcome
 from passes.control_flow.forwarding import forward_results
 from passes.control_flow.stacks import can_drop_block
 from rewrite import Block, Builder, Op, op, rule, rule_pass
-from rewrite.analysis import Obstacle
-from rewrite.analysis.safety import writer_inside
+from rewrite.analysis import Obstacle, writer_inside
 from rewrite.builder import inline_block
 from rewrite.ir import IF
 

@@ -5,10 +5,15 @@ from typing import Any
 from passes.control_flow.conditions import Condition, condition_of
 from passes.control_flow.forwarding import copy_for, stand_in
 from rewrite import Block, Builder, Op, Value, op, rule
-from rewrite.analysis import Obstacle, Verdict, can_read_later
-from rewrite.analysis.safety import can_read_after, can_swap, writer_inside
-from rewrite.builder import inline_block, set_yielded
-from rewrite.builder.branches import one_edit
+from rewrite.analysis import (
+    Obstacle,
+    Verdict,
+    can_read_after,
+    can_read_later,
+    can_swap,
+    writer_inside,
+)
+from rewrite.builder import inline_block, one_edit, set_yielded
 from rewrite.ir import ANNOTATIONS, IF, WHILE, YIELD
 
 _FARTHEST_NEIGHBOUR = 256  # ops; without a bound, the searches of many ifs add up to a square

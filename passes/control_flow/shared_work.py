@@ -4,10 +4,8 @@ from typing import Any
 
 from passes.common_subexpressions import computation, gives_list
 from rewrite import Builder, Op, Value, op, rule, rule_pass
-from rewrite.analysis import Memory, can_merge, can_move, is_pure
-from rewrite.analysis.safety import can_forward, can_read_after
-from rewrite.builder import erase_branch_result
-from rewrite.builder.ordering import order_readers_after
+from rewrite.analysis import Memory, can_forward, can_merge, can_move, can_read_after, is_pure
+from rewrite.builder import erase_branch_result, order_readers_after
 
 
 @rule(

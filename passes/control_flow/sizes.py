@@ -5,8 +5,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from rewrite import Op, Value
-from rewrite.analysis import Memory
-from rewrite.analysis.constants import known_literals
+from rewrite.analysis import Memory, known_literals
 from rewrite.errors import TypeCheckError
 from rewrite.ir import COMBINE, IF, UNPACK, TensorType, Type, VectorType, full_name
 from rewrite.ops import DEFINITIONS, CannotInfer, OpDefinition

@@ -1,19 +1,30 @@
 """Facts about a program: memory sharing, effects, constants, types and view hazards."""
 
-from rewrite.analysis.constants import constant_value, is_constant, known_ints, known_scalar
+from rewrite.analysis.constants import (
+    constant_value,
+    is_constant,
+    known_ints,
+    known_literals,
+    known_scalar,
+)
 from rewrite.analysis.memory import Memory
 from rewrite.analysis.safety import (
     Obstacle,
     Verdict,
+    can_copy,
     can_erase,
+    can_forward,
     can_merge,
     can_move,
+    can_read_after,
     can_read_later,
+    can_swap,
     effects_of,
     is_private,
     is_pure,
     is_read_after,
     keeps_views,
+    writer_inside,
 )
 from rewrite.analysis.types import TypeProblem, check_types, settle_types
 from rewrite.analysis.verifier import verify
@@ -23,10 +34,14 @@ __all__ = [
     "Obstacle",
     "TypeProblem",
     "Verdict",
+    "can_copy",
     "can_erase",
+    "can_forward",
     "can_merge",
     "can_move",
+    "can_read_after",
     "can_read_later",
+    "can_swap",
     "check_types",
     "constant_value",
     "effects_of",
@@ -36,7 +51,9 @@ __all__ = [
     "is_read_after",
     "keeps_views",
     "known_ints",
+    "known_literals",
     "known_scalar",
     "settle_types",
     "verify",
+    "writer_inside",
 ]

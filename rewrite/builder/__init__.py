@@ -4,12 +4,14 @@ from rewrite.builder.branches import (
     add_branch_result,
     erase_branch_result,
     inline_block,
+    one_edit,
     set_yielded,
 )
 from rewrite.builder.builder import Builder
 from rewrite.builder.control_flow import ConditionalBlock, If, cond, while_loop
 from rewrite.builder.layers import fc
 from rewrite.builder.loops import add_carried, drop_unchanged_arguments, erase_carried
+from rewrite.builder.ordering import order_readers_after
 
 __all__ = [
     "Builder",
@@ -23,6 +25,8 @@ __all__ = [
     "erase_carried",
     "fc",
     "inline_block",
+    "one_edit",
+    "order_readers_after",
     "set_yielded",
     "while_loop",
 ]
