@@ -22,7 +22,8 @@ SLOW_SECONDS = 10  # a run as long as this is not repeated
 
 def measure(engine: str, workload: str, ops: int) -> str:
     nodes, rewrites, ops_after = WORKLOADS[workload](ops)
-    run, names = importlib.import_module(f"with_{engine}").prepare(workload, nodes)
+    rules = "mixed" if workload == "three_rules" else workload
+    run, names = importlib.import_module(f"with_{engine}").prepare(rules, nodes)
     before = names()
     gc.collect()
     start = time.process_time()

@@ -69,4 +69,11 @@ def mixed(ops: int) -> Workload:
     return Workload(nodes, sum(p.rewrites for p in parts), sum(p.ops_after for p in parts))
 
 
-WORKLOADS = {make.__name__: make for make in (chain, fifty_rules, mixed, commutative, two_roots)}
+def three_rules(ops: int) -> Workload:
+    """The chain, with the commutative rule and the rule with two roots added."""
+    return chain(ops)
+
+
+WORKLOADS = {
+    make.__name__: make for make in (chain, fifty_rules, three_rules, mixed, commutative, two_roots)
+}

@@ -7,6 +7,7 @@ from rewrite.analysis.constants import known_literals
 from rewrite.ir import Type, Value
 from rewrite.ops import OpDefinition
 
+_FEW = 8
 _MEMO_LIMIT = 20_000
 _memo: dict[tuple[Any, ...], tuple[Type, ...]] = {}
 
@@ -19,10 +20,11 @@ def infer_results(
     Programs repeat themselves, so answers are remembered.
     """
     key: tuple[Any, ...] = (definition,)
-    if len(operands) == 1 and operands[0] is not None:  # the most common, and a loop costs more
-        key = (definition, operands[0].type)
-    else:
+    if len(operands) > _FEW:
         key += tuple([None if value is None else value.type for value in operands])
+    else:
+        for value in operands:  # before Python 3.12, a comprehension costs a call
+            key += (None if value is None else value.type,)
     for name in definition.attributes:
         key += (attrs.get(name),)
     literals = None

@@ -44,7 +44,7 @@ class Memory:
         self._written: dict[Op, list[Value]] = {}
         self._consumers: dict[Value, dict[Op, None]] = {}  # loops, yields, fetches; some stale
         self._plain: set[str] = set()
-        self.has_loops = self.has_regions = False
+        self.has_loops = self.has_regions = self.has_writers = False
         for op in program.walk():
             if op.name not in self._plain:
                 self._note(op)
@@ -63,10 +63,6 @@ class Memory:
         for kind in (Memory, EagerMemory):
             if (memory := program.analyses.pop(kind, None)) is not None:
                 program.listeners.remove(memory._note)
-
-    @property
-    def has_writers(self) -> bool:
-        return bool(self._written)
 
     def is_plain(self, op: Op) -> bool:
         """Whether ops of this name are known to be pure and to share nothing."""
@@ -145,6 +141,7 @@ class Memory:
             group = self.groups[value]
             group.writers.pop(op, None)
             group._in_order = None
+            self.has_writers = bool(self._written)
         if op.program is None:
             return
         if op.name in (WHILE, YIELD, FETCH):
@@ -196,6 +193,7 @@ class Memory:
         for value in values:
             if value is not None:
                 self._written.setdefault(op, []).append(value)
+                self.has_writers = True
                 group = self._group(value)
                 group.writers[op] = None
                 group._in_order = None

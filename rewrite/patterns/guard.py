@@ -60,9 +60,7 @@ def can_substitute(old: Value, new: Value, root: Op, is_new: bool, memory: Memor
 def place_for_all(new_ops: Sequence[Op], roots: Sequence[Op], last: Op) -> Verdict:
     """With several roots, move the new ops up if a root has a reader before the last root."""
     assert last.program is not None
-    readers = [user for root in roots for result in root.results for user in result.users]
-    readers = [user for user in readers if user.name != UNPACK or user not in roots]
-    if not any(user.comes_before(last) or user is last for user in readers):
+    if not _has_early_reader(roots, last):
         return True
     first = min(roots, key=Op.position)
     for op in new_ops:
@@ -71,3 +69,13 @@ def place_for_all(new_ops: Sequence[Op], roots: Sequence[Op], last: Op) -> Verdi
                 return verdict
             last.program.move(op, first)
     return True
+
+
+def _has_early_reader(roots: Sequence[Op], last: Op) -> bool:
+    for root in roots:
+        for user in root._succ if root is not last else ():
+            if type(user) is not Op or last.comes_before(user):
+                continue
+            if user.name != UNPACK or user not in roots:
+                return True
+    return False

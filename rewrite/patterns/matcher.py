@@ -86,7 +86,7 @@ class Matcher:
                         if is_candidate and op not in ops.values() and root(op):
                             return True
                     break
-            return self._miss(pattern, reason)
+            return self._explain is not None and self._miss(pattern, reason)
 
         return step
 
@@ -126,7 +126,7 @@ class Matcher:
             if is_list and value is not None:
                 return self._bind_members(pattern, value, then)
             if name in bound:
-                return self._bind(pattern, name, value, then)
+                return then() if bound[name] is value else self._bind(pattern, name, value, then)
             bound[name] = value  # `_bind`, spelled out for the most common step of all
             if then():
                 return True
@@ -361,7 +361,7 @@ class Matcher:
 def _near(node: Op | Block, levels: int) -> list[Op]:
     """The users of a node's values, their users and so on, the nearest first."""
     found = level = [user for user in node._succ if type(user) is Op]
-    for _ in range(levels - 1):
+    while (levels := levels - 1) > 0:
         level = list({user: None for op in level for user in op._succ if type(user) is Op})
         found = found + level
     return found

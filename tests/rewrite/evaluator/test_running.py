@@ -155,8 +155,9 @@ SHARING = {
         %last, %seen = while(%go, %zero, %was) {
             ^(%i, %unused)
             %next = scale(%i, bias=1.0)
-            %again = less_than(%next, %three)
             %now = assign(%go)
+            %more = less_than(%next, %three)
+            %again = logical_and(%more, %now)  # or Paddle may store it before %go is read
             yield(%again, %next, %now)
         }
         %after = logical_and(%go, %seen)

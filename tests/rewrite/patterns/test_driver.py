@@ -35,8 +35,8 @@ def test_inner_ops_go_unless_something_else_reads_them():
     assert_rewrites(one_relu, TWO_RELUS, X + "%y = relu(%x)\nfetch(%y)")
     assert_rewrites(
         one_relu,
-        X + "%a = relu(%x)\n%y = relu(%a)\nfetch(%y, %a)",
-        X + "%a = relu(%x)\n%y = relu(%x)\nfetch(%y, %a)",
+        X + "%a = relu(%x)\n%y = relu(%a)\n%z = sin(%a)\nfetch(%y, %z)",
+        X + "%a = relu(%x)\n%y = relu(%x)\n%z = sin(%a)\nfetch(%y, %z)",
     )
 
 
