@@ -25,13 +25,15 @@ from rewrite.patterns.matcher import Matcher
 from rewrite.patterns.observer import Miss, Observer
 from rewrite.patterns.outcome import BrokenContract, Replacement, judge
 from rewrite.patterns.pattern import Pattern
-from rewrite.patterns.rule import Rule, root_names
+from rewrite.patterns.rule import Rule, needed_producers, root_names, union_or_any
 from rewrite.patterns.worklist import Worklist
 
 _REWRITES_PER_OP = 10
 _SPARE_REWRITES = 1000
 _WATCHED_REWRITES = 100  # the last of the budget: the rules that make them are named
 _WHOLE_MATCH = 1000  # the progress of a miss that came after the pattern had matched
+
+_Attempt = tuple[Matcher, Callable[[Op], bool]]
 
 
 @dataclass
@@ -72,12 +74,19 @@ class _Driver:
         self.outer_journal = program.journal
         self.journal: list[Edit] = [] if program.journal is None else program.journal
         self.nearest: Miss | None = None
-        self.compiled: dict[tuple[Rule, int], tuple[Matcher, Callable[[Op], bool]]] = {}
+        self.compiled: dict[tuple[Rule, int], _Attempt] = {}
 
     def run(self) -> dict[str, RuleCount]:
         attempts_for = functools.cache(self._attempts_for)
         for op in self.worklist:
-            for matcher, attempt in attempts_for(op.name):
+            producers, attempts = attempts_for(op.name)
+            if producers is not None:  # most ops are turned away here, for all rules at once
+                for source in op._pred:
+                    if type(source) is Op and source.name in producers:
+                        break
+                else:
+                    continue
+            for matcher, attempt in attempts:
                 try:
                     if attempt(op):
                         matcher.bound.clear()
@@ -91,7 +100,8 @@ class _Driver:
 
     # Compiling, on first use
 
-    def _attempts_for(self, name: str) -> list[tuple[Matcher, Callable[[Op], bool]]]:
+    def _attempts_for(self, name: str) -> tuple[frozenset[str] | None, list[_Attempt]]:
+        """The matches to try on ops of this name, after the producers of which they need one."""
         keys = [
             (rule, first)
             for rule in self.rules
@@ -101,9 +111,11 @@ class _Driver:
         for key in keys:
             if key not in self.compiled:
                 self.compiled[key] = self._compile(*key)
-        return [self.compiled[key] for key in keys]
+        producers = union_or_any([needed_producers(rule.patterns[i], name) for rule, i in keys])
+        is_explained = any(each.explains(rule) for each in self.observers for rule, _ in keys)
+        return None if is_explained else producers, [self.compiled[key] for key in keys]
 
-    def _compile(self, rule: Rule, first: int) -> tuple[Matcher, Callable[[Op], bool]]:
+    def _compile(self, rule: Rule, first: int) -> _Attempt:
         chosen = {name: value for name, value in self.options.items() if name in rule.options}
         function = functools.partial(rule.function, **chosen) if chosen else rule.function
         count = self.counts[rule.name]

@@ -46,26 +46,26 @@ def _routine_pairs(
     outcome: Any, roots: Sequence[Op], last: Op, edited: list[Op], memory: Memory
 ) -> Pairs | None:
     """The usual case, which needs no guard: each pure op's one result gets a newly computed one."""
-    news = (outcome,) if len(roots) == 1 else outcome
-    if type(news) is not tuple or len(news) != len(roots):
+    if len(roots) == 1:
+        is_routine = _is_routine(outcome, last, last, edited, memory)
+        return ((last.results[0], outcome),) if is_routine else None
+    if type(outcome) is not tuple or len(outcome) != len(roots):
         return None
     pairs = []
-    for i, new in enumerate(news):
-        root = roots[i]
-        if type(new) is not Value or len(root.results) != 1 or not memory.is_plain(root):
+    for i, new in enumerate(outcome):
+        if not _is_routine(new, roots[i], last, edited, memory) or new in outcome[:i]:
             return None
-        op, old = new.owner, root.results[0]
-        if type(op) is not Op or op not in edited or op.block is not last.block:
-            return None
-        if (
-            new.type is not old.type
-            or op._order >= last._order
-            or not op.operands
-            or (i and new in news[:i])
-        ):
-            return None
-        pairs.append((old, new))
+        pairs.append((roots[i].results[0], new))
     return pairs
+
+
+def _is_routine(new: Any, root: Op, last: Op, edited: list[Op], memory: Memory) -> bool:
+    if type(new) is not Value or len(root.results) != 1 or new.type is not root.results[0].type:
+        return False
+    op = new.owner
+    if type(op) is not Op or op not in edited or not op.operands:
+        return False
+    return op.block is last.block and op._order < last._order and memory.is_plain(root)
 
 
 def _is_safe(

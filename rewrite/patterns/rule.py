@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rewrite.errors import PatternError, suggestion
+from rewrite.ir import UNPACK
 from rewrite.patterns.pattern import Chain, OneOf, OpPattern, Pattern, Var, bound_names
 
 
@@ -71,6 +72,22 @@ def root_names(pattern: Pattern) -> list[str | None]:
     if isinstance(pattern, OpPattern) or (isinstance(pattern, Chain) and pattern.at_least > 0):
         return [*sorted(pattern.op_names)] or [None]
     raise PatternError(f"the outermost part of a pattern must be an op, but may be {pattern}")
+
+
+def needed_producers(pattern: Pattern, root: str) -> frozenset[str] | None:
+    """Ops of which one must give a `root` op an operand, for a match; None if any may."""
+    if isinstance(pattern, OneOf):
+        fitting = (p for p in pattern.alternatives if not {root, None}.isdisjoint(root_names(p)))
+        return union_or_any([needed_producers(each, root) for each in fitting])
+    for _, operand in pattern.operands if isinstance(pattern, OpPattern) else ():
+        if isinstance(operand, OpPattern) and operand.op_names:
+            return operand.op_names | {UNPACK}
+    return None
+
+
+def union_or_any(sets: Sequence[frozenset[str] | None]) -> frozenset[str] | None:
+    known = [names for names in sets if names is not None]
+    return frozenset().union(*known) if len(known) == len(sets) else None
 
 
 def _result_index(pattern: Pattern) -> int:
