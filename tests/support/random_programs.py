@@ -184,10 +184,11 @@ class _Generator:
         b, x = self.b, self.tensor()
         if x.rank == 1:
             return b.squeeze(b.unsqueeze(x, [0]), [0])
+        width = 1 if (x.size or 0) % 3 else 3
         return self.pick(
             lambda: b.transpose(x, perm=[1, 0]),
             lambda: b.transpose(x, perm=self.pick([1, 0], [0, 1])),
-            lambda: b.reshape(x, self.pick([-1, 3], [3, -1], [-1])),
+            lambda: b.reshape(x, self.pick([-1, width], [width, -1], [-1])),
             lambda: b.slice(x, [0], [1], axes=[0], infer_flags=[1], decrease_axis=[0]),
             lambda: b.slice(x, [0], [self.pick(2, 3)], axes=[1], infer_flags=[1]),
         )()
