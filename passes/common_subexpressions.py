@@ -29,7 +29,8 @@ def _merge_in(block: Block, visible: dict[Hashable, list[Op]], context: PassCont
             continue
         key = computation(op)
         twins = visible.setdefault(key, [])
-        if twins and _copy_output(twins[0], op):
+        is_output = twins and Memory.of(op.result.program).is_fetched(op.result)
+        if is_output and any(_copy_output(twin, op) for twin in twins):
             context.count("repeated output")
             continue
         # The first twin usually serves; where a write rules it out, the latest may still.
@@ -84,6 +85,7 @@ def _can_stand_for(earlier: Op, op: Op) -> bool:
     return (
         (earlier.block is op.block or not gives_list(op))
         and all(can_read_later(value, earlier, op) for value in op.operands if value is not None)
+        and all(keeps_views(value, value, earlier) for value in earlier.results)
         and not any(map(memory.is_written, earlier.results))
         and all(map(can_merge, op.results, earlier.results))
     )

@@ -70,6 +70,7 @@ class _Runner:
             memory = Memory.of(self.program)
             if not (memory.has_writers or memory.has_regions):
                 return
+            settle_types(self.program)  # a rebuilt region may have more exact results
 
     def run(self, current: Pass, round: int) -> None:
         if current.passes:

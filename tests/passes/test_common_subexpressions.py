@@ -28,11 +28,20 @@ def test_a_branch_reuses_outer_work_but_not_the_other_branchs():
         "%t = exp(%x); %a = sin(%t); %u = relu_(%t); %b = sin(%t)",
         "%a = sin(%x); %u = relu_(%a); %b = sin(%x)",
         "%a = sin(%x); %b = sin(%x); %u = relu_(%b)",
+        "%a = sin(%x); %view = unsqueeze(%a, [0]); %u = relu_(%view); %b = sin(%x)",
         "%a = full(value=0.0) : f32[2]; %b = full(value=-0.0) : f32[2]",
         "%a = sin(%x); " + branch("%b", "%p", "%s = sin(%x); yield(%s)", "%c = cos(%x); yield(%c)"),
         branch("%a, %b", "%p", "%s = sin(%x); %t = sin(%x); yield(%s, %t)", "yield(%x, %x)"),
     ],
-    ids=["operand written", "first written", "second written", "signed zero", "yielded", "twice"],
+    ids=[
+        "operand written",
+        "first written",
+        "second written",
+        "view of the first written",
+        "signed zero",
+        "yielded",
+        "twice",
+    ],
 )
 def test_what_keeps_equal_ops_apart(lines):
     assert_unchanged(common_subexpressions, text(lines, "%y = add(%a, %b); fetch(%y)"))

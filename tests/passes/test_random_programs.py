@@ -21,6 +21,16 @@ def test_every_pass_and_any_order_keeps_the_results(first_seed):
     assert sum(each.name in changed for each in PASSES) >= len(PASSES) - 1
 
 
+@pytest.mark.parametrize(
+    "seed",
+    [28023, 30073],
+    ids=["a new if has more exact types", "an output's equal is not the first of its kind"],
+)
+def test_one_run_is_enough_when(seed):
+    original = Original(*random_program(seed))
+    assert original.first_fault(seed, result_keeping_passes(), Counter()) is None
+
+
 def test_a_seed_always_gives_the_same_program():
     assert format_program(random_program(7)[0]) == format_program(random_program(7)[0])
 
