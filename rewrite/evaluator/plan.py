@@ -44,6 +44,7 @@ _LITERALS = ("pd_op.full", "pd_op.full_int_array", "pd_op.assign_value")
 _HANDLES = (COMBINE, UNPACK, "cf.stack_create")  # their results are their operands, or each other
 # Their result is their target by another name, and both take the new shape. Other in-place results
 # only share their operand's memory.
+_CONDITIONS = (TensorType("bool", ()), TensorType("bool", (1,)))
 _RESIZING = ("pd_op.assign_out_", "pd_op.assign_value_")
 _TWO_TENSORS = [Kind.TENSOR, Kind.TENSOR]
 _LARGEST_KEPT_LITERAL = 4096
@@ -277,7 +278,9 @@ class Plan:
             ]
         if len(targets) == 1 and not stored:
             takes_two = [operand.kind for operand in definition.operands] == _TWO_TENSORS
-            if copied and takes_two and op.result not in self.mutable:
+            # A written value must be laid out in order, as a loop's condition always is.
+            is_condition = op.result.type in _CONDITIONS
+            if copied and takes_two and (is_condition or op.result not in self.mutable):
                 return steps.call_on_mutable(kernel, sources, targets[0])
             return (steps.call_and_copy if copied else steps.call)(kernel, sources, targets[0])
         if len(targets) == 1 and isinstance(op.result.type, TensorType):

@@ -53,7 +53,7 @@ def _define_operator(
     """Define an op that is one numpy function of two tensors."""
 
     def kernel(x: Tensor, y: Tensor) -> Tensor:
-        return ufunc(matched(x, y), y)
+        return ufunc(x if x.dtype is y.dtype else matched(x, y), y)  # in a loop, calls count
 
     kernel.__name__, kernel.__doc__ = name, summary
     if dtypes is _COMPARABLE:
