@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from time import perf_counter
 
 from rewrite.analysis import Memory, settle_types, verify
-from rewrite.compat import merged_outputs, redeclare_placeholders, separate_outputs
+from rewrite.compat import (
+    announce_writes,
+    merged_outputs,
+    redeclare_placeholders,
+    separate_outputs,
+    unordered_writes,
+)
 from rewrite.errors import PirwError, RuleError, StructureError, TypeCheckError
 from rewrite.ir import Program
 from rewrite.ir.collector import paused_collector
@@ -31,10 +37,12 @@ def run_passes(
     report.ops_before, report.weight_bytes_before = program.op_count, weight_bytes(program)
     with paused_collector(age=True):
         settle_types(program)
-        were_apart = not merged_outputs(program)
+        were_apart, were_ordered = not merged_outputs(program), not unordered_writes(program)
         for each in passes:
             runner.run_alone(each)
-        # What `paddle.inference` accepted, it must still accept, whichever passes ran.
+        # Whichever passes ran, Paddle must still load the program, and keep its writes in order.
+        if were_ordered:
+            announce_writes(program, unordered_writes(program))
         if were_apart:
             separate_outputs(program)
         if Memory.of(program).has_loops:

@@ -23,10 +23,15 @@ def test_every_pass_and_any_order_keeps_the_results(first_seed):
 
 @pytest.mark.parametrize(
     "seed",
-    [28023, 30073],
-    ids=["a new if has more exact types", "an output's equal is not the first of its kind"],
+    [28023, 30073, 66024, 94045],
+    ids=[
+        "a new if has more exact types",
+        "an output's equal is not the first of its kind",
+        "an unchanged argument ordered a deep write",
+        "dead code ordered a deep write",
+    ],
 )
-def test_one_run_is_enough_when(seed):
+def test_a_program_that_once_showed_a_fault(seed):
     original = Original(*random_program(seed))
     assert original.first_fault(seed, result_keeping_passes(), Counter()) is None
 

@@ -105,7 +105,8 @@ class Original:
                 return
             except (_FirstChange, PirwError) as stop:
                 at = [each.name for each in passes].index(watch.name)
-                result = program if stop is watch else None
+                # A run that is stopped has not yet put its deep writes in order.
+                result = program if stop is watch and not unordered_writes(program) else None
             yield passes[at], result
             passes = passes[at + 1 :]
 
