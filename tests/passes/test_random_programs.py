@@ -23,12 +23,13 @@ def test_every_pass_and_any_order_keeps_the_results(first_seed):
 
 @pytest.mark.parametrize(
     "seed",
-    [28023, 30073, 66024, 94045],
+    [28023, 30073, 66024, 94045, 94069],
     ids=[
         "a new if has more exact types",
         "an output's equal is not the first of its kind",
         "an unchanged argument ordered a deep write",
         "dead code ordered a deep write",
+        "announcing a write is no view hazard",
     ],
 )
 def test_a_program_that_once_showed_a_fault(seed):

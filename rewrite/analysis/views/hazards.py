@@ -109,6 +109,8 @@ class _Sweep:
 
     def _stores_what_is_there(self, write: Op, written: tuple[Location, ...]) -> bool:
         """Whether this is `x[i] = x[i]`, as `x[i] += 1` ends, which changes no eager memory."""
+        if write.short_name == "assign_":  # its one operand is both source and target
+            return True
         position = {"set_value_with_tensor_": 1, "assign_out_": 0}.get(write.short_name)
         if position is None:
             return False
