@@ -72,8 +72,9 @@ def assert_op_matches_paddle(name, *operands, version=4, results=None, tolerance
             assert compatible(type, TensorType(array.dtype.name, array.shape)), (type, array.shape)
 
 
-def _one_op_program(name, operands, attrs, version, dynamic):
-    b, feeds = rewrite.Builder(rewrite.Program(version)), {}
+def as_inputs(operands, make_input):
+    """The operands with `make_input(name, array)` in place of each array, and the feeds."""
+    feeds = {}
 
     def fed(operand):
         if isinstance(operand, list) and any(isinstance(item, np.ndarray) for item in operand):
@@ -81,9 +82,17 @@ def _one_op_program(name, operands, attrs, version, dynamic):
         if not isinstance(operand, np.ndarray):
             return operand
         feeds[feed := f"x{len(feeds)}"] = operand
-        return b.input(feed, [-1] * operand.ndim if dynamic else operand.shape, operand.dtype)
+        return make_input(feed, operand)
 
-    return b.program, b.emit(name, *map(fed, operands), **attrs), feeds
+    return [fed(operand) for operand in operands], feeds
+
+
+def _one_op_program(name, operands, attrs, version, dynamic):
+    b = rewrite.Builder(rewrite.Program(version))
+    inputs, feeds = as_inputs(
+        operands, lambda feed, x: b.input(feed, [-1] * x.ndim if dynamic else x.shape, x.dtype)
+    )
+    return b.program, b.emit(name, *inputs, **attrs), feeds
 
 
 def _run_time_value(value, feeds):

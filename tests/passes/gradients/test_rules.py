@@ -9,6 +9,7 @@ import rewrite
 from passes.gradients import registry
 from rewrite.ir import VectorType, short_name
 from tests.support.gradients import HAS_PADDLE, assert_gradients, weighed_sum
+from tests.support.oracle import as_inputs
 
 rng = np.random.default_rng(0)
 
@@ -254,19 +255,15 @@ CASES = [
 
 def one_op_program(name, operands, attrs, version, dynamic):
     """The op on inputs, and a loss that weighs each element of its results differently."""
-    b, feeds = rewrite.Builder(rewrite.Program(version)), {}
+    b = rewrite.Builder(rewrite.Program(version))
 
-    def fed(operand):
-        if isinstance(operand, list) and any(isinstance(item, np.ndarray) for item in operand):
-            return [fed(item) for item in operand]
-        if not isinstance(operand, np.ndarray):
-            return operand
-        feeds[feed := f"x{len(feeds)}"] = operand
+    def copied_input(feed, operand):
         is_loose = dynamic and operand.dtype == np.float64 and name not in ("unbind", "squeeze")
         value = b.input(feed, [-1] * operand.ndim if is_loose else operand.shape, operand.dtype)
         return b.assign(value)
 
-    results = [b.emit(name, *map(fed, operands), **attrs).result]
+    inputs, feeds = as_inputs(operands, copied_input)
+    results = [b.emit(name, *inputs, **attrs).result]
     if isinstance(results[0].type, VectorType):
         results = b.create("builtin.split", results).results
     b.output(weighed_sum(b, results))
