@@ -27,3 +27,12 @@ def pirw():
     return lambda *arguments: CliRunner().invoke(
         main, [*map(str, arguments)], catch_exceptions=False
     )
+
+
+@pytest.fixture(scope="session")
+def runtimes():
+    """Paddle and ONNX Runtime in one child process for all tests, as it takes seconds to start."""
+    from passes.runtimes import Runtimes
+
+    with Runtimes(timeout=120) as started:
+        yield started
