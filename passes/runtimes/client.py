@@ -32,7 +32,7 @@ RUNTIMES = {
 }
 _PACKAGES = {"paddle": "paddlepaddle"}  # where pip's name is not the module's
 _MAX_DETAIL = 300
-_CHATTER = re.compile(r"Start parsing|Use opset_version|--- |ccache|warn|^[IW]\d{4} ")
+_CHATTER = re.compile(r"Start parsing|Use opset_version|--- |ccache|warn|WARNING|^[IW]\d{4} ")
 
 
 class RuntimeFailure(PirwError, RuntimeError):

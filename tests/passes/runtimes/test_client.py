@@ -42,7 +42,7 @@ def test_an_error_tells_the_call_and_keeps_the_outputs_before_it(runtimes, tmp_p
 
 def test_a_failed_conversion_is_told_apart(runtimes, tmp_path):
     path = saved(tmp_path, lambda b, x: b.channel_shuffle(b.reshape(x, [-1, 3, 1, 1]), groups=3))
-    with pytest.raises(RuntimeFailure, match=r"paddle2onnx .*channel_shuffle") as caught:
+    with pytest.raises(RuntimeFailure, match=r"paddle2onnx .*unsupported operators") as caught:
         runtimes.run(path, "onnx", ROWS)
     assert caught.value.stage == "convert"
 
