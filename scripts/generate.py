@@ -71,7 +71,7 @@ ATTRIBUTE_TYPES = {
     "str[]": "Sequence[str]",
     "dtype": "DTypeLike",
     "place": "Place",
-    "scalar": "_Scalar",
+    **dict.fromkeys(("scalar", "scalar32"), "_Scalar"),
     **dict.fromkeys(("i32", "i64"), "SupportsIndex"),
     **dict.fromkeys(("f32", "f64"), "SupportsFloat"),
     **dict.fromkeys(("i32[]", "i64[]", "intarray"), "_Ints"),

@@ -28,6 +28,14 @@ def _float32(value: Any) -> float:
         return float(np.float32(value))
 
 
+def fits_float32(number: Any, dtype: str | None) -> bool:
+    """Whether an op on tensors of `dtype` computes the same when `number` is stored as float32."""
+    is_rounded_anyway = dtype in ("float16", "bfloat16", "float32", "complex64")
+    if isinstance(number, complex):
+        return False
+    return is_rounded_anyway or _float32(number) == number or number != number
+
+
 def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{value!r} is not a string")
@@ -53,6 +61,7 @@ CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "f32": _float32,
     "f64": float,
     "scalar": scalar,
+    "scalar32": scalar,
     "dtype": dtype_name,
     "place": lambda place: Place(*place),
 }

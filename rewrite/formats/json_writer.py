@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import count
 
+from rewrite.builder.literals import fits_float32
 from rewrite.errors import FormatError
 from rewrite.formats.json_codec import DIALECTS, Codec, guess_tag, quote
 from rewrite.formats.json_reader import PARAMETER_ATTRIBUTES
@@ -32,8 +33,21 @@ def attribute_tag(op: Op, name: str, version: int) -> str | None:
         return op.tags[name]
     definition = DEFINITIONS.get(op.name)
     if definition is not None and name in definition.attributes:
-        return tag_in_version(op.name, name, definition.attributes[name].tag, version)
+        tag = tag_in_version(op.name, name, definition.attributes[name].tag, version)
+        return tag and usual_tag(op, name, tag)
     return guess_tag(op.attrs[name])
+
+
+def usual_tag(op: Op, name: str, declared: str) -> str:
+    """The tag of an attribute that no file has given one.
+
+    Paddle writes a `FloatScalar` as f32 whatever the dtype, and its oneDNN passes and paddle2onnx
+    read nothing else. Only a number that the op needs in full is stored in full.
+    """
+    if declared != "scalar32":
+        return declared
+    dtype = getattr(op.results[0].type, "dtype", None) if op.results else None
+    return "f32" if fits_float32(op.attrs[name], dtype) else "scalar"
 
 
 class _Writer:

@@ -6,7 +6,7 @@ from typing import Any
 from rewrite.analysis.inference import infer_results
 from rewrite.errors import PirwError
 from rewrite.formats.json_codec import MALFORMED, guess_tag
-from rewrite.formats.json_writer import attribute_tag
+from rewrite.formats.json_writer import attribute_tag, usual_tag
 from rewrite.formats.text_literals import spell_literal, spell_word
 from rewrite.formats.text_rules import (
     convert_declared,
@@ -93,7 +93,7 @@ class AttributeSpeller:
             return True
         if op.tags[name] == "[]":
             return declared.endswith("[]")
-        return op.tags[name] == declared.replace("scalar", "f64")
+        return op.tags[name] == usual_tag(op, name, declared).replace("scalar", "f64")
 
     def _tagged(self, op: Op, names: list[str], always: bool = False) -> Iterator[str]:
         for name in names:

@@ -100,7 +100,7 @@ def _opaque(value: Any) -> OpaqueAttribute:
 
 
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
-    **{tag: CONVERTERS[tag] for tag in ("bool", "i32", "i64", "f32", "f64", "scalar")},
+    **{tag: CONVERTERS[tag] for tag in ("bool", "i32", "i64", "f32", "f64", "scalar", "scalar32")},
     **dict.fromkeys(("str", "tensorname", "dtype"), CONVERTERS["str"]),
     **dict.fromkeys(("c64", "c128"), complex),
     "index": CONVERTERS["i64"],

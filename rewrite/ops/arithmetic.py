@@ -22,7 +22,7 @@ from rewrite.ops.elementwise import (
     unary,
     widened,
 )
-from rewrite.ops.schema import FloatOperand, Scalar, Tensor, Tensors
+from rewrite.ops.schema import FloatOperand, FloatScalar, Tensor, Tensors
 
 _COMPLEX_OF = {real: whole for whole, real in REAL_PARTS.items()}
 
@@ -107,7 +107,7 @@ def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:
 
 
 @unary("pow", WIDE_NUMBERS, inplace=True)
-def power(x: Tensor, *, y: Scalar = 1.0) -> Tensor:
+def power(x: Tensor, *, y: FloatScalar = 1.0) -> Tensor:
     """x to a fixed power."""
     if x.dtype.kind == "i":
         return elementwise_pow(x, number_like(y, x))
@@ -134,7 +134,7 @@ def nextafter(x: Tensor, y: Tensor) -> Tensor:
 
 @unary("scale", NUMBERS | BOOL, inplace=True)
 def scale(
-    x: Tensor, scale: FloatOperand = 1.0, *, bias: Scalar = 0.0, bias_after_scale: bool = True
+    x: Tensor, scale: FloatOperand = 1.0, *, bias: FloatScalar = 0.0, bias_after_scale: bool = True
 ) -> Tensor:
     """x * scale + bias, or (x + bias) * scale. Both numbers first take the dtype of x."""
     out: Tensor

@@ -24,7 +24,7 @@ from rewrite.ops.activations import (
 from rewrite.ops.common import FLOATS, same_as
 from rewrite.ops.definition import define
 from rewrite.ops.elementwise import INEXACT, narrowed, widened
-from rewrite.ops.schema import Double, FloatOperand, Scalar, Tensor
+from rewrite.ops.schema import Double, FloatOperand, FloatScalar, Tensor
 from rewrite.ops.transcendental import erf
 
 _Derivative = Callable[..., Any]
@@ -108,7 +108,7 @@ def _swish(x: Tensor) -> Any:
 
 
 @_derivative_of("pow", holomorphic=True)
-def _pow(x: Tensor, *, y: Scalar = 1.0) -> Any:
+def _pow(x: Tensor, *, y: FloatScalar = 1.0) -> Any:
     return y * x ** (y - 1) if y else 0
 
 

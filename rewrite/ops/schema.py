@@ -56,6 +56,7 @@ Bools = Annotated[tuple[bool, ...], "bool[]"]
 IntArray = Annotated[tuple[int, ...], "intarray"]
 DType = Annotated[str, "dtype"]
 Scalar = Annotated[Any, "scalar"]  # any number; stored as f64 unless that would round it
+FloatScalar = Annotated[Any, "scalar32"]  # the same, but f32 unless that would change the result
 Scalars = Annotated[tuple[Any, ...], "scalar[]"]
 
 _PLAIN_TAGS = {bool: "bool", str: "str", int: "i32", float: "f32", Place: "place"}
