@@ -1,0 +1,153 @@
+"""Wherever a runtime runs a random model right, it must run the optimized model right."""
+
+import dataclasses
+import math
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import passes
+import rewrite
+from passes.runtimes import RUNTIMES, RuntimeFailure
+from rewrite.errors import PirwError
+from rewrite.formats import format_program
+
+TARGETS = ("paddle", "onednn", "generic")
+TOLERANCE = 1e-4
+OPTIMIZER = "pirw"  # stands for a runtime in a failure of our own, such as a refusal by the check
+ORIGINAL = "original"
+
+
+@dataclass(frozen=True)
+class Failure:
+    target: str
+    runtime: str
+    detail: str
+
+
+class Trial:
+    """One model, exported to `folder/original`; each target's result goes to `folder/TARGET`."""
+
+    def __init__(self, model, runner, folder):
+        self.runner, self.folder, self._faults = runner, Path(folder), {}
+        shutil.rmtree(folder, ignore_errors=True)
+        self.layers = model.export(self.folder / ORIGINAL)
+        self.model, self.expected = model, None
+        # Not every model takes a tiny image or an empty batch: such an input set is left out.
+        while self.expected is None and self.model.inputs:
+            self.input_sets = self.model.input_sets()
+            try:
+                self.expected = self._run(ORIGINAL, "executor", self.input_sets, rounds=1)
+            except RuntimeFailure as failure:
+                inputs = [*self.model.inputs]
+                del inputs[len(failure.outputs)]
+                self.model = dataclasses.replace(model, inputs=tuple(inputs))
+
+    def failures(self, targets=TARGETS, runtimes=tuple(RUNTIMES)):
+        for target in targets if self.expected else ():
+            try:
+                program = rewrite.load(self.path(ORIGINAL))
+                passes.optimize(program, target=target)
+                rewrite.save(program, self.path(target))
+            except Exception as error:
+                kind = "" if isinstance(error, PirwError) else f"{type(error).__name__}: "
+                yield Failure(target, OPTIMIZER, kind + " ".join(str(error).split())[:300])
+                continue
+            for runtime in runtimes:
+                if (target, runtime) == ("onednn", "onnx"):  # that result is for Paddle alone
+                    continue
+                fault = self._fault(target, runtime)
+                is_loud = isinstance(fault, RuntimeFailure)
+                if not fault or (is_loud and runtime == "onnx" and target != "generic"):
+                    continue
+                if not self._fault(ORIGINAL, runtime):
+                    yield Failure(target, runtime, str(fault))
+
+    def path(self, name):
+        return self.folder / name / "inference.json"
+
+    def _run(self, name, runtime, input_sets, rounds=2):
+        return self.runner.run(self.path(name), runtime, input_sets, rounds=rounds)
+
+    def _fault(self, name, runtime):
+        """What goes wrong, if anything. Targets often give the same files, which then run once."""
+        key = runtime, *(file.read_bytes() for file in sorted((self.folder / name).glob("inf*")))
+        if key not in self._faults:
+            try:
+                self._faults[key] = self._difference(self._run(name, runtime, self.input_sets))
+            except RuntimeFailure as failure:
+                self._faults[key] = self._difference(failure.outputs) or failure
+        return self._faults[key]
+
+    def _difference(self, calls):
+        for call, outputs in enumerate(calls):
+            which = call % len(self.expected)
+            error = distance(outputs, self.expected[which])
+            if error > TOLERANCE and (error == math.inf or error > self._rounding_error(which)):
+                what = (
+                    "other shapes, integers or NaNs" if error == math.inf else f"error {error:.1e}"
+                )
+                return f"call {call + 1} ({self.model.inputs[which]} input): {what}"
+        return None
+
+    def _rounding_error(self, which):
+        """How far the original's outputs move when its input changes in the last digits.
+
+        A random model may amplify that past any tolerance, as a norm of nearly equal numbers does.
+        """
+        if which not in self._faults:
+            rng = np.random.default_rng(0)
+            inputs = [{"x": _nudged(self.input_sets[which]["x"], rng)} for _ in range(8)]
+            calls = self._run(ORIGINAL, "executor", inputs, rounds=1)
+            errors = [distance(outputs, self.expected[which]) for outputs in calls]
+            self._faults[which] = 4 * max((e for e in errors if e < math.inf), default=0)
+        return self._faults[which]
+
+
+def _nudged(array, rng):
+    return (array * rng.uniform(1 - 5e-7, 1 + 5e-7, array.shape)).astype(array.dtype)
+
+
+def distance(got, expected):
+    """The largest error as a share of its output's scale; infinite if more than numbers differ."""
+    if [(a.dtype, a.shape) for a in got] != [(b.dtype, b.shape) for b in expected]:
+        return math.inf
+    worst = 0.0
+    for a, b in zip(got, expected, strict=True):
+        inexact = np.isfinite(a) & np.isfinite(b) & (b.dtype.kind == "f")
+        if not np.array_equal(a[~inexact], b[~inexact], equal_nan=True):
+            return math.inf
+        a, b = a[inexact].astype("float64"), b[inexact].astype("float64")
+        worst = max(worst, np.abs(a - b).max(initial=0) / (np.abs(b).max(initial=0) or 1))
+    return worst
+
+
+def reduced(model, failure, runner, folder):
+    """A trial that fails in the same runtime and has no step to spare, and its failure."""
+    runtimes = () if failure.runtime == OPTIMIZER else (failure.runtime,)
+
+    def attempt(candidate):
+        trial = Trial(candidate, runner, folder)
+        found = trial.failures([failure.target], runtimes)
+        return trial, next((each for each in found if each.runtime == failure.runtime), None)
+
+    for field in ("steps", "inputs"):
+        for i in reversed(range(len(getattr(model, field)))):
+            items = getattr(model, field)
+            smaller = dataclasses.replace(model, **{field: items[:i] + items[i + 1 :]})
+            if len(items) > 1 and attempt(smaller)[1]:
+                model = smaller
+    trial, last = attempt(model)
+    return trial, last or failure
+
+
+def write_report(trial, failure):
+    """Put the input sets and the text form, before and after, beside the trial's programs."""
+    for kind, inputs in zip(trial.model.inputs, trial.input_sets, strict=True):
+        np.savez(trial.folder / f"inputs-{kind}.npz", **inputs)
+    saved = [name for name in (ORIGINAL, failure.target) if trial.path(name).exists()]
+    texts = [f"# {name}\n{format_program(rewrite.load(trial.path(name)))}" for name in saved]
+    heading = f"# {trial.model}\n# {', '.join(trial.layers)}\n# {failure}"
+    (trial.folder / "report.txt").write_text("\n".join([heading, *texts]) + "\n")
