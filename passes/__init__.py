@@ -1,11 +1,8 @@
 """The rewrites, the default pipeline, gradients, surgery, and optimizing files and trees."""
 
-import importlib
 from typing import TYPE_CHECKING
 
-from passes.files import optimize_file
-from passes.optimizer import optimize
-from passes.settings import Settings
+from rewrite.lazy import lazy_names
 
 __all__ = [
     "Settings",
@@ -21,10 +18,13 @@ __all__ = [
     "set_input_shapes",
 ]
 
-# These load on first use, so that `pirw optimize` starts without them.
-_LAZY = {
+# These load on first use, so that each command starts with only what it needs.
+_HOMES = {
+    "Settings": "passes.settings",
     "append_backward": "passes.gradients",
     "gradient_rule": "passes.gradients",
+    "optimize": "passes.optimizer",
+    "optimize_file": "passes.files",
     "optimize_tree": "passes.batch",
     "retarget": "passes.retargeting",
     **dict.fromkeys(("add_output", "cut", "rename", "set_input_shapes"), "passes.surgery"),
@@ -32,15 +32,11 @@ _LAZY = {
 
 if TYPE_CHECKING:
     from passes.batch import optimize_tree
+    from passes.files import optimize_file
     from passes.gradients import append_backward, gradient_rule
+    from passes.optimizer import optimize
     from passes.retargeting import retarget
+    from passes.settings import Settings
     from passes.surgery import add_output, cut, rename, set_input_shapes
 else:
-
-    def __getattr__(name: str) -> object:
-        if name not in _LAZY:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(_LAZY[name]), name)
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *_LAZY})
+    __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -1,6 +1,6 @@
-"""The passes that can be named. The registry finds this module through an entry point."""
+"""The passes and targets that can be named. The registry finds them through an entry point."""
 
-from passes import views
-from passes.pipelines import TARGETS
+from passes import targets, views
 
-PASSES = (*(each for pipeline in TARGETS.values() for each in pipeline), *views.PASSES)
+TARGETS = targets.TARGETS
+PASSES = (*(each for target in TARGETS for each in target.pipeline), *views.PASSES)

@@ -46,6 +46,7 @@ def optimize_loaded(
             program,
             passes,
             settings.check,
+            target=settings.find_target(),
             strict=settings.strict,
             tolerance=settings.tolerance,
             shapes=settings.shapes,

@@ -6,11 +6,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from passes.pipelines import DEFAULT_TARGET, TARGETS
+from passes.targets import DEFAULT_TARGET
 from rewrite import Pass, Program
 from rewrite.errors import UsageError, suggestion
 from rewrite.patterns import Observer
-from rewrite.pipeline import PassLike, Registry, Report, run_checked, run_passes
+from rewrite.pipeline import PassLike, Registry, Report, Target, run_checked, run_passes
 
 DEFAULT = "default"  # the name that stands for the target's own passes
 
@@ -20,7 +20,7 @@ def optimize(
     pipeline: Iterable[PassLike] | None = None,
     check: bool = True,
     *,
-    target: str = DEFAULT_TARGET,
+    target: str | Target = DEFAULT_TARGET,
     strict: bool = False,
     tolerance: float = 1e-4,
     shapes: Mapping[str, Sequence[int]] | None = None,
@@ -35,14 +35,17 @@ def optimize(
     scale, or integers at all, the program is put back and a `ResultsDifferError` names the rewrite.
     With `strict`, a view hazard or a result that could not be checked is an error too.
     """
-    passes = make_pipeline(pipeline, Registry(), target)
+    registry = Registry()
+    target = registry.find_target(target) if isinstance(target, str) else target
+    passes = make_pipeline(pipeline, registry, target)
     if not check:
-        return run_passes(program, passes, strict=strict, observers=observers)
+        return run_passes(program, passes, target=target, strict=strict, observers=observers)
     if not tolerance >= 0:
         raise UsageError(f"the tolerance must be 0 or more, not {tolerance}")
     return run_checked(
         program,
         passes,
+        target=target,
         strict=strict,
         observers=observers,
         tolerance=tolerance,
@@ -52,17 +55,15 @@ def optimize(
 
 
 def make_pipeline(
-    pipeline: Iterable[PassLike] | None, registry: Registry, target: str
+    pipeline: Iterable[PassLike] | None, registry: Registry, target: Target
 ) -> list[Pass]:
     """Resolve names. Without a pipeline, the registry's plug-ins follow the default passes."""
-    if target not in TARGETS:
-        raise UsageError(f"there is no target {target!r}; choose from {', '.join(TARGETS)}")
     if pipeline is None:
-        return [*TARGETS[target], *registry.plugged_in]
+        return [*target.pipeline, *registry.plugged_in]
     items = (
         [pipeline] if isinstance(pipeline, str) or not isinstance(pipeline, Iterable) else pipeline
     )
-    expanded = (TARGETS[target] if item == DEFAULT else (item,) for item in items)
+    expanded = (target.pipeline if item == DEFAULT else (item,) for item in items)
     return registry.resolve([each for group in expanded for each in group])
 
 

@@ -1,6 +1,6 @@
-"""The default pipeline, for each runtime that the result may be meant for."""
+"""The groups of passes from which the targets make their pipelines."""
 
-from passes import compat, control_flow, fusion
+from passes import control_flow, fusion, nearest
 from passes.common_subexpressions import common_subexpressions
 from passes.constant_folding import fold_constants
 from passes.dead_code import dead_code
@@ -8,8 +8,7 @@ from passes.identities import remove_identities
 from passes.rearrangements import merge_rearrangements
 from passes.shape_arithmetic import reduce_shape_arithmetic
 from passes.type_inference import infer_types
-from passes.views import detect_views
-from rewrite import Pass, repeat
+from rewrite import repeat
 
 simplify = repeat(
     "simplify",
@@ -37,7 +36,7 @@ fuse_for_speed = repeat(
     fusion.merge_siblings,
     fusion.fast_forms,
     fusion.absorb_enlargements,  # after the bias has its form, and before the resize loses its own
-    compat.copy_nearest,
+    nearest.copy_nearest,
     summary="Simplify, fuse, and write what is left in the form that Paddle runs fastest.",
 )
 
@@ -48,11 +47,3 @@ fuse_for_size = repeat(
     fusion.plain_forms,
     summary="Simplify and fuse, toward the fewest and plainest ops.",
 )
-
-DEFAULT_TARGET = "paddle"
-
-TARGETS: dict[str, tuple[Pass, ...]] = {
-    DEFAULT_TARGET: (detect_views, fuse_for_speed, compat.hide_bilinear),
-    "onednn": (detect_views, fuse_for_speed, compat.suit_onednn),
-    "generic": (detect_views, compat.restore_resizes, fuse_for_size),
-}

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from passes.optimizer import adjust, make_pipeline
-from passes.pipelines import DEFAULT_TARGET
+from passes.targets import DEFAULT_TARGET
 from rewrite import Pass
 from rewrite.errors import UsageError, suggestion
-from rewrite.pipeline import Registry
+from rewrite.pipeline import Registry, Target
 
 _FILE_KEYS = {"passes": list, "plugins": list, "skip": list, "target": str, "options": dict}
 
@@ -64,8 +64,12 @@ class Settings:
 
     def pipeline(self) -> list[Pass]:
         """Load the plug-ins, and return the passes to run."""
-        passes = make_pipeline(self.passes, Registry(self.plugins), self.target)
+        passes = make_pipeline(self.passes, Registry(self.plugins), self.find_target())
         return adjust(passes, self.skip, self.options)
+
+    def find_target(self) -> Target:
+        """Load the plug-ins, and return the target that `target` names."""
+        return Registry(self.plugins).find_target(self.target)
 
 
 def _has_form(value: Any, kind: type) -> bool:

@@ -9,8 +9,8 @@ import click
 
 from passes.commands.watching import Watch
 from passes.files import optimize_file
-from passes.pipelines import DEFAULT_TARGET, TARGETS
 from passes.settings import Settings
+from passes.targets import DEFAULT_TARGET
 from rewrite.cli import PATH, json_option, parse_shapes, plugins, say, say_aside, say_json
 from rewrite.errors import FormatError, UsageError
 from rewrite.formats import find_program, scan_tree
@@ -25,8 +25,10 @@ from rewrite.pipeline import Registry, load_plugin
 @click.option("--passes", metavar="A,B", help="Run these passes or rules; `default` is the usual.")
 @click.option(
     "--target",
-    type=click.Choice(list(TARGETS)),
-    help=f"What the result is meant for.  [default: {DEFAULT_TARGET}]",
+    metavar="NAME",
+    help="Where the result will run: paddle (with or without oneDNN), onednn (Paddle with oneDNN "
+    "alone, as PaddleOCR runs it), generic (ONNX and other converters), or a plug-in's target.  "
+    f"[default: {DEFAULT_TARGET}]",
 )
 @click.option("--skip", metavar="PASS", multiple=True, help="Leave out a pass or rule. Repeatable.")
 @click.option(
@@ -143,7 +145,8 @@ def _warn_of_idle_plugins(settings: Settings) -> None:
     for path in settings.plugins:
         module = load_plugin(path).__name__
         has_op = any(each.kernel.__module__ == module for each in DEFINITIONS.values())
-        if not has_op and not Registry([path]).plugged_in:
+        registry = Registry([path])
+        if not (has_op or registry.plugged_in or registry.plugged_in_targets):
             say_aside(f"{path}: warning: it makes no rule, pass or op; is a @rule missing?")
 
 

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
-from passes.compat import whole_factors
 from passes.fusion.affine import IMPRECISE, Numbers, fits_float32, is_plain, sole_user, weight
 from passes.fusion.layers import SHARED, Layer, layer_of
+from passes.nearest import whole_factors
 from rewrite import Builder, Op, Value, op, rule, rule_pass
 from rewrite.analysis import known_scalar
 from rewrite.ir import COMBINE

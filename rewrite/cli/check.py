@@ -15,12 +15,13 @@ from rewrite.analysis import Memory
 from rewrite.analysis.types import check_types, settle_types
 from rewrite.analysis.views import describe_hazard, find_hazards, hazard_record
 from rewrite.analysis.views.detection import OFF_SWITCH, detection_is_off
-from rewrite.cli.options import PATH, json_option, plugin_option
+from rewrite.cli.options import PATH, json_option, plugins
 from rewrite.cli.output import about, say, say_aside, say_json
-from rewrite.compat import MEND, find_traps
+from rewrite.compat import MEND, loader_traps
 from rewrite.errors import PirwError
 from rewrite.formats import find_program, format_op, load, scan_tree, weights_path
 from rewrite.ir import Names, Program
+from rewrite.pipeline import Registry, runtime_traps
 
 _SHOWN = 3  # of the ops that a trap is about
 
@@ -50,6 +51,7 @@ class Subject:
     program: Program
     path: Path
     like_paddle: bool
+    registry: Registry
 
     @functools.cached_property
     def names(self) -> Names:
@@ -77,7 +79,9 @@ def _hazard_findings(subject: Subject) -> Iterator[Finding]:
 
 
 def _trap_findings(subject: Subject) -> Iterator[Finding]:
-    for trap in find_traps(subject.program):
+    traps = loader_traps(subject.program)
+    settle_types(subject.program)
+    for trap in traps + runtime_traps(subject.program, subject.registry.targets.values()):
         names = subject.names
         shown = [f"    op {names.number(op)}   {format_op(op, names)}" for op in trap.ops[:_SHOWN]]
         if len(trap.ops) > _SHOWN:
@@ -119,9 +123,9 @@ SOURCES: tuple[Callable[[Subject], Iterator[Finding]], ...] = (
     "--like-paddle", is_flag=True, help="Judge views as Paddle's own, coarser check does."
 )
 @json_option
-@plugin_option
-def command(source: Path, like_paddle: bool, as_json: bool) -> None:
-    """Check structure, types, view hazards, and the traps of Paddle's loaders.
+@plugins(passed=True)
+def command(source: Path, like_paddle: bool, as_json: bool, plugins: tuple[Path, ...]) -> None:
+    """Check structure, types, view hazards, and the known faults of loaders and runtimes.
 
     IN is a program, or a folder tree of them. The weights file may be missing. The exit status is 1
     after an error or a hazard; warnings, which come with the command that mends them, do not fail.
@@ -129,10 +133,10 @@ def command(source: Path, like_paddle: bool, as_json: bool) -> None:
     if detection_is_off():
         say_aside(f"view hazards are not checked, because {OFF_SWITCH}=1")
     tree = _programs_in_tree(source)
-    reports = []
+    reports, registry = [], Registry(plugins)
     for path in tree or [find_program(source)]:
         try:
-            findings = _check(path, like_paddle)
+            findings = _check(path, like_paddle, registry)
         except PirwError as error:
             if not tree:
                 raise
@@ -151,9 +155,9 @@ def command(source: Path, like_paddle: bool, as_json: bool) -> None:
     sys.exit(1 if failed else 0)
 
 
-def _check(path: Path, like_paddle: bool) -> list[Finding]:
+def _check(path: Path, like_paddle: bool, registry: Registry) -> list[Finding]:
     with about(path):
-        subject = Subject(load(path, require_weights=False), path, like_paddle)
+        subject = Subject(load(path, require_weights=False), path, like_paddle, registry)
         return [finding for source in SOURCES for finding in source(subject)]
 
 

@@ -8,7 +8,7 @@ import click
 
 from rewrite.cli.options import PATH, json_option, plugin_option
 from rewrite.cli.output import say, say_json
-from rewrite.compat import RELEASES, find_traps, loading_obstacles, missing_counterparts
+from rewrite.compat import RELEASES, loader_traps, loading_obstacles, missing_counterparts
 from rewrite.formats import load
 from rewrite.ir import Program, short_name
 from rewrite.ops import DEFINITIONS
@@ -47,7 +47,7 @@ def command(source: Path, as_json: bool) -> None:
 
 def _failures(program: Program) -> dict[str, str]:
     """For each release that cannot load the file, the first reason and the way out."""
-    fatal = [trap for trap in find_traps(program) if trap.kind in _UNREADABLE]
+    fatal = [trap for trap in loader_traps(program) if trap.kind in _UNREADABLE]
     failures = {}
     for version, name in RELEASES.items():
         if fatal:

@@ -1,11 +1,7 @@
 """What Paddle's releases and loaders make of a program that is sound in itself."""
 
-from rewrite.compat.onednn import (
-    is_cut_off_softplus,
-    is_failing_pad,
-    is_failing_resize,
-    is_fused_leaky_relu,
-)
+from typing import TYPE_CHECKING
+
 from rewrite.compat.outputs import (
     copy_before,
     feed_as_data,
@@ -23,7 +19,8 @@ from rewrite.compat.releases import (
     result_doubts,
 )
 from rewrite.compat.scheduling import announce_writes, unordered_writes
-from rewrite.compat.traps import MEND, Trap, find_traps, mend_traps
+from rewrite.compat.traps import MEND, Trap, loader_traps, mend_traps
+from rewrite.lazy import lazy_names
 from rewrite.ops.versions import RELEASES
 
 __all__ = [
@@ -41,6 +38,7 @@ __all__ = [
     "is_failing_pad",
     "is_failing_resize",
     "is_fused_leaky_relu",
+    "loader_traps",
     "loading_obstacles",
     "mend_traps",
     "merged_outputs",
@@ -51,3 +49,17 @@ __all__ = [
     "separate_outputs",
     "unordered_writes",
 ]
+
+# Released names that know of a runtime, and so have their home beside the targets.
+if TYPE_CHECKING:
+    from passes.compat import (
+        find_traps,
+        is_cut_off_softplus,
+        is_failing_pad,
+        is_failing_resize,
+        is_fused_leaky_relu,
+    )
+else:
+    __getattr__, __dir__ = lazy_names(
+        __name__, {name: "passes.compat" for name in __all__ if name not in globals()}
+    )

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from rewrite.compat import onednn, outputs, scheduling, storage
+from rewrite.compat import outputs, scheduling, storage
 from rewrite.compat.releases import loading_obstacles, missing_counterparts
 from rewrite.ir import Op, Program
 from rewrite.ops.versions import NEWEST_VERSION, RELEASES
 
 MEND = "edit --mend"
-_FOR_ONEDNN = "optimize --target onednn"
 
 
 @dataclass(frozen=True)
@@ -30,36 +29,8 @@ class _Kind:
     mend: Callable[[Program, Op], None] | str | None  # or the other command that does it
 
 
-def _all(test: Callable[[Op], bool]) -> Callable[[Program], list[Op]]:
-    return lambda program: [op for op in program.walk() if test(op)]
-
-
 # In the order of mending: a mend may lay a trap that a later one finds.
 _KINDS = (
-    _Kind(
-        "onednn-resize",
-        "with oneDNN on, its default, paddle.inference 3.3 fails on this resize",
-        _all(onednn.is_failing_resize),
-        _FOR_ONEDNN,
-    ),
-    _Kind(
-        "onednn-pad",
-        "with oneDNN on, its default, paddle.inference 3.3 crashes on a pad",
-        _all(onednn.is_failing_pad),
-        _FOR_ONEDNN,
-    ),
-    _Kind(
-        "onednn-leaky-relu",
-        "with oneDNN on, its default, paddle.inference 3.3 crashes on a leaky_relu after a conv",
-        _all(onednn.is_fused_leaky_relu),
-        _FOR_ONEDNN,
-    ),
-    _Kind(
-        "onednn-softplus",
-        "with oneDNN on, its default, paddle.inference ignores the threshold of a softplus",
-        _all(onednn.is_cut_off_softplus),
-        _FOR_ONEDNN,
-    ),
     _Kind(
         "attribute",
         "an attribute is absent or has the wrong tag; Paddle fills in and converts none",
@@ -164,7 +135,7 @@ _KINDS = (
 )
 
 
-def find_traps(program: Program) -> list[Trap]:
+def loader_traps(program: Program) -> list[Trap]:
     """One trap for each kind that the program has, with all the ops that it is about."""
     traps = [
         Trap(kind.name, kind.message, ops, MEND if callable(kind.mend) else kind.mend)

@@ -1,5 +1,6 @@
 """Matching, rules, and the worklist driver."""
 
+from rewrite.patterns.faults import Fault, fault
 from rewrite.patterns.language import any_op, chain, const, maybe, one_of, op, var
 from rewrite.patterns.observer import Miss, Observer
 from rewrite.patterns.pattern import Absent, Chain, Const, Members, OneOf, OpPattern, Pattern, Var
@@ -9,6 +10,7 @@ __all__ = [
     "Absent",
     "Chain",
     "Const",
+    "Fault",
     "Members",
     "Miss",
     "Observer",
@@ -20,6 +22,7 @@ __all__ = [
     "any_op",
     "chain",
     "const",
+    "fault",
     "maybe",
     "one_of",
     "op",

@@ -21,6 +21,7 @@ from rewrite.formats.text import format_op
 from rewrite.ir import Block, Names, Op, Program, Value
 from rewrite.ir.program import Edit
 from rewrite.patterns import guard
+from rewrite.patterns.faults import FaultGuard
 from rewrite.patterns.matcher import Matcher
 from rewrite.patterns.observer import Miss, Observer
 from rewrite.patterns.outcome import BrokenContract, Replacement, judge
@@ -47,11 +48,12 @@ def apply_rules(
     rules: Sequence[Rule],
     options: Mapping[str, Any] | None = None,
     observers: Sequence[Observer] = (),
+    faults: FaultGuard | None = None,
 ) -> dict[str, RuleCount]:
     """Rewrite until no rule matches; an earlier rule is tried first. The types must be settled."""
     outer_builder, outer_journal = program.builder, program.journal
     try:
-        return _Driver(program, rules, options or {}, observers).run()
+        return _Driver(program, rules, options or {}, observers, faults).run()
     finally:
         program.builder, program.journal = outer_builder, outer_journal
 
@@ -63,8 +65,10 @@ class _Driver:
         rules: Sequence[Rule],
         options: Mapping[str, Any],
         observers: Sequence[Observer],
+        faults: FaultGuard | None,
     ) -> None:
         self.program, self.rules, self.options, self.observers = program, rules, options, observers
+        self.faults = faults
         self.memory = Memory.of(program)
         self.builder = Builder(program)
         self.worklist = Worklist(rules, program.walk())
@@ -170,6 +174,8 @@ class _Driver:
                 return verdict
         for observer in self.observers:
             observer.before_rewrite(rule, list(dict.fromkeys([root, *matcher.ops.values()])))
+        if self.faults is not None:
+            self.faults.faults()
 
         builder.insertion_point, builder.source, builder.origin = last, root, rule.name
         builder.declined = None
@@ -196,8 +202,7 @@ class _Driver:
         if isinstance(judged, Obstacle):
             program.undo(mark)
             return judged
-        self._commit(rule, judged, changed, released)
-        return True
+        return self._commit(rule, judged, changed, released, mark)
 
     def _read_journal(self, mark: int) -> tuple[list[Op], list[Value | None]]:
         """The ops that the rule made or edited, and the values that may have lost a use."""
@@ -213,11 +218,16 @@ class _Driver:
         return changed, released
 
     def _commit(
-        self, rule: Rule, replacement: Replacement, changed: list[Op], released: list[Value | None]
-    ) -> None:
+        self,
+        rule: Rule,
+        replacement: Replacement,
+        changed: list[Op],
+        released: list[Value | None],
+        mark: int,
+    ) -> Verdict:
         program, (pairs, leaving) = self.program, replacement
         affected: dict[Op, None] = {}
-        if self.outer_journal is None:
+        if self.outer_journal is None and self.faults is None:
             self.journal.clear()
             program.journal = None
         for old, new in pairs:
@@ -233,6 +243,10 @@ class _Driver:
                 if not result.use_count:
                     released.append(result)
         self._sweep(released, affected)
+        if self.faults is not None and not (
+            verdict := self._admit(self.faults, rule, affected, mark)
+        ):
+            return verdict
         self.worklist.note(affected)
         for observer in self.observers:
             alive = [op for op in dict.fromkeys(changed) if op.program is not None]
@@ -240,6 +254,22 @@ class _Driver:
         self.budget -= 1
         if self.budget < _WATCHED_REWRITES:
             self._watch_budget(rule)
+        return True
+
+    def _admit(
+        self, faults: FaultGuard, rule: Rule, affected: dict[Op, None], mark: int
+    ) -> Verdict:
+        """Undo a finished rewrite that adds a fault. Those depend on uses, so it comes last."""
+        edited = [node for node, *_ in self.journal[mark:] if type(node) is Op]
+        erased = [op for each in edited if each.program is None for op in each.walk()]
+        if (added := faults.admit([*affected, *erased], rule)) is not None:
+            self.program.undo(mark)
+            return Obstacle(f"the target avoids the fault {added.name}: {added.effect}")
+        if self.outer_journal is None:
+            self.journal.clear()
+            for op in erased:
+                op.weight = None  # as `erase` does when there is no journal
+        return True
 
     def _sweep(self, released: list[Value | None], affected: dict[Op, None]) -> None:
         """Erase what has lost its last use, and add to `affected` what may now match."""

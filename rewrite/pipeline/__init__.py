@@ -7,9 +7,11 @@ from rewrite.pipeline.passes import Pass, PassContext, program_pass, repeat, rul
 from rewrite.pipeline.registry import PassLike, Registry, load_plugin
 from rewrite.pipeline.report import PassReport, Report
 from rewrite.pipeline.runner import VerifyEach, run_passes
+from rewrite.pipeline.targets import FixUp, Target, runtime_traps
 
 __all__ = [
     "Explainer",
+    "FixUp",
     "Pass",
     "PassContext",
     "PassLike",
@@ -17,6 +19,7 @@ __all__ = [
     "PrintAfter",
     "Registry",
     "Report",
+    "Target",
     "VerifyEach",
     "WrongRewriteError",
     "load_plugin",
@@ -25,4 +28,5 @@ __all__ = [
     "rule_pass",
     "run_checked",
     "run_passes",
+    "runtime_traps",
 ]

@@ -13,6 +13,7 @@ from rewrite.patterns.rule import location_of
 from rewrite.pipeline.passes import Pass, rule_pass
 from rewrite.pipeline.reproducer import Reproducer, reduce
 from rewrite.pipeline.runner import run_passes
+from rewrite.pipeline.targets import Target
 
 _MOST_SHOWN = 12
 
@@ -44,7 +45,12 @@ class _Replay(Observer):
     """Runs the pipeline on a copy for `limit` steps, and with `detail` describes the last one."""
 
     def __init__(
-        self, original: Program, passes: Sequence[Pass], limit: float, detail: bool = False
+        self,
+        original: Program,
+        passes: Sequence[Pass],
+        target: Target | None,
+        limit: float,
+        detail: bool = False,
     ) -> None:
         self.program, self.limit, self.detail = original.clone(), limit, detail
         self.steps: list[_Step] = []
@@ -54,7 +60,7 @@ class _Replay(Observer):
         self._texts: dict[Op, tuple[int, str]] = {}
         self._names: tuple[int, Names] | None = None
         with suppress(_Stop):
-            run_passes(self.program, passes, observers=[self])
+            run_passes(self.program, passes, target=target, observers=[self])
 
     def _is_last(self) -> bool:
         if len(self.steps) >= self.limit:
@@ -112,30 +118,32 @@ def find_culprit(
     checker: Checker,
     difference: CheckResult,
     tolerance: float,
+    target: Target | None = None,
 ) -> ResultsDifferError:
     """Explain a failed check, with O(log rewrites) more checks."""
-    total = len(_Replay(original, passes, float("inf")).steps)
+    total = len(_Replay(original, passes, target, float("inf")).steps)
     good, bad, evaluations = 0, total, 0
     while bad - good > 1:
         middle = (good + bad) // 2
-        result = checker.check(_Replay(original, passes, middle).program)
+        result = checker.check(_Replay(original, passes, target, middle).program)
         evaluations += 1
         if result.status == "differs":
             bad, difference = middle, result
         else:
             good = middle
-    steps = _Replay(original, passes, bad, detail=True).steps
+    steps = _Replay(original, passes, target, bad, detail=True).steps
     if not steps:
         return ResultsDifferError(f"the results differ: {difference.summary}")
     step = steps[-1]
-    culprit = next(p for each in passes for p in each.walk() if p.name == step.pass_name)
+    ran = [*passes, target.mending(target.avoided)] if target else passes
+    culprit = next(p for each in ran for p in each.walk() if p.name == step.pass_name)
     if step.rule is not None:
-        options = {name: culprit.options[name] for name in step.rule.options}
+        options = {k: value for k, value in culprit.options.items() if k in step.rule.options}
         culprit = rule_pass(step.rule.name, step.rule).with_options(**options)
     error = WrongRewriteError(_describe(step, culprit, f"{bad} of {total}", difference))
     error.culprit, error.evaluations = culprit.name, evaluations
     if difference.feeds is not None:
-        before = _Replay(original, passes, good).program
+        before = _Replay(original, passes, target, good).program
         ops = before.walk()
         suspects = [ops[number] for number in step.numbers if number < len(ops)]
         groups = [suspects] if step.rule else [[op] for op in suspects]

@@ -14,12 +14,14 @@ from rewrite.pipeline.blame import find_culprit
 from rewrite.pipeline.passes import Pass
 from rewrite.pipeline.report import Report
 from rewrite.pipeline.runner import VerifyEach, run_passes
+from rewrite.pipeline.targets import Target
 
 
 def run_checked(
     program: Program,
     passes: Sequence[Pass],
     *,
+    target: Target | None = None,
     strict: bool = False,
     observers: Sequence[Observer] = (),
     tolerance: float = 1e-4,
@@ -32,12 +34,12 @@ def run_checked(
     checker = Checker(program, shapes=shapes, inputs=inputs, tolerance=tolerance, eager=eager)
     with program.transaction():
         mark = len(program.journal or ())
-        report = run_passes(program, passes, strict=strict, observers=observers)
+        report = run_passes(program, passes, target=target, strict=strict, observers=observers)
         VerifyEach().after_pass(" or ".join(each.name for each in passes), program)
         report.check = checker.check(program)
         if report.check.status == "differs":
             program.undo(mark)
-            raise find_culprit(program, passes, checker, report.check, tolerance)
+            raise find_culprit(program, passes, checker, report.check, tolerance, target)
         if strict and not report.checked:
             raise RefusedError(f"{report.check_summary}; strict mode accepts only a checked result")
     report.seconds = perf_counter() - start

@@ -14,6 +14,7 @@ from rewrite.errors import PirwError, UsageError, suggestion
 from rewrite.ir.plugins import entry_points, load_entry_point
 from rewrite.patterns import Rule
 from rewrite.pipeline.passes import Pass, program_pass, rule_pass
+from rewrite.pipeline.targets import Target
 
 PassLike = str | Pass | Rule | Callable[..., object]
 
@@ -22,16 +23,37 @@ _OURS = "builtin"
 
 
 class Registry:
-    """Passes and rules by name. `plugged_in` has the passes of the plug-in files, in order."""
+    """Passes, rules and targets by name.
+
+    `plugged_in` has the passes of the plug-in files, in order.
+    """
 
     def __init__(self, plugins: Iterable[str | os.PathLike[str]] = ()) -> None:
-        self.plugged_in = [each for path in plugins for each in passes_in(load_plugin(path))]
+        modules = list(map(load_plugin, plugins))
+        self.plugged_in = [each for module in modules for each in passes_in(module)]
+        self.plugged_in_targets = [each for module in modules for each in _targets_in(module)]
+
+    @functools.cached_property
+    def _installed(self) -> dict[str, Any]:
+        names = sorted(entry_points(_GROUP), key=lambda name: name != _OURS)
+        return {name: load_entry_point(_GROUP, name) for name in names}
+
+    @functools.cached_property
+    def targets(self) -> dict[str, Target]:
+        """Every target. A plug-in's takes the place of an installed one of the same name."""
+        found = [each for offer in self._installed.values() for each in _targets_in(offer)]
+        return {each.name: each for each in (*found, *self.plugged_in_targets)}
+
+    def find_target(self, name: str) -> Target:
+        if name not in self.targets:
+            raise UsageError(f"there is no target {name!r}; choose from {', '.join(self.targets)}")
+        return self.targets[name]
 
     @functools.cached_property
     def passes(self) -> dict[str, Pass]:
         """Every pass. A plug-in's takes the place of an installed one of the same name."""
-        names = sorted(entry_points(_GROUP), key=lambda name: name != _OURS)
-        found = [p for name in names for p in _offered(load_entry_point(_GROUP, name), name)]
+        found = [p for name, offer in self._installed.items() for p in _offered(offer, name)]
+        found += [p for target in self.targets.values() for p in target.pipeline]
         return {inner.name: inner for each in (*found, *self.plugged_in) for inner in each.walk()}
 
     @property
@@ -78,6 +100,12 @@ def _of_rules(rules: list[Rule]) -> Pass:
     return rule_pass(rules[0].name + others, *rules)
 
 
+def _targets_in(offer: Any) -> list[Target]:
+    """The targets behind an entry point or in a plug-in file."""
+    listed = (offer, *vars(offer).values(), *getattr(offer, "TARGETS", ()))
+    return [each for each in listed if isinstance(each, Target)]
+
+
 def _offered(target: Any, name: str) -> list[Pass]:
     """The passes behind an entry point, which names a pass, a rule, or a module that holds them."""
     if isinstance(target, Rule):
@@ -93,8 +121,10 @@ def passes_in(module: ModuleType) -> list[Pass]:
     """The passes that a plug-in file makes, after one of all its rules that are in none of them."""
     listed = list(dict.fromkeys(p for p in vars(module).values() if isinstance(p, Pass)))
     own = [each for each in listed if _is_from(module, each)]
-    repeated = {inner for each in own for inner in each.passes}
+    of_targets = [each for target in _targets_in(module) for each in target.passes]
+    repeated = {*of_targets, *(inner for each in own for inner in each.passes)}
     name = Path(module.__file__ or module.__name__).stem
+    listed += of_targets
     return [*_loose_rules(module, listed, name), *(each for each in own if each not in repeated)]
 
 

@@ -4,21 +4,17 @@ from collections.abc import Sequence
 from time import perf_counter
 
 from rewrite.analysis import Memory, settle_types, verify
-from rewrite.compat import (
-    announce_writes,
-    merged_outputs,
-    redeclare_placeholders,
-    separate_outputs,
-    unordered_writes,
-)
-from rewrite.errors import PirwError, RuleError, StructureError, TypeCheckError
+from rewrite.errors import PirwError, RefusedError, RuleError, StructureError, TypeCheckError
 from rewrite.ir import Program
 from rewrite.ir.collector import paused_collector
-from rewrite.patterns import Observer
+from rewrite.ir.plugins import load_entry_point
+from rewrite.patterns import Fault, Observer
 from rewrite.patterns.driver import apply_rules, describe_exception
+from rewrite.patterns.faults import FaultGuard
 from rewrite.patterns.rule import location_of
 from rewrite.pipeline.passes import Pass, PassContext
 from rewrite.pipeline.report import PassReport, Report, weight_bytes
+from rewrite.pipeline.targets import Target
 
 _MOST_ROUNDS = 50
 
@@ -27,26 +23,30 @@ def run_passes(
     program: Program,
     passes: Sequence[Pass],
     *,
+    target: Target | None = None,
     strict: bool = False,
     observers: Sequence[Observer] = (),
 ) -> Report:
-    """Rewrite the program in place, without checking its results."""
+    """Rewrite the program in place, without checking its results.
+
+    No rule may add a fault of `target`. Without one, the result is only kept fit for loading.
+    """
     start = perf_counter()
-    runner = _Runner(program, strict, observers)
+    target = target or load_entry_point("pirw.defaults", "target")
+    runner = _Runner(program, target, strict, observers)
     report = runner.report
     report.ops_before, report.weight_bytes_before = program.op_count, weight_bytes(program)
     with paused_collector(age=True):
         settle_types(program)
-        were_apart, were_ordered = not merged_outputs(program), not unordered_writes(program)
+        fix_ups = [each for each in target.fix_ups if each.applies(program)]
+        inherited = runner.faults()
         for each in passes:
             runner.run_alone(each)
-        # Whichever passes ran, Paddle must still load the program, and keep its writes in order.
-        if were_ordered:
-            announce_writes(program, unordered_writes(program))
-        if were_apart:
-            separate_outputs(program)
-        if Memory.of(program).has_loops:
-            redeclare_placeholders(program)
+        runner.mend_faults(inherited)
+        for fix_up in fix_ups:
+            fix_up.run(program)
+    if note := target.note(program):
+        report.warnings.append(("target", note))
     report.ops_after, report.weight_bytes_after = program.op_count, weight_bytes(program)
     report.seconds = perf_counter() - start
     return report
@@ -63,10 +63,28 @@ class VerifyEach(Observer):
 
 
 class _Runner:
-    def __init__(self, program: Program, strict: bool, observers: Sequence[Observer]) -> None:
+    def __init__(
+        self, program: Program, target: Target, strict: bool, observers: Sequence[Observer]
+    ) -> None:
         self.program, self.strict, self.observers = program, strict, observers
         self.report = Report()
         self.analysed_revision = -1
+        self.target = target
+        self.guard = FaultGuard(program, target.avoided) if target.avoided else None
+
+    def faults(self) -> set[Fault]:
+        found = self.guard.faults().values() if self.guard else ()
+        return {each for faults in found for each in faults}
+
+    def mend_faults(self, inherited: set[Fault]) -> None:
+        """The guard stops only rules, so a function pass may have added a kind of fault."""
+        if added := self.faults() - inherited:
+            self.run_alone(self.target.mending(tuple(f for f in self.target.avoided if f in added)))
+        for each in sorted(self.faults() - inherited, key=lambda each: each.name):
+            text = f"a pass has added the fault {each.name}: {each.effect}"
+            if self.strict:
+                raise RefusedError(text)
+            self.report.warnings.append(("target", text))
 
     def run_alone(self, current: Pass) -> None:
         """Around writes and regions a guard looks beyond its pattern, so rules run until idle."""
@@ -94,7 +112,9 @@ class _Runner:
         if current.function is not None:
             self._call(current, context)
         else:
-            counts = apply_rules(program, current.rules, current.options, self.observers)
+            counts = apply_rules(
+                program, current.rules, current.options, self.observers, self.guard
+            )
             for name, count in counts.items():
                 context.count(name, count.rewrites)
                 rule_seconds[name] = count.seconds

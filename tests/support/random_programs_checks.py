@@ -6,7 +6,7 @@ import traceback
 import numpy as np
 
 import rewrite
-from passes.pipelines import DEFAULT_TARGET, TARGETS
+from passes.targets import PADDLE
 from rewrite.analysis import verify
 from rewrite.analysis.views import find_hazards
 from rewrite.compat import unordered_writes
@@ -29,7 +29,7 @@ _NOT_FOR_RESULTS = {"detect-views", "isolate-views", "propagate-view-writes"}
 
 def pipelines_for(seed, passes):
     """The default pipeline, and all passes in a random order."""
-    return [list(TARGETS[DEFAULT_TARGET]), random.Random(seed).sample(passes, len(passes))]
+    return [list(PADDLE.pipeline), random.Random(seed).sample(passes, len(passes))]
 
 
 class _FirstChange(Observer, Exception):
@@ -127,7 +127,7 @@ class Original:
             return "a view hazard is added"
         if added := paddle_traps(program) - self.traps:
             return f"now {min(added)}"
-        is_default = tuple(passes) == TARGETS[DEFAULT_TARGET]
+        is_default = tuple(passes) == PADDLE.pipeline
         if (is_default or self.is_ordered) and unordered_writes(program):
             return "Paddle may run a deep write out of order"
         if (is_default or len(passes) == 1) and _changes_again(program, passes):

@@ -5,9 +5,9 @@ import pytest
 from passes import fusion
 from passes.constant_folding import fold_constants
 from passes.identities import remove_identities
-from passes.pipelines import TARGETS
 from passes.rearrangements import merge_rearrangements
 from passes.shape_arithmetic import reduce_shape_arithmetic
+from rewrite.pipeline import Registry
 from rewrite.testing import try_rule
 from tests.passes.fusion.support import batch_norm, fed, rewrites, stored
 
@@ -49,5 +49,5 @@ LAYERS = "depthwise_conv2d hardswish conv2d relu"
     ],
 )
 def test_each_target_has_its_form(target, into):
-    after = rewrites(TARGETS[target], *BLOCK, into=into)
+    after = rewrites(Registry().find_target(target).pipeline, *BLOCK, into=into)
     assert after.outputs[0].shape == (-1, 2, -1, -1)

@@ -144,7 +144,7 @@ def test_a_nearest_resize_in_doubt_is_not_copied(shape, arguments, because):
 
 def test_what_onednn_leaves_alone_keeps_its_name():
     text = X.replace("f32", "f64") + "%y = bilinear_interp(%x, scale=[2.0,2.0]) fetch(%y)"
-    assert_unchanged([hide_bilinear, suit_onednn], text, because="does not take this dtype")
+    assert_unchanged([hide_bilinear, suit_onednn], text, because="must have dtype")
 
 
 def test_the_targets():

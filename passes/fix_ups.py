@@ -1,0 +1,26 @@
+"""What Paddle needs of every program, whichever passes ran."""
+
+from rewrite import Program
+from rewrite.analysis import Memory
+from rewrite.compat import (
+    announce_writes,
+    merged_outputs,
+    redeclare_placeholders,
+    separate_outputs,
+    unordered_writes,
+)
+from rewrite.pipeline import FixUp, Target
+
+
+def _order_writes(program: Program) -> None:
+    announce_writes(program, unordered_writes(program))
+
+
+FIX_UPS = (
+    FixUp(_order_writes, applies=lambda program: not unordered_writes(program)),
+    FixUp(separate_outputs, applies=lambda program: not merged_outputs(program)),
+    FixUp(redeclare_placeholders, applies=lambda program: Memory.of(program).has_loops),
+)
+
+# What `run_passes` goes by when it is given no target.
+LOADABLE = Target("loadable", "A program that Paddle loads and runs.", fix_ups=FIX_UPS)

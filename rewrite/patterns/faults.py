@@ -1,0 +1,121 @@
+"""Faults of a runtime: patterns that it gets wrong, and that no rewrite may therefore create."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from rewrite.ir import Op, Program
+from rewrite.patterns.matcher import Matcher
+from rewrite.patterns.pattern import Pattern, depth
+from rewrite.patterns.rule import Rule, root_names
+
+
+class Remedy(Rule):
+    """The rule that removes a fault. It alone may trade that for another."""
+
+
+class Fault:
+    """A pattern that some runtime gets wrong; `effect` says what happens there.
+
+    `remedy` is written as a rule's function is, and gives the same results without the pattern.
+    If a test in the pattern follows operands further than the pattern is deep, `reach` says through
+    how many ops in all. `example` is a program in the text form that has the fault.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        pattern: Pattern,
+        effect: str,
+        remedy: Callable[..., Any] | None = None,
+        *,
+        reach: int = 0,
+        example: str | Sequence[str] = (),
+    ) -> None:
+        self.name, self.effect = name, effect
+        self.examples = (example,) if isinstance(example, str) else tuple(example)
+        self.remedy = None if remedy is None else Remedy([pattern], remedy, self.examples)
+        self.reach = max(reach, depth(pattern))
+        self.roots = frozenset(root_names(pattern))
+        self._pattern = pattern
+
+    def is_at(self, op: Op) -> bool:
+        """Whether the pattern matches with this op as its root."""
+        if op.name not in self.roots and None not in self.roots:
+            return False
+        matcher, attempt = self._compiled
+        try:
+            return attempt(op)
+        finally:
+            matcher.bound.clear()
+            matcher.ops.clear()
+
+    def find(self, program: Program) -> list[Op]:
+        """The root of each match. The types must be settled."""
+        return [op for op in program.walk() if self.is_at(op)]
+
+    @functools.cached_property
+    def _compiled(self) -> tuple[Matcher, Callable[[Op], bool]]:
+        matcher = Matcher(Rule([self._pattern], lambda b: None, ()), lambda: True)
+        return matcher, matcher.entry(0)
+
+    def __repr__(self) -> str:
+        return f"<Fault {self.name}>"
+
+
+def fault(
+    name: str, pattern: Pattern, effect: str, *, reach: int = 0, example: str | Sequence[str] = ()
+) -> Callable[[Any], Fault]:
+    """Make a `Fault` whose remedy is the decorated function."""
+    return lambda remedy: Fault(name, pattern, effect, remedy, reach=reach, example=example)
+
+
+class FaultGuard:
+    """Knows where a program has these faults, and so whether an edit has added one."""
+
+    def __init__(self, program: Program, faults: Sequence[Fault]) -> None:
+        self._program = program
+        self._reach = max((each.reach for each in faults), default=0)
+        self._rooted_at = functools.cache(
+            lambda name: [each for each in faults if not each.roots.isdisjoint((name, None))]
+        )
+        self._known: dict[Op, list[Fault]] = {}
+        self._revision = -1
+
+    def faults(self) -> dict[Op, list[Fault]]:
+        """The faults that the program has now, by root. Call it before each edit to be judged."""
+        if self._revision != self._program.revision:
+            found = ((op, self._faults_at(op)) for op in self._program.walk())
+            self._known = {op: faults for op, faults in found if faults}
+            self._revision = self._program.revision
+        return self._known
+
+    def admit(self, touched: Iterable[Op], by: Rule) -> Fault | None:
+        """Return a fault of which an edit of these ops left more; with None, the edit stands."""
+        now = {op: self._faults_at(op) for op in self._downstream(touched)}
+        if any(now.values()) and not isinstance(by, Remedy):
+            added = Counter(each for faults in now.values() for each in faults)
+            added -= Counter(each for op in now for each in self._known.get(op, ()))
+            if added:
+                return next(iter(added))
+        for op, faults in now.items():
+            if faults:
+                self._known[op] = faults
+            else:
+                self._known.pop(op, None)
+        self._revision = self._program.revision
+        return None
+
+    def _faults_at(self, op: Op) -> list[Fault]:
+        if op.program is None:
+            return []
+        return [each for each in self._rooted_at(op.name) if each.is_at(op)]
+
+    def _downstream(self, ops: Iterable[Op]) -> dict[Op, None]:
+        found = level = dict.fromkeys(ops)
+        for _ in range(self._reach - 1):
+            users = (user for op in level for value in op.results for user in value.users)
+            level = {user: None for user in users if user not in found}
+            found = found | level
+        return found
