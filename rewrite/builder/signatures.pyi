@@ -416,6 +416,8 @@ class OpMethods:
         """The gradient of `frobenius_norm`."""
     def full(self, *, shape: _Ints, value: _Scalar, dtype: DTypeLike = 'float32', place: Place = ...) -> Value:
         """One value, repeated."""
+    def full_batch_size_like(self, input: _Tensor, *, shape: _Ints, dtype: DTypeLike = 'float32', value: _Scalar = 0.0, input_dim_idx: SupportsIndex = 0, output_dim_idx: SupportsIndex = 0, place: Place = ...) -> Value:
+        """One value in `shape`, with one size taken from the input; if that is empty, all sizes."""
     def full_int_array(self, *, value: _Ints, dtype: DTypeLike = 'int64', place: Place = ...) -> Value:
         """A list of integers, as the sizes and axes that other ops take."""
     def full_like(self, x: _Tensor, value: _Number, *, dtype: DTypeLike = 'undefined', place: Place = ...) -> Value:

@@ -1,6 +1,8 @@
 """Elementwise arithmetic, rounding, and the parts of complex numbers."""
 
 import functools
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +53,7 @@ def _divisor(y: Tensor) -> Tensor:
     return y
 
 
-@binary("divide", NUMBERS | BOOL, infer=converting_type, inplace=True)
+@binary("divide", NUMBERS | BOOL, infer=converting_type, inplace=True, sensitive=("y",))
 def divide(x: Tensor, y: Tensor) -> Tensor:
     """x / y; a quotient of integers is cut off toward zero."""
     x = matched(x, y)
@@ -60,13 +62,13 @@ def divide(x: Tensor, y: Tensor) -> Tensor:
     return narrowed((x - np.fmod(x, _divisor(y))) // y, x)
 
 
-@binary("floor_divide", REALS, infer=converting_type, inplace=True)
+@binary("floor_divide", REALS, infer=converting_type, inplace=True, sensitive=("x", "y"))
 def floor_divide(x: Tensor, y: Tensor) -> Tensor:
     """x / y, rounded down."""
     return matched(x, y) // _divisor(y)
 
 
-@binary("remainder", WIDE_REALS, infer=converting_type, inplace=True)
+@binary("remainder", WIDE_REALS, infer=converting_type, inplace=True, sensitive=("x", "y"))
 def remainder(x: Tensor, y: Tensor) -> Tensor:
     """What `floor_divide` leaves over; it has the sign of y."""
     return matched(x, y) % _divisor(y)
@@ -96,7 +98,7 @@ def fmin(x: Tensor, y: Tensor) -> Tensor:
     return np.fmin(x, y)
 
 
-@binary("elementwise_pow", WIDE_NUMBERS, infer=converting_type)
+@binary("elementwise_pow", WIDE_NUMBERS, infer=converting_type, sensitive=("x", "y"))
 def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:
     """x to the power y; for integers, a fraction is cut off."""
     x = matched(x, y)
@@ -106,7 +108,12 @@ def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:
     return narrowed(np.where((y < 0) & (np.abs(x) != 1), 0, np.power(x, np.abs(y))), x)
 
 
-@unary("pow", WIDE_NUMBERS, inplace=True)
+def _sensitive_base(attrs: Mapping[str, Any]) -> tuple[str, ...]:
+    """Only the powers 0, 1, 2 and so on are defined for every base."""
+    return () if attrs["y"].real >= 0 and attrs["y"].real % 1 == 0 else ("x",)
+
+
+@unary("pow", WIDE_NUMBERS, inplace=True, sensitive=_sensitive_base)
 def power(x: Tensor, *, y: FloatScalar = 1.0) -> Tensor:
     """x to a fixed power."""
     if x.dtype.kind == "i":
@@ -114,13 +121,13 @@ def power(x: Tensor, *, y: FloatScalar = 1.0) -> Tensor:
     return narrowed(widened(x) ** y, x)
 
 
-@binary("heaviside", WIDE_REALS)
+@binary("heaviside", WIDE_REALS, sensitive=("x",))
 def heaviside(x: Tensor, y: Tensor) -> Tensor:
     """0 where x is negative, y where it is zero, and 1 where it is positive."""
     return narrowed(np.where(x == 0, y, x > 0), x)
 
 
-@binary("copysign", FLOATS, inplace=True)
+@binary("copysign", FLOATS, inplace=True, sensitive=("y",))
 def copysign(x: Tensor, y: Tensor) -> Tensor:
     """The magnitude of x with the sign of y."""
     return np.copysign(x, y)
@@ -138,9 +145,7 @@ def scale(
 ) -> Tensor:
     """x * scale + bias, or (x + bias) * scale. Both numbers first take the dtype of x."""
     out: Tensor
-    if bias == 0:
-        out = x * number_like(scale, x)
-    elif scale == 1:
+    if scale == 1:  # a bias of 0 is not skipped likewise: it turns -0.0 into 0.0
         out = x + number_like(bias, x)
     elif bias_after_scale:
         out = x * number_like(scale, x)
@@ -200,7 +205,7 @@ def absolute(x: Tensor) -> Tensor:
     return np.abs(x)
 
 
-@unary("sign", NUMBERS)
+@unary("sign", NUMBERS, sensitive=("x",))
 def sign(x: Tensor) -> Tensor:
     """x divided by its magnitude, and 0 for 0."""
     return np.sign(x)
@@ -212,7 +217,7 @@ def square(x: Tensor) -> Tensor:
     return np.square(x)
 
 
-@unary("reciprocal", INEXACT, inplace=True)
+@unary("reciprocal", INEXACT, inplace=True, sensitive=("x",))
 def reciprocal(x: Tensor) -> Tensor:
     """1 / x."""
     return np.reciprocal(x)
@@ -222,31 +227,31 @@ def _rounded(rounding: np.ufunc, x: Tensor) -> Tensor:
     return x if x.dtype.kind in "iu" else narrowed(rounding(x), x)
 
 
-@unary("floor", REALS, inplace=True)
+@unary("floor", REALS, inplace=True, sensitive=("x",))
 def floor(x: Tensor) -> Tensor:
     """Round down."""
     return _rounded(np.floor, x)
 
 
-@unary("ceil", REALS, inplace=True)
+@unary("ceil", REALS, inplace=True, sensitive=("x",))
 def ceil(x: Tensor) -> Tensor:
     """Round up."""
     return _rounded(np.ceil, x)
 
 
-@unary("trunc", WIDE_REALS, infer=same_as("input"), inplace=True)
+@unary("trunc", WIDE_REALS, infer=same_as("input"), inplace=True, sensitive=("input",))
 def trunc(input: Tensor) -> Tensor:
     """Round toward zero."""
     return _rounded(np.trunc, input)
 
 
-@unary("rint", WIDE_REALS, inplace=True, since=2)
+@unary("rint", WIDE_REALS, inplace=True, since=2, sensitive=("x",))
 def rint(x: Tensor) -> Tensor:
     """Round to the nearest whole number, and a half to the even one."""
     return _rounded(np.rint, x)
 
 
-@unary("round", WIDE_NUMBERS, inplace=True)
+@unary("round", WIDE_NUMBERS, inplace=True, sensitive=("x",))
 def round_to_decimals(x: Tensor, *, decimals: int = 0) -> Tensor:
     """Round to some decimal places, and a half to the even neighbour. Integers stay as they are."""
     return x if x.dtype.kind == "i" else narrowed(np.round(widened(x), decimals), x)
@@ -258,7 +263,7 @@ def conj(x: Tensor) -> Tensor:
     return narrowed(np.conj(x), x)
 
 
-@unary("angle", INEXACT, infer=real_type)
+@unary("angle", INEXACT, infer=real_type, sensitive=("x",))
 def angle(x: Tensor) -> Tensor:
     """The angle to the positive real axis."""
     if x.dtype.kind == "c":

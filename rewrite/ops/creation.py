@@ -5,12 +5,22 @@ from typing import Annotated
 
 import numpy as np
 
-from rewrite.ir import DYNAMIC, UNDEFINED, Place, TensorType, numpy_dtype
+from rewrite.ir import DYNAMIC, UNDEFINED, Place, Shape, TensorType, numpy_dtype
 from rewrite.ops.common import REALS
 from rewrite.ops.definition import define
 from rewrite.ops.dimensions import PartialInts, as_sizes
 from rewrite.ops.effects import Effects
-from rewrite.ops.schema import DType, FloatOperand, IntOperand, IntsOperand, Kind, Passed, Tensor
+from rewrite.ops.schema import (
+    DType,
+    FloatOperand,
+    IntOperand,
+    Ints,
+    IntsOperand,
+    Kind,
+    Passed,
+    Scalar,
+    Tensor,
+)
 from rewrite.ops.structure import CPU, UNSET, convert
 
 DoubleOperand = Annotated[float, Passed(Kind.SCALAR, "float64")]
@@ -35,6 +45,31 @@ def full_like(
 ) -> Tensor:
     """One value in the shape of x and, unless `dtype` is given, in its dtype."""
     return np.full(x.shape, convert(value, x.dtype.name if dtype == UNDEFINED else dtype))
+
+
+def _batch_like(
+    input: TensorType, shape: Shape, dtype: str, input_dim_idx: int, output_dim_idx: int
+) -> TensorType:
+    sizes = list(shape)
+    sizes[output_dim_idx] = input.shape[input_dim_idx]
+    return TensorType(dtype, tuple(sizes))
+
+
+@define("pd_op.full_batch_size_like", infer=_batch_like, effects=Effects(shape_only=("input",)))
+def full_batch_size_like(
+    input: Tensor,
+    *,
+    shape: Ints,
+    dtype: DType = "float32",
+    value: Scalar = 0.0,
+    input_dim_idx: int = 0,
+    output_dim_idx: int = 0,
+    place: Place = CPU,
+) -> Tensor:
+    """One value in `shape`, with one size taken from the input; if that is empty, all sizes."""
+    sizes = list(shape)
+    sizes[output_dim_idx] = input.shape[input_dim_idx]
+    return np.full(input.shape if 0 in sizes else sizes, convert(value, dtype))
 
 
 @define("pd_op.full_with_tensor", infer=_of_shape)
@@ -78,7 +113,7 @@ def _ranged(start: float | None, end: float | None, step: float | None, dtype: s
     return TensorType(dtype, (_count_steps(start, end, step, dtype),))
 
 
-@define("pd_op.arange", infer=_ranged)
+@define("pd_op.arange", infer=_ranged, sensitive=("start", "end", "step"))
 def arange(
     start: DoubleOperand,
     end: DoubleOperand,

@@ -27,6 +27,7 @@ from rewrite.ops.effects import PURE, Effects, overwrites
 from rewrite.ops.schema import REQUIRED, Attribute, Kind, Operand, read_schema
 
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
+_Operands = tuple[str, ...]
 _OPERAND_TYPES = {Kind.TENSOR: TensorType, Kind.TENSORS: VectorType, Kind.ARRAY: TensorArrayType}
 
 
@@ -49,6 +50,7 @@ class OpDefinition:
     view: bool
     auxiliary_results: bool
     since: int
+    sensitive: _Operands | Callable[[Mapping[str, Any]], _Operands] = ()
 
     @functools.cached_property
     def _schema(self) -> tuple[tuple[Operand, ...], dict[str, Attribute]]:
@@ -100,6 +102,10 @@ class OpDefinition:
         if isinstance(self.effects, Effects):
             return self.effects
         return self.effects(self.keywords(attrs))
+
+    def is_sensitive_to(self, position: int, attrs: Mapping[str, Any]) -> bool:
+        names = self.sensitive(self.keywords(attrs)) if callable(self.sensitive) else self.sensitive
+        return any(self.positions[name] == position for name in names)
 
     def keywords(self, attrs: Mapping[str, Any]) -> dict[str, Any]:
         """The attributes that the kernel takes, with defaults for those that are absent."""
@@ -224,6 +230,7 @@ def define(
     view: bool = False,
     auxiliary_results: bool = False,
     since: int = 1,
+    sensitive: _Operands | Callable[[Mapping[str, Any]], _Operands] = (),
 ) -> Callable[[_Kernel], _Kernel]:
     """Define the op `name` by its numpy kernel, whose signature is the schema (see `schema`).
 
@@ -243,6 +250,8 @@ def define(
     view: in eager Paddle the result is a view of the first operand whenever the kernel's is.
     auxiliary_results: results after the first are seldom used, and the builder leaves them out.
     since: the first format version whose Paddle has the op.
+    sensitive: the operands whose last digit, or sign of zero, can change the result altogether,
+        at a pole, a step or an end of the domain; or a function from the attributes to them.
     """
 
     def register(kernel: _Kernel) -> _Kernel:
@@ -250,6 +259,7 @@ def define(
         definition = OpDefinition(
             *(full_name(name), kernel, infer, effects, dtypes, family),
             *(commutative, elementwise, view, auxiliary_results, since),
+            sensitive=sensitive,
         )
         _register(definition)
         if inplace:

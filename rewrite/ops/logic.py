@@ -62,12 +62,12 @@ def _define_operator(
     binary(name, dtypes, inplace=True, **traits)(kernel)
 
 
-_define_operator("equal", np.equal, "x == y.", commutative=True)
-_define_operator("not_equal", np.not_equal, "x != y.", commutative=True)
-_define_operator("less_than", np.less, "x < y.")
-_define_operator("less_equal", np.less_equal, "x <= y.")
-_define_operator("greater_than", np.greater, "x > y.")
-_define_operator("greater_equal", np.greater_equal, "x >= y.")
+_define_operator("equal", np.equal, "x == y.", commutative=True, sensitive=("x", "y"))
+_define_operator("not_equal", np.not_equal, "x != y.", commutative=True, sensitive=("x", "y"))
+_define_operator("less_than", np.less, "x < y.", sensitive=("x", "y"))
+_define_operator("less_equal", np.less_equal, "x <= y.", sensitive=("x", "y"))
+_define_operator("greater_than", np.greater, "x > y.", sensitive=("x", "y"))
+_define_operator("greater_equal", np.greater_equal, "x >= y.", sensitive=("x", "y"))
 _define_operator("logical_and", np.logical_and, "Whether both are nonzero.", commutative=True)
 _define_operator("logical_or", np.logical_or, "Whether either is nonzero.", commutative=True)
 _define_operator("logical_xor", np.logical_xor, "Whether just one is nonzero.", commutative=True)
@@ -148,7 +148,13 @@ def allclose(
     return np.asarray(isclose(x, y, rtol, atol, equal_nan=equal_nan).all())
 
 
-@define("equal_all", dtypes=WIDE_REALS | BOOL, infer=_infer_verdict, commutative=True)
+@define(
+    "equal_all",
+    dtypes=WIDE_REALS | BOOL,
+    infer=_infer_verdict,
+    commutative=True,
+    sensitive=("x", "y"),
+)
 def equal_all(x: Tensor, y: Tensor) -> Tensor:
     """Whether two tensors have the same shape and elements."""
     return np.asarray(np.array_equal(x, y))

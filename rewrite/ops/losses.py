@@ -87,7 +87,12 @@ def sigmoid_cross_entropy_with_logits(
     return narrowed(loss, x)
 
 
-@define("bce_loss", dtypes=FLOATS, infer=lambda input, label: _paired(input, label))
+@define(
+    "bce_loss",
+    dtypes=FLOATS,
+    infer=lambda input, label: _paired(input, label),
+    sensitive=("input",),
+)
 def bce_loss(input: Tensor, label: Tensor) -> Tensor:
     """The cross entropy of two classes, where both operands are the chance of the second."""
     p = widened(input)
@@ -144,7 +149,7 @@ def _infer_kldiv_loss(x: TensorType, label: TensorType, reduction: str) -> Tenso
     return each if reduction == "none" else each.with_shape(())
 
 
-@define("kldiv_loss", dtypes=FLOATS, infer=_infer_kldiv_loss)
+@define("kldiv_loss", dtypes=FLOATS, infer=_infer_kldiv_loss, sensitive=("label",))
 def kldiv_loss(
     x: Tensor, label: Tensor, *, reduction: str = "mean", log_target: bool = False
 ) -> Tensor:

@@ -29,7 +29,13 @@ def _define_reshaping(name: str, infer: Callable[..., Any]) -> Callable[[_Kernel
     return register
 
 
-@define("pd_op.cast", infer=lambda x, dtype: x.with_dtype(dtype), dtypes=ALL, elementwise=True)
+@define(
+    "pd_op.cast",
+    infer=lambda x, dtype: x.with_dtype(dtype),
+    dtypes=ALL,
+    elementwise=True,
+    sensitive=lambda attrs: () if "float" in attrs["dtype"] else ("x",),
+)
 def cast(x: Tensor, *, dtype: DType) -> Tensor:
     """Convert as C++ does: fractions are cut off, and imaginary parts dropped."""
     target = numpy_dtype(dtype)

@@ -36,7 +36,10 @@ def _region_shape(shape: Shape, axes: Ints, *bounds: PartialInts | None) -> Shap
     sizes = list(shape)
     for axis, *interval in zip(axes, *known, strict=True):
         size = shape[normalize_axis(axis, len(shape))]
-        # Even known bounds say nothing of a dynamic axis: they are clipped to its size.
+        start, end, step = interval
+        if start is not None and end is not None and step == 1 and 0 <= end <= start:
+            size = 0
+        # Other known bounds say nothing of a dynamic axis: they are clipped to its size.
         is_known = size != DYNAMIC and None not in interval
         sizes[axis] = len(range(size)[slice(*interval)]) if is_known else size and DYNAMIC
     return tuple(sizes)

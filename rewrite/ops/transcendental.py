@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,9 @@ def _infer_float(x: TensorType) -> TensorType:
     return x.with_dtype("float32") if x.dtype in INDICES else x
 
 
-def _define_function(name: str, ufunc: np.ufunc, summary: str, integers: bool = False) -> None:
+def _define_function(
+    name: str, ufunc: np.ufunc, summary: str, integers: bool = False, **traits: Any
+) -> None:
     """Define an op that is one numpy function. With `integers`, it takes those as float32."""
 
     def kernel(x: Tensor) -> Tensor:
@@ -47,31 +50,34 @@ def _define_function(name: str, ufunc: np.ufunc, summary: str, integers: bool = 
         return out
 
     kernel.__name__, kernel.__doc__ = name, summary
-    unary(name, WIDE_NUMBERS if integers else INEXACT, infer=_infer_float, inplace=True)(kernel)
+    dtypes = WIDE_NUMBERS if integers else INEXACT
+    unary(name, dtypes, infer=_infer_float, inplace=True, **traits)(kernel)
 
 
-_define_function("sqrt", np.sqrt, "The square root.")
+_define_function("sqrt", np.sqrt, "The square root.", sensitive=("x",))
 _define_function("exp", np.exp, "e to the power x.", integers=True)
 _define_function("expm1", np.expm1, "exp(x) - 1, accurate for small x.", integers=True)
-_define_function("log", np.log, "The natural logarithm.", integers=True)
-_define_function("log2", np.log2, "The logarithm to base 2.", integers=True)
-_define_function("log10", np.log10, "The logarithm to base 10.", integers=True)
-_define_function("log1p", np.log1p, "log(1 + x), accurate for small x.", integers=True)
+_define_function("log", np.log, "The natural logarithm.", integers=True, sensitive=("x",))
+_define_function("log2", np.log2, "The logarithm to base 2.", integers=True, sensitive=("x",))
+_define_function("log10", np.log10, "The logarithm to base 10.", integers=True, sensitive=("x",))
+_define_function(
+    "log1p", np.log1p, "log(1 + x), accurate for small x.", integers=True, sensitive=("x",)
+)
 _define_function("sin", np.sin, "The sine.")
 _define_function("cos", np.cos, "The cosine.")
-_define_function("tan", np.tan, "The tangent.")
-_define_function("asin", np.arcsin, "The inverse sine.")
-_define_function("acos", np.arccos, "The inverse cosine.")
+_define_function("tan", np.tan, "The tangent.", sensitive=("x",))
+_define_function("asin", np.arcsin, "The inverse sine.", sensitive=("x",))
+_define_function("acos", np.arccos, "The inverse cosine.", sensitive=("x",))
 _define_function("atan", np.arctan, "The inverse tangent.")
 _define_function("sinh", np.sinh, "The hyperbolic sine.")
 _define_function("cosh", np.cosh, "The hyperbolic cosine.")
 _define_function("tanh", np.tanh, "The hyperbolic tangent.")
 _define_function("asinh", np.arcsinh, "The inverse hyperbolic sine.")
-_define_function("acosh", np.arccosh, "The inverse hyperbolic cosine.")
-_define_function("atanh", np.arctanh, "The inverse hyperbolic tangent.")
+_define_function("acosh", np.arccosh, "The inverse hyperbolic cosine.", sensitive=("x",))
+_define_function("atanh", np.arctanh, "The inverse hyperbolic tangent.", sensitive=("x",))
 
 
-@unary("rsqrt", inplace=True)
+@unary("rsqrt", inplace=True, sensitive=("x",))
 def rsqrt(x: Tensor) -> Tensor:
     """1 / sqrt(x)."""
     return narrowed(1 / np.sqrt(widened(x)), x)
@@ -84,13 +90,13 @@ def _infer_atan2(x: TensorType, y: TensorType) -> TensorType:
     return out.with_dtype("float64") if out.dtype in INDICES else out
 
 
-@binary("atan2", WIDE_REALS, infer=_infer_atan2)
+@binary("atan2", WIDE_REALS, infer=_infer_atan2, sensitive=("x", "y"))
 def atan2(x: Tensor, y: Tensor) -> Tensor:
     """The angle whose sine and cosine are as x to y."""
     return np.arctan2(x, y)
 
 
-@unary("logit", inplace=True)
+@unary("logit", inplace=True, sensitive=("x",))
 def logit(x: Tensor, *, eps: Double = 1e-6) -> Tensor:
     """log(x / (1 - x)), with x kept at least `eps` away from 0 and 1 unless that is 0."""
     p = widened(x)
@@ -125,7 +131,7 @@ def erf(x: Tensor) -> Tensor:
     return blockwise(fill_erf, x)
 
 
-@unary("erfinv", inplace=True)
+@unary("erfinv", inplace=True, sensitive=("x",))
 def erfinv(x: Tensor) -> Tensor:
     """The inverse of the error function; as in Paddle, it stays infinite beyond 1 and -1."""
     return narrowed(_each(_inverse_erf, x), x)
@@ -152,7 +158,7 @@ def _log_gamma(x: float) -> float:
         return math.inf
 
 
-@unary("lgamma", inplace=True)
+@unary("lgamma", inplace=True, sensitive=("x",))
 def lgamma(x: Tensor) -> Tensor:
     """The logarithm of the magnitude of the gamma function."""
     return narrowed(_each(_log_gamma, x), x)

@@ -56,3 +56,11 @@ def test_sequence_mask(draw):
     lengths, longest = draw.indices(draw.shape(1, empty=False), 1, 5), draw.choice([-1, 3, 6])
     dtype = draw.choice([*REAL, "bool"])
     check("sequence_mask", lengths, longest, out_dtype=dtype, exact=longest > 0)
+
+
+@generated
+def test_full_batch_size_like(draw):
+    x = draw.tensor((draw.choice([0, 1, 4]), 3))
+    attrs = {"input_dim_idx": draw.choice([0, 1]), "output_dim_idx": 0, "shape": [-1, 3]}
+    dtype = draw.choice(["float32", "float64", "int64"])
+    check("full_batch_size_like", x, value=draw.choice([-2.5, 1.0]), dtype=dtype, **attrs)
