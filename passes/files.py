@@ -8,7 +8,10 @@ from passes.optimizer import optimize
 from passes.settings import Settings
 from rewrite import Pass, Program, load, save
 from rewrite.cli import about, read_arrays
+from rewrite.cli.writing import program_output
 from rewrite.formats import find_program
+from rewrite.formats.files import check_target
+from rewrite.formats.overwriting import is_same_entry
 from rewrite.patterns import Observer
 from rewrite.pipeline import Report, VerifyEach, WrongRewriteError
 
@@ -26,9 +29,12 @@ def optimize_file(
     """
     settings = settings or Settings()
     passes = settings.pipeline()  # first, since plug-ins may define the program's ops
-    program = load(source)
-    with about(find_program(source)):
-        report = optimize_loaded(program, passes, settings, observers, Path(target))
+    source, target = find_program(source), Path(target)
+    check_target(target)
+    in_place = is_same_entry(source, target)
+    with program_output(source, None if in_place else target, in_place), about(source):
+        program = load(source)
+        report = optimize_loaded(program, passes, settings, observers, target)
         save(program, target)
     return report
 

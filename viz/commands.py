@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from rewrite.cli import PATH, about, plugins, say, say_error
+from rewrite.cli.writing import check_output
 from rewrite.errors import FormatError, PirwError, UsageError
 from rewrite.formats import find_program, load, scan_tree
-from viz.files import FORMATS, draw_file, write_panels
+from viz.files import FORMATS, draw_file, format_of, write_panels
 from viz.render import TIME_LIMIT
 from viz.trees import draw_tree
 from viz.views import View
@@ -129,6 +130,7 @@ def _draw_rule(
 ) -> None:
     from viz.rules import find_rule, rule_panels
 
+    check_output(output, f".{format_of(output)}", source)
     rule = find_rule(name, plugins)
     program = None if source is None else load(source, require_weights=False)
     with about(source or output):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rewrite.cli import about
+from rewrite.cli.writing import check_output
 from rewrite.errors import RefusedError, UsageError
 from rewrite.formats import load, write_file
 from viz.dot import GRAPH_NAME, build_dot
@@ -23,7 +24,7 @@ def draw_file(
     time_limit: float = TIME_LIMIT,
 ) -> None:
     """Draw the program at `source`, or how `other` differs from it. No weights are needed."""
-    format_of(output)
+    check_output(output, f".{format_of(output)}", source, other)
     program = load(source, require_weights=False)
     changed = None if other is None else load(other, require_weights=False)
     with about(source):
@@ -62,7 +63,7 @@ def _spare_path(output: Path) -> Path:
     """OUT.dot, unless that is a file which we did not write."""
     path = output.with_suffix(".dot")
     try:
-        is_free = path.read_bytes().startswith(f"digraph {GRAPH_NAME} ".encode())
+        is_free = path.is_file() and path.read_bytes().startswith(f"digraph {GRAPH_NAME} ".encode())
     except OSError:
-        is_free = not path.exists()
-    return path if is_free else output.with_name(f"{output.name}.dot")
+        is_free = False
+    return path if is_free or not path.exists() else output.with_name(f"{output.name}.dot")

@@ -6,10 +6,20 @@ import os
 import posixpath
 import shutil
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from passes.batch.jobs import cause_of
+from passes.batch.record import NAME, Record
 from rewrite.errors import FormatError, PirwError, UsageError
 from rewrite.formats import Tree, recover_program, write_file
+from rewrite.formats.atomic import LOCK, hold_lock
+from rewrite.formats.files import naming
+from rewrite.formats.overwriting import (
+    link_chain,
+    programs_using,
+    refuse_linked_weights,
+    refuse_shared_weights,
+)
 
 _CHUNK = 1 << 20
 
@@ -21,6 +31,8 @@ class Mirror:
 
     def __init__(self, tree: Tree, output: Path, in_place: bool) -> None:
         self.tree, self.output = tree, output
+        self._in_place = in_place
+        self._has_linked_weights = functools.cache(_has_linked_weights)
         self._real_folders: dict[tuple[Path, str], str] = {}
         self._uncopied: dict[str, list[str]] = {}
         if not in_place:
@@ -51,7 +63,23 @@ class Mirror:
         return True
 
     def copy(self, name: str) -> None:
-        _copy(self.tree.root / name, self.output / name)
+        target = self.output / name
+        with naming(target):
+            if target.suffix == ".pdiparams" and (users := programs_using(target)):
+                raise UsageError(f"a copy would replace the weights of {users[0].name}", target)
+        _copy(self.tree.root / name, target)
+
+    def obstacle(self, name: str) -> str | None:
+        """Why a program must not be written to its place, if so."""
+        target = self.output / name
+        try:
+            with naming(target):
+                refuse_shared_weights(target)
+                if not self._in_place and self._has_linked_weights(target.parent):
+                    refuse_linked_weights(target)
+        except PirwError as error:
+            return cause_of(error, target)
+        return None
 
     def recover(self) -> None:
         """Clear up after the saves of a run that was killed."""
@@ -60,6 +88,10 @@ class Mirror:
             if leftovers(posixpath.dirname(name)):
                 with contextlib.suppress(PirwError):  # then its job fails, with the cause
                     recover_program(self.output / name)
+        for folder in filter(leftovers, {"", *map(posixpath.dirname, self.tree.others)}):
+            for stale in (self.output / folder).glob(f"?*{LOCK}"):
+                with contextlib.suppress(PirwError), hold_lock(stale, stale, wait=False):
+                    pass  # letting go removes it
 
     def aliases(self) -> dict[str, str]:
         """The programs that links to folders make appear again, each with its first name."""
@@ -70,17 +102,16 @@ class Mirror:
     def unshare(self) -> None:
         """Turn links to another program's files into copies, before those change in place."""
         root = self.tree.root
-        names = list(self._program_files())
-        places = {self._place(root, name) for name in names}
-        for name in names:
-            if (root / name).is_symlink() and os.path.realpath(root / name) in places:
+        places = {self._place(root, name) for name in self._program_files()}
+        for name in (*self._program_files(), *self._legacy_weights()):
+            if _is_link(root / name) and not places.isdisjoint(_behind(root / name)):
                 _copy(root / name, root / name)
 
     def _refuse_overlap(self) -> None:
         root = self.tree.root
         names = [*self._program_files(), *self.tree.others]
-        inputs = {self._place(root, name) for name in names}
-        inputs |= {os.path.realpath(place) for place in inputs if _is_link(place)}
+        inputs = {self._place(root, name) for name in (*names, *self._legacy_weights())}
+        inputs |= {step for place in inputs if _is_link(place) for step in _behind(Path(place))}
         for name in names:
             if self._place(self.output, name) in inputs:
                 raise UsageError(
@@ -92,6 +123,9 @@ class Mirror:
         for name in self.tree.programs:
             yield name
             yield f"{name[: -len('json')]}pdiparams"
+
+    def _legacy_weights(self) -> list[str]:
+        return [f"{name.removesuffix('pdmodel')}pdiparams" for name in self.tree.legacy]
 
     def _place(self, root: Path, name: str) -> str:
         """What a write to this name replaces: links to folders are followed, one to a file not."""
@@ -106,6 +140,32 @@ class Mirror:
                 real = os.path.realpath(real)
             self._real_folders[root, name] = real
         return real
+
+
+def leave_out_earlier_outputs(tree: Tree) -> None:
+    """Drop each folder whose record says that it mirrors programs of a folder above it."""
+    programs = set(tree.programs)
+    folders = {name[:end] for name in programs for end, sign in enumerate(name) if sign == "/"}
+    for folder in sorted(folders):
+        if not os.path.lexists(f"{tree.root}/{folder}/{NAME}"):
+            continue
+        entries = Record(tree.root / folder).entries
+        if any(
+            str(above / name) in programs and not entry.in_place
+            for name, entry in entries.items()
+            for above in PurePosixPath(folder).parents
+        ):
+            tree.programs = [name for name in tree.programs if not name.startswith(f"{folder}/")]
+            tree.others = [name for name in tree.others if not name.startswith(f"{folder}/")]
+            tree.skipped[folder] = "it is the output of an earlier run"
+
+
+def _behind(link: Path) -> list[str]:
+    return [str(step) for step in link_chain(link)][1:]
+
+
+def _has_linked_weights(folder: Path) -> bool:
+    return any(map(_is_link, folder.glob("*.pdiparams")))
 
 
 def _has_leftovers(folder: Path) -> bool:

@@ -22,13 +22,17 @@ _HEADER = {"format": "pirw-record", "version": VERSION}
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """Three digests and the figures; or, for input that does not load, two and the `damage`."""
+    """Three digests and the figures; or, for input that does not load, two and the `damage`.
+
+    `in_place` tells a folder that was optimized in place from one that is an output.
+    """
 
     recipe: str
     input: str
     output: str | None = None
     figures: Figures | None = None
     damage: str | None = None
+    in_place: bool = False
 
 
 class Record:
@@ -93,6 +97,8 @@ def _line(name: str, entry: Entry) -> bytes:
         fields["damage"] = entry.damage
     else:
         fields |= {"output": entry.output, "figures": entry.figures.to_json()}
+    if entry.in_place:
+        fields["in_place"] = True
     return json.dumps(fields).encode() + b"\n"
 
 
@@ -106,10 +112,11 @@ def _parse(line: bytes) -> dict[str, Any]:
 
 def _entry(fields: dict[str, Any]) -> Entry:
     digests = _typed(fields["recipe"], str), _typed(fields["input"], str)
+    in_place = _typed(fields.get("in_place", False), bool)
     if "damage" in fields:
-        return Entry(*digests, damage=_typed(fields["damage"], str))
+        return Entry(*digests, damage=_typed(fields["damage"], str), in_place=in_place)
     figures = [_typed(fields["figures"][f.name], f.type) for f in dataclasses.fields(Figures)]
-    return Entry(*digests, _typed(fields["output"], str), Figures(*figures))
+    return Entry(*digests, _typed(fields["output"], str), Figures(*figures), in_place=in_place)
 
 
 def _typed(value: Any, kind: Any) -> Any:

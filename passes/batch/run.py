@@ -3,21 +3,22 @@
 import contextlib
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
 
 from passes.batch.cluster import ClusterPool
 from passes.batch.digests import digest_program
 from passes.batch.jobs import Job, Recipe, Result, cause_of, size_of
-from passes.batch.lock import claim
-from passes.batch.mirror import Mirror
+from passes.batch.mirror import Mirror, leave_out_earlier_outputs
 from passes.batch.pools import LocalPool, Pool, ThisProcess, run_jobs
 from passes.batch.record import Record
 from passes.batch.report import Outcome, TreeReport
+from passes.batch.scratch import claim
 from passes.settings import Settings
-from rewrite.errors import PirwError, UsageError
+from rewrite.errors import PirwError, RefusedError, UsageError
 from rewrite.formats import move_program, scan_tree, weights_path
+from rewrite.formats.atomic import locked
 from rewrite.patterns import Observer
 
 Progress = Callable[[Outcome, int, int], object]
@@ -95,6 +96,7 @@ class Batch:
         self._in_place, self._force = in_place, force
         self._recipe = Recipe.of(settings)
         self.tree = scan_tree(source, exclude=None if in_place else output)
+        leave_out_earlier_outputs(self.tree)
         self.is_lone = len(self.tree.programs) == 1
         self.lone_result: Result | None = None
         self._mirror = Mirror(self.tree, self.output, in_place)
@@ -120,13 +122,16 @@ class Batch:
             for failure in self._report.failed:
                 if _STALE in failure.warnings:  # its old dictionary must stay with it
                     self._mirror.take_copies(failure.name)
-            if self.lone_result is None or self.lone_result.cause is None:
+            if not (self.is_lone and self._has_failed(self.tree.programs[0])):
                 self._copy_others()
             try:
                 record.settle()
             except PirwError as error:
                 self._report.notes.append(str(error))  # unsettled, it says the same
         return self._finish()
+
+    def _has_failed(self, name: str) -> bool:
+        return any(failure.name == name for failure in self._report.failed)
 
     def _survey(self, record: Record) -> dict[str, str]:
         """Report all that needs no job, and return the other programs, each with the reason."""
@@ -148,15 +153,15 @@ class Batch:
                 report.notes.append(f"{self.source / name}: left out: it is {aliases[name]} again")
             elif isinstance(verdict := self._judge(name, record), Outcome):
                 report.outcomes.append(verdict)
+            elif (cause := self._mirror.obstacle(name)) is not None:
+                report.outcomes.append(Outcome(name, "failed", cause=cause))
+                self._mirror.take_copies(name)  # the files there are the other program's
             else:
                 reasons[name] = verdict
         return reasons
 
     def _judge(self, name: str, record: Record) -> Outcome | str:
         """The outcome of a program, if it is known already; else why it needs a job."""
-        if self._in_place and (twin := f"{name[: -len('json')]}pdmodel") in self.tree.legacy:
-            cause = f"{Path(twin).name} shares its weights, and would be broken by new ones"
-            return Outcome(name, "failed", cause=cause)
         entry = record.entries.get(name)
         if entry is None:
             return "it is new"
@@ -200,16 +205,21 @@ class Batch:
 
     def _accept(self, job: Job, result: Result, record: Record) -> None:
         """The program comes last: a folder that has it is complete, and known to the record."""
-        if result.saved is None:
-            if result.entry is not None and not self.is_lone:
-                record.add(job.name, result.entry)
+        if result.entry is None:
             return
-        assert result.entry is not None
+        entry = replace(result.entry, in_place=self._in_place)
+        if result.saved is None:
+            if not self.is_lone:
+                record.add(job.name, entry)
+            return
         try:
             if not self._copy_others(job.name):
                 raise PirwError("it was not written, since a file beside it could not be copied")
-            record.add(job.name, result.entry)
-            move_program(result.saved, job.target)
+            with locked(job.target):
+                if self._in_place and digest_program(job.source) != entry.input:
+                    raise RefusedError("it was changed while it was being optimized")
+                record.add(job.name, entry)
+                move_program(result.saved, job.target)
         finally:
             for file in (result.saved, weights_path(result.saved)):
                 with contextlib.suppress(OSError):  # unless it failed, they have been moved

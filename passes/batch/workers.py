@@ -161,8 +161,9 @@ def serve() -> None:
     with contextlib.suppress(BrokenPipeError):
         _send(answers, None)
         while True:
-            _send(answers, run_job(inbox.get(), recipe, passes))
+            result = run_job(inbox.get(), recipe, passes)
             gc.collect()  # a program is a cyclic graph, and holds its weights file open
+            _send(answers, result)
     os._exit(0)
 
 

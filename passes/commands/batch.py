@@ -19,8 +19,6 @@ from rewrite.pipeline import Report
 
 __all__ = ["Batch", "Placement", "run_apart", "run_tree"]
 
-_INTERRUPTED = 130  # as a shell reports Ctrl-C
-
 
 def run_tree(batch: Batch, placement: Placement, watch: Watch, dry_run: bool) -> None:
     if watch.options and not batch.is_lone:
@@ -39,8 +37,8 @@ def run_tree(batch: Batch, placement: Placement, watch: Watch, dry_run: bool) ->
             with show_progress(batch.source, shown) as progress:
                 report = batch.run(placement, progress)
     except KeyboardInterrupt:
-        say_aside("interrupted; the same command goes on from here")
-        sys.exit(_INTERRUPTED)
+        say_aside("to go on from here, run the same command again")
+        raise
     for outcome in report.outcomes:
         for remark in [] if outcome.name in shown else remarks(batch.source, outcome):
             say_aside(remark)

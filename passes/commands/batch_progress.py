@@ -27,7 +27,8 @@ def show_progress(root: Path, shown: set[str]) -> Iterator[Progress]:
             advance(outcome, finished, total)
             for remark in remarks(root, outcome):
                 shown.add(outcome.name)
-                print(printable(remark), file=sys.stderr)  # rich keeps this above its bar
+                with contextlib.suppress(OSError):  # as in `say_aside`
+                    print(printable(remark), file=sys.stderr)  # rich keeps this above its bar
 
         yield show
 

@@ -20,6 +20,8 @@ from rewrite.cli import (
     say_aside,
     say_json,
 )
+from rewrite.cli.options import output_options
+from rewrite.cli.writing import program_output
 from rewrite.compat import mend_traps
 from rewrite.errors import UsageError
 from rewrite.formats import find_program
@@ -30,7 +32,7 @@ _END = "[NAME=]VALUE"
 
 @click.command()
 @click.argument("source", metavar="IN", type=PATH)
-@click.option("-o", "--output", metavar="OUT", type=PATH, required=True, help="Where to write.")
+@output_options
 @click.option("--from", "starts", metavar=_END, multiple=True, help="Cut here: feed this value.")
 @click.option("--to", "ends", metavar=_END, multiple=True, help="Cut here: fetch only this value.")
 @click.option("--add-output", "added", metavar=_END, multiple=True, help="Fetch this value too.")
@@ -43,7 +45,14 @@ _END = "[NAME=]VALUE"
 @click.option("--mend", is_flag=True, help="Mend the traps for which `pirw check` names this.")
 @plugin_option
 @json_option
-def edit(source: Path, output: Path, mend: bool, as_json: bool, **edits: Sequence[str]) -> None:
+def edit(
+    source: Path,
+    output: Path | None,
+    in_place: bool,
+    mend: bool,
+    as_json: bool,
+    **edits: Sequence[str],
+) -> None:
     """Cut a program, add outputs, rename inputs and outputs, or fix or free dimensions.
 
     A VALUE is the name of an input, an output or a parameter, or a name such as %12 from
@@ -59,16 +68,15 @@ def edit(source: Path, output: Path, mend: bool, as_json: bool, **edits: Sequenc
         raise UsageError(
             "say what to change: --from, --to, --add-output, --rename, --shape, --mend"
         )
-    program, path = load(source), find_program(source)
-    ops_before = program.op_count
-    with about(path):
-        warnings = _apply(program, **edits)
-        mended = mend_traps(program) if mend else []
-    for warning in warnings:
-        say_aside(f"{path}: warning: {warning}")
-    if output.suffix.lower() != ".json":
-        output = output / path.name
-    save(program, output)
+    with program_output(source, output, in_place) as output:
+        program, path = load(source), find_program(source)
+        ops_before = program.op_count
+        with about(path):
+            warnings = _apply(program, **edits)
+            mended = mend_traps(program) if mend else []
+        for warning in warnings:
+            say_aside(f"{path}: warning: {warning}")
+        save(program, output)
     facts = {"ops_before": ops_before, "mended": mended, "warnings": warnings, **_facts(program)}
     if as_json:
         say_json({"input": str(source), "output": str(output), **facts})

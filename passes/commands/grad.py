@@ -16,6 +16,8 @@ from rewrite.cli import (
     say_aside,
     say_json,
 )
+from rewrite.cli.options import output_options
+from rewrite.cli.writing import program_output
 from rewrite.errors import UsageError
 from rewrite.formats import find_program
 from rewrite.ir import Names, Program, Value
@@ -23,12 +25,19 @@ from rewrite.ir import Names, Program, Value
 
 @click.command()
 @click.argument("source", metavar="IN", type=PATH)
-@click.option("-o", "--output", metavar="OUT", type=PATH, required=True, help="Where to write.")
+@output_options
 @click.option("--loss", metavar="VALUE", help="What to differentiate.  [default: the only output]")
 @click.option("--wrt", metavar="A,B", multiple=True, help="The values to differentiate by.")
 @plugin_option
 @json_option
-def grad(source: Path, output: Path, loss: str | None, wrt: tuple[str, ...], as_json: bool) -> None:
+def grad(
+    source: Path,
+    output: Path | None,
+    in_place: bool,
+    loss: str | None,
+    wrt: tuple[str, ...],
+    as_json: bool,
+) -> None:
     """Add the gradients of a value to a program, as outputs called NAME@GRAD.
 
     A value is the name of an input, an output or a parameter, or a name such as %12 from
@@ -39,18 +48,17 @@ def grad(source: Path, output: Path, loss: str | None, wrt: tuple[str, ...], as_
     Example:
       pirw grad model/inference.json --loss fetch_name_0 --wrt x -o saliency/inference.json
     """
-    program, path = load(source), find_program(source)
-    with about(path), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UnusedValueWarning)
-        names = Names(program)
-        chosen = [names.find(name.strip()) for text in wrt for name in text.split(",")]
-        target = _only_output(program) if loss is None else names.find(loss)
-        pairs = append_backward(program, target, chosen or None)
-    for warning in caught:
-        say_aside(f"{path}: warning: {warning.message}")
-    if output.suffix.lower() != ".json":
-        output = output / path.name
-    save(program, output)
+    with program_output(source, output, in_place) as output:
+        program, path = load(source), find_program(source)
+        with about(path), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UnusedValueWarning)
+            names = Names(program)
+            chosen = [names.find(name.strip()) for text in wrt for name in text.split(",")]
+            target = _only_output(program) if loss is None else names.find(loss)
+            pairs = append_backward(program, target, chosen or None)
+        for warning in caught:
+            say_aside(f"{path}: warning: {warning.message}")
+        save(program, output)
     added = [
         {"position": op.attrs["col"], "name": op.attrs["name"], "type": str(value.type)}
         for op, (value, _) in zip(program.fetches[-len(pairs) :], pairs, strict=True)

@@ -12,16 +12,18 @@ from passes.files import optimize_file
 from passes.settings import Settings
 from passes.targets import DEFAULT_TARGET
 from rewrite.cli import PATH, json_option, parse_shapes, plugins, say, say_aside, say_json
+from rewrite.cli.options import output_options
+from rewrite.cli.writing import names_a_program, program_output, program_target
 from rewrite.errors import FormatError, UsageError
 from rewrite.formats import find_program, scan_tree
+from rewrite.formats.overwriting import is_same_entry
 from rewrite.ops import DEFINITIONS
 from rewrite.pipeline import Registry, load_plugin
 
 
 @click.command()
 @click.argument("source", metavar="IN", type=PATH)
-@click.option("-o", "--output", metavar="OUT", type=PATH, help="Where to write.")
-@click.option("--in-place", is_flag=True, help="Replace the input.")
+@output_options
 @click.option("--passes", metavar="A,B", help="Run these passes or rules; `default` is the usual.")
 @click.option(
     "--target",
@@ -102,20 +104,20 @@ def optimize(
     if watch.observers and _needs_worker(placing):
         raise UsageError(f"{watch.options[0]} does not go with --timeout or --scheduler")
 
-    if source.is_dir() and not (output and _names_a_file(output)):
+    if source.is_dir() and not (output and names_a_program(output)):
         from passes.commands.batch import Batch, Placement, run_tree
 
         force = force or bool(watch.options)  # what is up to date would show nothing
         batch = Batch(source, output, settings, in_place=in_place, force=force)
         run_tree(batch, Placement(**placing), watch, dry_run)
-    elif output is not None and in_place:
-        raise UsageError("give either an output or --in-place, not both")
     else:
+        if output and not in_place and names_a_program(output) and is_same_entry(output, source):
+            output, in_place = None, True  # naming one file twice asks for it as clearly
         source = _only_program(source)
-        target = output or source
-        target = target if _names_a_file(target) or in_place else target / source.name
+        target = program_target(source, output, in_place)
         if not dry_run:
-            _run_file(source, target, settings, placing, watch)
+            with program_output(source, output, in_place):
+                _run_file(source, target, settings, placing, watch)
         elif watch.as_json:
             say_json({"input": str(source), "output": str(target), "dry_run": True})
         else:
@@ -152,10 +154,6 @@ def _warn_of_idle_plugins(settings: Settings) -> None:
 
 def _needs_worker(placing: dict[str, Any]) -> bool:
     return placing["timeout"] is not None or placing["scheduler"] is not None
-
-
-def _names_a_file(path: Path) -> bool:
-    return path.suffix.lower() == ".json"
 
 
 def _only_program(source: Path) -> Path:

@@ -8,16 +8,18 @@ import click
 from passes import retargeting
 from rewrite import load, save
 from rewrite.cli import PATH, about, json_option, plugin_option, say, say_aside, say_json
+from rewrite.cli.options import output_options
+from rewrite.cli.writing import program_output
 from rewrite.formats import find_program
 
 
 @click.command()
 @click.argument("source", metavar="IN", type=PATH)
-@click.option("-o", "--output", metavar="OUT", type=PATH, required=True, help="Where to write.")
+@output_options
 @click.option("--paddle", metavar="RELEASE", required=True, help="3.0, 3.1, 3.2 or 3.3.")
 @plugin_option
 @json_option
-def retarget(source: Path, output: Path, paddle: str, as_json: bool) -> None:
+def retarget(source: Path, output: Path | None, in_place: bool, paddle: str, as_json: bool) -> None:
     """Convert a program for an older or a newer release of Paddle.
 
     If that release has no counterpart of an op, the op is named and nothing is written.
@@ -27,14 +29,13 @@ def retarget(source: Path, output: Path, paddle: str, as_json: bool) -> None:
     Example:
       pirw retarget model/inference.json --paddle 3.0 -o old/inference.json
     """
-    program, path = load(source), find_program(source)
-    with about(path):
-        conversion = retargeting.retarget(program, paddle)
-    for warning in conversion.warnings:
-        say_aside(f"{path}: warning: {warning}")
-    if output.suffix.lower() != ".json":
-        output = output / path.name
-    save(program, output)
+    with program_output(source, output, in_place) as output:
+        program, path = load(source), find_program(source)
+        with about(path):
+            conversion = retargeting.retarget(program, paddle)
+        for warning in conversion.warnings:
+            say_aside(f"{path}: warning: {warning}")
+        save(program, output)
     if as_json:
         say_json({"input": str(source), "output": str(output), **dataclasses.asdict(conversion)})
         return

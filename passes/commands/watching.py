@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rewrite import Pass
 from rewrite.cli import load_entry_point, say, say_aside, say_error
+from rewrite.cli.writing import check_output
 from rewrite.errors import PirwError, UsageError, suggestion
 from rewrite.patterns import Observer
 from rewrite.pipeline import Explainer, PrintAfter, Report
@@ -41,6 +42,7 @@ class Watch:
         if page is not None:
             if page.suffix.lower() not in (".html", ".htm"):
                 raise UsageError("the name of a report must end in .html", page)
+            check_output(page, page.suffix.lower())
             self._page = load_entry_point("pirw.display", "report")()
             self.observers.append(self._page)
 

@@ -4,6 +4,8 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -37,6 +39,15 @@ def _read_member(archive: zipfile.ZipFile, member: str, path: str | os.PathLike[
         cause = "it holds Python objects" if "allow_pickle" in str(error) else error
         raise FormatError(f"{member!r} is no array of numbers: {cause}", path) from error
     return array
+
+
+def holds_arrays(path: Path) -> bool:
+    """Whether it is an .npz file, whatever its name."""
+    if not path.is_file():
+        return False
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return all(member.endswith(".npy") for member in archive.namelist())
+    return False
 
 
 def write_arrays(path: str | os.PathLike[str], arrays: Mapping[str, Tensor]) -> None:

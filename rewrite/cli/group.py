@@ -2,16 +2,21 @@
 
 import importlib
 import io
+import re
 import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from rewrite.cli.output import say_error
-from rewrite.errors import PirwError
+from rewrite.cli.output import discard, say_aside, say_error
+from rewrite.errors import FormatError, PirwError, RuleError
 from rewrite.ir.plugins import entry_points, load_entry_point
 
 _OWN_COMMANDS = ("check", "diff", "info", "passes", "print", "run", "test-rules")
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
 class _LazyGroup(click.Group):
@@ -35,6 +40,45 @@ class _LazyGroup(click.Group):
         except PirwError as error:
             say_error(error)
             sys.exit(error.exit_status)
+        except OSError as error:
+            say_error(FormatError(error.strerror or str(error), error.filename))
+            try:
+                sys.stdout.flush()
+            except OSError:
+                discard(sys.stdout)
+            sys.exit(FormatError.exit_status)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _early_exits():  # --help imports every command
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _early_exits():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _early_exits() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:  # click would exit with 1, which means a finding
+        say_aside("pirw: interrupted")
+        sys.exit(_INTERRUPTED)
+    except SystemExit as stop:
+        _refuse_exit_of_plugin(stop)
+        raise
+
+
+def _refuse_exit_of_plugin(stop: SystemExit) -> None:
+    """Only commands may exit. The engine never does, so an exit from inside it is a plug-in's."""
+    frames = list(traceback.walk_tb(stop.__traceback__))
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in frames]
+    if any(re.match(r"pirw_plugin_|rewrite\.(?!cli)", module) for module in modules):
+        frame, line = frames[-1]
+        raise RuleError(
+            f"a plug-in called sys.exit({stop.code!r}) at {frame.f_code.co_filename}:{line}, "
+            "so the command did not finish"
+        )
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -45,5 +89,5 @@ def main() -> None:
     A program is named by its .json file, that file's prefix, or its folder.
 
     Exit status: 0 done; 1 an error or a hazard was found, results differ, or part of a batch
-    failed; 2 the input or the arguments are unusable.
+    failed; 2 the input or the arguments are unusable; 130 interrupted by Ctrl-C.
     """

@@ -32,5 +32,11 @@ def plugins(*, passed: bool) -> Callable[[Any], Any]:
     )
 
 
+def output_options(command: Any) -> Any:
+    """The options `-o` and `--in-place` of a command that writes a program."""
+    output = click.option("-o", "--output", metavar="OUT", type=PATH, help="Where to write.")
+    return output(click.option("--in-place", is_flag=True, help="Replace the input.")(command))
+
+
 plugin_option = plugins(passed=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")

@@ -2,23 +2,27 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
 
 import click
 
-from rewrite.errors import PirwError, printable
+from rewrite.errors import FormatError, PirwError, printable
 
 
 def say(text: str = "") -> None:
     """Print part of a report. Control characters from a program are shown, not obeyed."""
-    click.echo(printable(text))
+    _echo(printable(text))
 
 
 def say_aside(text: str) -> None:
     """Print progress or a warning."""
-    click.echo(printable(text), err=True)
+    try:
+        click.echo(printable(text), err=True)
+    except OSError:  # there is nowhere left to say so, and the work matters more
+        discard(sys.stderr)
 
 
 def say_error(error: PirwError) -> None:
@@ -27,7 +31,23 @@ def say_error(error: PirwError) -> None:
 
 
 def say_json(data: Any) -> None:
-    click.echo(json.dumps(data, indent=2))
+    _echo(json.dumps(data, indent=2))
+
+
+def _echo(text: str) -> None:
+    """A reader that leaves, such as `head`, does not stop the work. A full disk is an error."""
+    try:
+        click.echo(text)
+    except OSError as error:
+        discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise FormatError(f"cannot write it: {error.strerror}", "standard output") from error
+
+
+def discard(stream: TextIO) -> None:
+    """Drop what a failed stream holds or gets later, or Python would fail on it again at exit."""
+    with suppress(OSError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 @contextmanager

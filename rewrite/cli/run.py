@@ -6,14 +6,15 @@ from typing import Any
 
 import click
 
-from rewrite.cli.arrays import read_arrays, write_arrays
+from rewrite.cli.arrays import holds_arrays, read_arrays, write_arrays
 from rewrite.cli.options import PATH, plugin_option
 from rewrite.cli.output import about, say, say_aside
+from rewrite.cli.writing import check_output
 from rewrite.errors import UsageError
 from rewrite.evaluator import Evaluator
 from rewrite.evaluator.probes import summarize
 from rewrite.evaluator.running import MAX_ITERATIONS
-from rewrite.formats import find_program, load, weights_path
+from rewrite.formats import load
 from rewrite.ir import Names
 from rewrite.ops import Tensor
 from rewrite.pipeline.tables import format_table
@@ -61,7 +62,8 @@ def command(
     program = load(source)
     feeds = {} if inputs is None else read_arrays(inputs)
     if output is not None:
-        _refuse_to_overwrite(output, source, inputs)
+        suffix = output.suffix.lower() if holds_arrays(output) else ".npz"
+        check_output(output, suffix, source, inputs)
     with about(source):
         if inputs is None and program.inputs:
             listed = ", ".join(f"{name} ({value.type})" for name, value in program.inputs.items())
@@ -91,10 +93,3 @@ def _tensors(name: str, value: Any) -> Iterator[tuple[str, Tensor]]:
             yield from _tensors(f"{name}.{position}", member)
     elif value is not None:
         yield name, value
-
-
-def _refuse_to_overwrite(output: Path, source: Path, inputs: Path | None) -> None:
-    program = find_program(source)
-    for read in (program, weights_path(program), inputs):
-        if read is not None and read.exists() and output.exists() and output.samefile(read):
-            raise UsageError("it is an input of this run, and would be lost", output)

@@ -8,8 +8,8 @@ from rewrite.formats.files import (
     move_program,
     recover_program,
     save,
-    weights_path,
 )
+from rewrite.formats.overwriting import weights_path
 from rewrite.formats.text import format_op, format_program, parse
 from rewrite.formats.tree import Tree, scan_tree
 

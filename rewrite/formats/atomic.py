@@ -2,18 +2,20 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from rewrite.errors import FormatError
+from rewrite.errors import FormatError, UsageError
 
 Writer = Callable[[BinaryIO], object]
 Contents = Writer | Path  # a path is a finished file, which is moved
 
 PARTIAL = ".pirw-new"
 BACKUP = ".pirw-old"
+LOCK = ".pirw-lock"
 
 
 def partial_path(path: Path) -> Path:
@@ -26,11 +28,46 @@ def backup_path(path: Path) -> Path:
     return path.with_name(path.name + BACKUP)
 
 
+def locked(path: Path) -> AbstractContextManager[None]:
+    """Wait until nobody else writes this file. A program and its weights have one lock."""
+    return hold_lock(path.with_name(path.stem + LOCK), path, wait=True)
+
+
+@contextmanager
+def hold_lock(lock_file: Path, subject: Path, *, wait: bool) -> Iterator[None]:
+    """Hold a lock on `subject`, which errors name. Without `wait`, a busy lock is an error.
+
+    The system frees the lock of a process that dies, so a file that is left stops nobody.
+    """
+    import filelock  # slow to import, and only writers need it
+
+    with ExitStack() as held:
+        try:
+            lock_file.parent.mkdir(parents=True, exist_ok=True)
+            # One object for each file lets a thread that holds a lock through without waiting.
+            lock = filelock.FileLock(lock_file.parent.resolve() / lock_file.name, is_singleton=wait)
+            held.enter_context(lock.acquire(blocking=wait))
+        except filelock.Timeout:
+            raise UsageError("another run is writing here", subject) from None
+        except OSError as error:
+            raise _unwritable(subject, error) from error
+        if lock.lock_counter == 1:  # removed while held: filelock then has a waiter start over
+            held.callback(_clear_away, [lock_file])
+        yield
+
+
+def refuse_special_file(path: Path) -> None:
+    """A rename would put a regular file in the place of a device or a pipe."""
+    if path.exists() and not path.is_file():
+        kind = "a folder" if path.is_dir() else "not a regular file"
+        raise FormatError(f"cannot write it: it is {kind}", path)
+
+
 def write_file(path: str | os.PathLike[str], contents: bytes | Writer) -> None:
-    """Write one file, and its folders, all or nothing."""
+    """Write one file, and its folders, all or nothing. A file that is replaced keeps its mode."""
     path = Path(path)
     write = contents if callable(contents) else lambda file: file.write(contents)
-    with _staged({path: write}, path):
+    with locked(path), _staged({path: write}, path):
         partial_path(path).replace(path)
 
 
@@ -41,6 +78,7 @@ def write_together(
 
     No two renames are atomic together, so `main` is the first to leave and the last to arrive:
     while it is absent, readers refuse the pair. The old files are kept until it is back.
+    The caller holds the lock.
     """
     writers = {main: write_main} | ({companion: write} if write else {})
     with _staged(writers, main):
@@ -72,8 +110,21 @@ def _swap(main: Path, companion: Path, has_companion: bool) -> None:
         raise
 
 
-def _write(path: Path, write: Writer) -> None:
+def _keep_access(path: Path, old: Path) -> None:
+    """Give a new file the mode of the old one, if any, and its owners as far as we may."""
+    if old.exists():
+        status = old.stat()
+        if hasattr(os, "chown"):
+            with suppress(OSError):
+                os.chown(path, -1, status.st_gid)
+                os.chown(path, status.st_uid, -1)
+        with suppress(PermissionError):  # FAT has no modes
+            path.chmod(stat.S_IMODE(status.st_mode))
+
+
+def _write(path: Path, write: Writer, old: Path) -> None:
     with path.open("xb") as file:
+        _keep_access(path, old)  # first, so that private weights are never open to others
         write(file)
         file.flush()
         os.fsync(file.fileno())
@@ -81,7 +132,7 @@ def _write(path: Path, write: Writer) -> None:
 
 def _copy(source: str, target: str) -> None:
     with Path(source).open("rb") as original:
-        _write(Path(target), lambda file: shutil.copyfileobj(original, file))
+        _write(Path(target), lambda file: shutil.copyfileobj(original, file), Path(source))
 
 
 @contextmanager
@@ -90,21 +141,25 @@ def _staged(writers: Mapping[Path, Contents], reported: Path) -> Iterator[None]:
     staged = []
     try:
         for path, write in writers.items():
-            if path.is_dir():
-                raise FormatError("cannot write it: it is a folder", path)
-            path.parent.mkdir(parents=True, exist_ok=True)
+            refuse_special_file(path)
+            old = path if path.exists() else reported
             partial = partial_path(path)
             partial.unlink(missing_ok=True)
             staged.append(partial)
             if isinstance(write, Path):
+                _keep_access(write, old)
                 shutil.move(write, partial, copy_function=_copy)
             else:
-                _write(partial, write)
+                _write(partial, write, old)
         yield
     except OSError as error:
-        raise FormatError(f"cannot write it: {error.strerror or error}", reported) from error
+        raise _unwritable(reported, error) from error
     finally:
         _clear_away(staged)
+
+
+def _unwritable(path: Path, error: OSError) -> FormatError:
+    return FormatError(f"cannot write it: {error.strerror or error}", path)
 
 
 def _clear_away(paths: Iterable[Path]) -> None:

@@ -8,11 +8,19 @@ from typing import BinaryIO
 
 from rewrite.analysis import verify
 from rewrite.errors import FormatError
-from rewrite.formats.atomic import backup_path, partial_path, write_together
+from rewrite.formats.atomic import (
+    Contents,
+    backup_path,
+    locked,
+    partial_path,
+    refuse_special_file,
+    write_together,
+)
 from rewrite.formats.impostors import LEGACY, identify_impostor
 from rewrite.formats.json_reader import read_program
 from rewrite.formats.json_writer import write_program
-from rewrite.formats.pdiparams import attach_weights, write_weights
+from rewrite.formats.overwriting import refuse_linked_weights, refuse_shared_weights, weights_path
+from rewrite.formats.pdiparams import attach_weights, release_weights, write_weights
 from rewrite.ir import Program
 from rewrite.ir.collector import paused_collector
 
@@ -25,33 +33,37 @@ def load(path: str | os.PathLike[str], *, require_weights: bool = True) -> Progr
     Weights are read only when something asks for them. Without `require_weights`, a program whose
     weights file is missing loads all the same: it can be printed and drawn, but not run or saved.
     """
-    with _reading(Path(path)):
-        source = find_program(path)
-    with _reading(source):
+    source = find_program(path)
+    with naming(source):
         _refuse_impostor(source)
-        if source.stat().st_size > MAX_PROGRAM_BYTES:
+        status = source.stat()
+        if status.st_size > MAX_PROGRAM_BYTES:
             raise FormatError(
                 f"it is over the limit of {MAX_PROGRAM_BYTES >> 20} MiB for a program"
             )
         program = read_program(source.read_bytes())
     weights = weights_path(source)
-    with _reading(weights):
+    with naming(weights):
         if weights.exists():
             _refuse_impostor(weights)
             attach_weights(program, weights)
         elif require_weights and (count := len(program.parameters)):
             raise FormatError(f"the weights file is missing; {source.name} has {count} parameters")
+    with naming(source):
+        # A save takes the program away first, so while it stays, the weights are its own.
+        if not os.path.samestat(status, source.stat()):
+            raise FormatError("it was replaced while it was being read; try again")
     return program
 
 
 def save(program: Program, path: str | os.PathLike[str]) -> None:
     """Write the `.json` at `path` and the `.pdiparams` beside it; they may be the program's own.
 
-    An interruption leaves the old pair, the new pair, or a state that `load` refuses.
+    An interruption leaves the old pair, the new pair, or a state that `load` refuses. Weights that
+    another program in the folder uses are never replaced: that is an error.
     """
     target = Path(path)
-    if target.suffix.lower() != ".json":
-        raise FormatError("the name of a program file must end in .json", target)
+    check_target(target)
 
     def write_json(file: BinaryIO) -> None:
         # A lone surrogate can only have come from a \u escape, and goes back to being one.
@@ -60,23 +72,41 @@ def save(program: Program, path: str | os.PathLike[str]) -> None:
     def write_records(file: BinaryIO) -> None:
         write_weights(program, file)
 
-    with paused_collector(), _reading(target):
+    with paused_collector(), naming(target):
         verify(program)
         records = write_records if program.parameters else None
-        write_together(target, write_json, weights_path(target), records)
+        _replace_pair(target, write_json, records)
+
+
+def check_target(target: Path) -> None:
+    """Raise if no program may be saved at `target`."""
+    if target.suffix.lower() != ".json":
+        raise FormatError("the name of a program file must end in .json", target)
+    with naming(target):
+        refuse_special_file(target)
+        refuse_special_file(weights_path(target))
+        refuse_shared_weights(target)
+        refuse_linked_weights(target)
 
 
 def move_program(source: Path, target: Path) -> None:
     """Move a saved program and its weights over another pair, as safely as `save` replaces it."""
-    with _reading(target):
+    with naming(target):
         weights = weights_path(source) if weights_path(source).exists() else None
-        write_together(target, source, weights_path(target), weights)
+        _replace_pair(target, source, weights)
+
+
+def _replace_pair(target: Path, program: Contents, weights: Contents | None) -> None:
+    with locked(target):
+        refuse_shared_weights(target)
+        release_weights(weights_path(target))
+        write_together(target, program, weights_path(target), weights)
 
 
 def recover_program(path: Path) -> None:
     """Clear up after a save that was killed: if it was between the renames, undo them."""
     weights = weights_path(path)
-    with _reading(path):
+    with naming(path), locked(path):
         if backup_path(path).exists() and not path.exists():
             if backup_path(weights).exists():
                 backup_path(weights).replace(weights)
@@ -90,13 +120,13 @@ def recover_program(path: Path) -> None:
                         leftover.unlink()
 
 
-def weights_path(program_path: Path) -> Path:
-    return program_path.with_suffix(".pdiparams")
-
-
 def find_program(path: str | os.PathLike[str]) -> Path:
     """Return the program file that a file name, a prefix or a folder stands for."""
-    given = Path(path)
+    with naming(Path(path)):
+        return _find(Path(path))
+
+
+def _find(given: Path) -> Path:
     if given.is_dir():
         return _find_in_folder(given)
     prefixed = given.with_name(f"{given.name}.json")
@@ -121,7 +151,7 @@ def _find_in_folder(folder: Path) -> Path:
     if usual.exists():
         return usual
     _refuse_interrupted(usual)
-    found = sorted(path for path in folder.glob("*.json") if looks_like_program(path))
+    found = sorted(filter(looks_like_program, folder.iterdir()))
     if len(found) > 1:
         names = ", ".join(path.name for path in found)
         raise FormatError(f"the folder has several programs; name one of {names}", folder)
@@ -169,7 +199,7 @@ def _refuse_impostor(path: Path) -> None:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
     """Make each error name the file."""
     try:
         yield

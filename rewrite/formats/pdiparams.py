@@ -1,14 +1,17 @@
 """The weights file: tensor records back to back, in the order of their names."""
 
+import gc
 import io
 import math
 import os
+import shutil
 import struct
+import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,13 +35,29 @@ class _WeightsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.Lock()
-        self._file: io.BufferedIOBase = path.open("rb")
+        self._file: IO[bytes] = path.open("rb")
         self._stamp: tuple[int, int] | None = self._read_stamp()
         self.size = self._stamp[0]
         if self.size <= _SMALL_FILE:
             with self._file:
                 self._file, self._stamp = io.BytesIO(self._file.read()), None
+        else:
+            self.status = os.fstat(self._file.fileno())
+            _OPEN_FILES.add(self)
         weakref.finalize(self, self._file.close)
+
+    def move_to_copy(self, folder: Path) -> None:
+        """Close the file, and read from a temporary copy from now on."""
+        copy = tempfile.TemporaryFile(prefix=".pirw-", dir=folder)  # noqa: SIM115
+        weakref.finalize(self, copy.close)
+        with self._lock:
+            self._file.seek(0)
+            shutil.copyfileobj(self._file, copy, _CHUNK)
+            if self._stamp != self._read_stamp():
+                copy.truncate(0)  # so that `read` still reports the change
+            self._file.close()
+            self._file, self._stamp = copy, None
+        _OPEN_FILES.discard(self)
 
     def _read_stamp(self) -> tuple[int, int]:
         status = os.fstat(self._file.fileno())
@@ -48,9 +67,25 @@ class _WeightsFile:
         with self._lock:
             self._file.seek(offset)
             data = self._file.read(length)
-        if len(data) != length or (self._stamp and self._stamp != self._read_stamp()):
+            is_changed = self._stamp and self._stamp != self._read_stamp()
+        if len(data) != length or is_changed:
             raise FormatError("the file was changed after it was opened", self.path)
         return data
+
+
+_OPEN_FILES: weakref.WeakSet[_WeightsFile] = weakref.WeakSet()
+
+
+def release_weights(path: Path) -> None:
+    """Close a weights file, as Windows renames no open file. Loaded programs stay readable."""
+    if not os.path.lexists(path):
+        return
+    status = path.lstat()
+    if any(os.path.samestat(file.status, status) for file in _OPEN_FILES):
+        gc.collect()  # a program is a cyclic graph, and one that is garbage needs no copy
+        for file in list(_OPEN_FILES):
+            if os.path.samestat(file.status, status):
+                file.move_to_copy(path.parent)
 
 
 class FileWeight(Weight):

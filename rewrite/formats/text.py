@@ -4,12 +4,14 @@ The reader and the printer are imported on first use, since most commands need n
 """
 
 import os
+import re
 
 from rewrite.errors import FormatError, printable
 from rewrite.formats.text_lexer import TextError
 from rewrite.ir import Names, Op, Program
 from rewrite.ir.collector import paused_collector
 
+_LINE_END = re.compile(r"\r\n?|\n")
 _EXCERPT = 60  # characters on each side of a fault
 
 
@@ -45,9 +47,9 @@ def format_op(op: Op, names: Names) -> str:
 
 
 def _locate(error: TextError, text: str) -> str:
-    before = text[: error.offset].rpartition("\n")[2]
-    after = text[error.offset :].partition("\n")[0].rstrip()
-    line = text.count("\n", 0, error.offset) + 1
+    *earlier, before = _LINE_END.split(text[: error.offset])
+    after = _LINE_END.split(text[error.offset :], maxsplit=1)[0].rstrip()
+    line = len(earlier) + 1
     lead = printable(before[-_EXCERPT:].lstrip())
     return (
         f"line {line}, column {len(before) + 1}: {printable(error.message)}\n"

@@ -12,7 +12,7 @@ LABEL = re.compile(r"[\w.]+")
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _TOKEN = re.compile(
-    rf"""(?:\s|\#[^\n]*)*+(?:
+    rf"""(?:\s|\#[^\r\n]*)*+(?:
         (?P<sign>[@!]\{{|[()\[\]{{}}<>,=:^!])
       | (?P<value>%(?:{LABEL.pattern}|{_STRING}))
       | (?P<number>-?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?:inf|nan)\b))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rewrite.errors import FormatError
-from rewrite.formats.atomic import BACKUP, PARTIAL
+from rewrite.formats.atomic import BACKUP, LOCK, PARTIAL
 from rewrite.formats.files import looks_like_program
 from rewrite.formats.impostors import LEGACY
 
@@ -102,7 +102,7 @@ def _is_working_file(entry: os.DirEntry[str]) -> bool:
     name = entry.name
     if name.endswith("-reproducer"):
         return os.path.lexists(Path(entry, "reproducer.json"))
-    return name.startswith(".pirw-") or name.endswith(PARTIAL) or name in _VERSION_CONTROL
+    return name.startswith(".pirw-") or name.endswith((PARTIAL, LOCK)) or name in _VERSION_CONTROL
 
 
 def _is_program(path: Path) -> bool:

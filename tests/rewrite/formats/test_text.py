@@ -197,3 +197,11 @@ def test_the_command_prints_each_view(pirw, tmp_path):
     assert "matmul(%2, %0) : f32[-1,3]\n" in brief
     assert "matmul" in lowered
     assert pirw("print", source, "--brief", "--lowered").exit_code == 2
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_any_line_end_ends_a_comment_and_counts_as_a_line(end):
+    lines = ['%x = data(name="x") : f32[2]  # the input', "fetch(%x)", ""]
+    assert len(parse(end.join(lines)).outputs) == 1
+    with pytest.raises(FormatError, match="line 3, column 1"):
+        parse(end.join(lines) + "?")
