@@ -1,5 +1,6 @@
 """What paddle2onnx 2.1 gets wrong. It goes by op names and attribute tags."""
 
+from passes.targets import scalars
 from passes.targets.resizes import STAND_IN
 from rewrite import op
 from rewrite.patterns import Fault
@@ -15,6 +16,6 @@ channel_shuffle = Fault(
 )
 
 # It converts these to wrong numbers, with no message.
-MISREAD: tuple[Fault, ...] = (nearest_stand_in,)
+MISREAD: tuple[Fault, ...] = (nearest_stand_in, scalars.in_onnx)
 # It fails on these, or ONNX Runtime does on what it writes.
 UNSUPPORTED: tuple[Fault, ...] = (channel_shuffle,)

@@ -1,5 +1,6 @@
 """What the predictor of Paddle 3.3 gets wrong with oneDNN on, as it is by default."""
 
+from passes.targets import scalars
 from rewrite import Builder, Op, Value, const, op, var
 from rewrite.ir import COMBINE
 from rewrite.patterns import fault
@@ -85,4 +86,4 @@ def pad_in_float64(b: Builder, root: Op, x: Value) -> Value:
 
 
 KERNELS = (spell_out_threshold, pad_in_float64)
-FUSIONS = (leaky_relu_as_prelu,)
+FUSIONS = (leaky_relu_as_prelu, scalars.in_onednn)

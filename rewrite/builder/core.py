@@ -93,7 +93,11 @@ class CoreBuilder:
         definition = find_definition(op.name)
         operands = dict(zip(definition.positions, op.operands, strict=True))
         arguments = operands | definition.keywords(op.attrs) | changes
-        return self._unwrap(definition, self._emit(definition, (), arguments))
+        tags = _release_tags(op, definition, self.program)
+        arguments |= {name: CONVERTERS[tag](arguments[name]) for name, tag in tags.items()}
+        rebuilt = self._emit(definition, (), arguments)
+        rebuilt.tags = tags or None
+        return self._unwrap(definition, rebuilt)
 
     def constant(self, array: ArrayLike, dtype: Any = None, *, name: str = "constant") -> Value:
         """A tensor with these contents: a literal op if that is exact and short, else a parameter.
@@ -293,11 +297,27 @@ def _take_attributes(
     return attrs
 
 
+def _release_tags(op: Op, definition: OpDefinition, program: Program) -> dict[str, str]:
+    """The tags of `op` that are those of an earlier release with the same format version.
+
+    Paddle 3.3.0 stores the epsilon of `group_norm` as f32 and 3.3.1 as f64. Each needs its own.
+    """
+    if not op.tags or op.program is not program:
+        return {}
+    return {
+        name: tag
+        for name, a in definition.attributes.items()
+        if (tag := op.tags.get(name, "")) == tag_in_version(op.name, name, a.tag, 1)
+        and tag != tag_in_version(op.name, name, a.tag, program.version)
+    }
+
+
 def _scalar_dtype(number: Any, usual: str | None, peer: str | None) -> str:
     """Paddle's dtype for a number operand, or a wider one where that would lose what matters."""
     if isinstance(scalar(number), complex):
         return "complex128"
-    if usual == "float32" and peer in ("float64", "complex128", "int32", "int64"):
+    is_size = peer is None and isinstance(number, int)
+    if usual == "float32" and (is_size or peer in ("float64", "complex128", "int32", "int64")):
         with np.errstate(over="ignore"):
             if float(np.float32(number)) != number:
                 return "int64" if isinstance(scalar(number), int) else "float64"

@@ -168,8 +168,8 @@ def _eye_type(num_rows: int | None, num_columns: int | None, dtype: str) -> Tens
 
 @define("pd_op.eye", infer=_eye_type)
 def eye(
-    num_rows: IntOperand,
-    num_columns: IntOperand = -1,
+    num_rows: FloatOperand,
+    num_columns: FloatOperand = -1,
     *,
     dtype: DType = "float32",
     place: Place = UNSET,

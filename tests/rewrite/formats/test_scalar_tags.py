@@ -51,3 +51,18 @@ def test_paddle2onnx_reads_the_bias_of_a_new_scale(runtimes, tmp_path):
     rewrite.save(one_op("f32", "scale(%x, 2.0, bias=0.25)"), tmp_path / "m.json")
     calls = runtimes.run(tmp_path / "m.json", "onnx", [{"x": np.float32([0, 1])}], rounds=1)
     np.testing.assert_array_equal(calls, [[[0.25, 2.25]]])
+
+
+def test_a_rebuilt_op_keeps_the_tag_of_its_release(tmp_path):
+    """Paddle 3.3.0 and 3.3.1 both write version 4, and each crashes on the other's epsilon."""
+    for tag in ("f32", "f64"):
+        program = rewrite.Program(4)
+        b = rewrite.Builder(program)
+        norm = b.emit("group_norm", b.input("x", [1, 2, 2, 2]), None, None, groups=1)
+        norm.tags = {"epsilon": tag}
+        b.output(b.rebuild(norm, epsilon=0.5))
+        assert stored(program, tmp_path / "m.json") == {"#": f"0.a_{tag}", "D": 0.5}
+
+
+def test_a_size_that_paddle_passes_as_float32_is_not_rounded():
+    assert rewrite.Builder().eye(2**24 + 1, 1).shape == (2**24 + 1, 1)
