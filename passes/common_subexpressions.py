@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from rewrite import Block, Op, PassContext, Program, program_pass
+from rewrite import Block, Op, PassContext, Program, Value, program_pass
 from rewrite.analysis import Memory, can_merge, can_read_later, is_pure, keeps_views
 from rewrite.ir import ANNOTATIONS, PARAMETER, TensorType, VectorType
 from rewrite.ops import DEFINITIONS
@@ -22,6 +22,7 @@ def common_subexpressions(program: Program, context: PassContext) -> None:
 def _merge_in(block: Block, visible: dict[Hashable, list[Op]], context: PassContext) -> None:
     """`visible` has the earlier ops of this block and of those around it, by what they compute."""
     added = []
+    copies: dict[Value, Value] = {}  # from an output to a later one in its chain of copies
     for op in block.ops:
         for nested in op.blocks:
             _merge_in(nested, visible, context)
@@ -29,13 +30,15 @@ def _merge_in(block: Block, visible: dict[Hashable, list[Op]], context: PassCont
             continue
         key = computation(op)
         twins = visible.setdefault(key, [])
-        is_output = twins and Memory.of(op.result.program).is_fetched(op.result)
-        if is_output and any(_copy_output(twin, op) for twin in twins):
+        # The first twin usually serves; where a write rules it out, the latest may still.
+        candidates = twins if len(twins) < 3 else (twins[0], twins[-1])
+        if any(_copy_output(twin, op, copies) for twin in candidates):
             context.count("repeated output")
             continue
-        # The first twin usually serves; where a write rules it out, the latest may still.
-        twin = next((t for t in (*twins[:1], *twins[-1:]) if _can_stand_for(t, op)), None)
+        twin = next((t for t in candidates if _can_stand_for(t, op)), None)
         if twin is None:
+            if op.name == _COPY and Memory.of(op.result.program).is_fetched(op.result):
+                copies.setdefault(op.operand(0), op.result)
             twins.append(op)
             added.append(key)
             continue
@@ -51,7 +54,7 @@ def _merge_in(block: Block, visible: dict[Hashable, list[Op]], context: PassCont
 def computation(op: Op) -> Hashable:
     """A key that is equal for pure ops that compute alike."""
     operands: Hashable = op.operands
-    if DEFINITIONS[op.name].commutative:
+    if DEFINITIONS[op.name].commutes(op):
         operands = (frozenset(op.operands[:2]), op.operands[2:])
     # By their text, since 0.0 equals -0.0, and NaN not even itself.
     attrs = repr(sorted(item for item in op.attrs.items() if item[0] not in ANNOTATIONS))
@@ -63,8 +66,11 @@ def gives_list(op: Op) -> bool:
     return any(isinstance(result.type, VectorType) for result in op.results)
 
 
-def _copy_output(earlier: Op, op: Op) -> bool:
-    """Two outputs must stay two values, so the later becomes a copy of the earlier."""
+def _copy_output(earlier: Op, op: Op, copies: dict[Value, Value]) -> bool:
+    """Two outputs must stay two values, so the later becomes a copy of the earlier.
+
+    Two copies of one value would be equal ops again, so it copies the last of the earlier's copies.
+    """
     old, new, program = op.results[0], earlier.results[0], op.results[0].program
     memory = Memory.of(program)
     are_outputs = memory.is_fetched(old) and memory.is_fetched(new)
@@ -75,9 +81,19 @@ def _copy_output(earlier: Op, op: Op) -> bool:
         return False
     if not all(can_read_later(v, earlier, op) for v in read) or not keeps_views(old, new, op):
         return False
-    program.replace_uses(old, program.insert(Op(_COPY, [new], {}, [old.type]), op).result)
+    chain = [new]
+    while (later := copies.get(chain[-1])) is not None and _is_unchanged(later, op):
+        chain.append(later)
+    copy = program.insert(Op(_COPY, [chain[-1]], {}, [old.type]), op).result
+    copies.update(dict.fromkeys(chain, copy))  # so that no one walks this chain again
+    program.replace_uses(old, copy)
     program.erase(op)
     return True
+
+
+def _is_unchanged(copy: Value, at: Op) -> bool:
+    is_written = Memory.of(copy.program).is_written(copy)
+    return copy.op is not None and not is_written and bool(can_read_later(copy, copy.op, at))
 
 
 def _can_stand_for(earlier: Op, op: Op) -> bool:

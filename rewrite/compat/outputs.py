@@ -73,10 +73,40 @@ def merged_outputs(program: Program) -> list[Op]:
 
 
 def separate_outputs(program: Program) -> None:
-    """Fetch copies, and copies of those, until no two outputs are equal ops."""
-    while merged := merged_outputs(program):
-        for op in merged:
-            program.set_operand(op, 0, copy_before(op, op.operand(0)))
+    """Fetch copies until no two outputs are equal ops.
+
+    Two copies of one value would be equal ops again, so the copies of a value form one chain.
+    """
+    merged = sorted(merged_outputs(program), key=Op.position)
+    if not merged:
+        return
+    memory, places = Memory.of(program), _places_in_chains(program)
+    taken = {places[value] for value in program.outputs}
+    ends: dict[Value, tuple[Value, int]] = {}
+    for op in merged:
+        value = op.operand(0)
+        if memory.is_written(value):  # the predictor merges no copies of it
+            program.set_operand(op, 0, copy_before(op, value))
+            continue
+        start, depth = places[value]
+        value, depth = ends.get(start, (value, depth))
+        while (start, depth) in taken:
+            value, depth = copy_before(op, value), depth + 1
+        taken.add((start, depth))
+        ends[start] = value, depth
+        program.set_operand(op, 0, value)
+
+
+def _places_in_chains(program: Program) -> dict[Value, tuple[Value, int]]:
+    """For each value of the top block: what it is a copy of, and through how many copies."""
+    first_of, places = _equal_values(program), dict[Value, tuple[Value, int]]()
+    for op in program.block.ops:
+        for result in op.results:
+            places[result] = first_of.get(result, result), 0
+        if op.short_name in ("assign", "assign_array") and op.result in first_of:
+            start, depth = places[op.operand(0)]
+            places[op.result] = start, depth + 1
+    return places
 
 
 def copy_before(op: Op, value: Value) -> Value:

@@ -1,6 +1,10 @@
 import pytest
 
+from passes import optimize
 from passes.common_subexpressions import common_subexpressions
+from rewrite.analysis import verify
+from rewrite.compat import merged_outputs, separate_outputs
+from rewrite.formats import parse
 from rewrite.testing import assert_rewrites, assert_unchanged
 from tests.support.regions import branch, find, loop, text
 
@@ -80,3 +84,39 @@ def test_three_equal_outputs_form_a_chain_in_one_run():
     before = text("%a = sin(%x); %b = sin(%x); %c = sin(%x); fetch(%a, %b, %c)")
     after = text("%a = sin(%x); %b = assign(%a); %c = assign(%b); fetch(%a, %b, %c)")
     assert_rewrites(common_subexpressions, before, after)
+
+
+def test_operands_of_two_dtypes_are_not_swapped():
+    lines = '%d = cast(%x, dtype="float64"); %a = equal(%x, %d); %b = equal(%d, %x)'
+    assert_unchanged(common_subexpressions, text(lines, "%y = logical_and(%a, %b); fetch(%y)"))
+
+
+COUNT = 40
+CHAIN = [f"%c{i + 1} = assign(%c{i})" for i in range(COUNT)]
+
+
+def fetch_all(*names):
+    return f"fetch({', '.join(f'%{name}{i + 1}' for name in names for i in range(COUNT))})"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [f"%d{i + 1} = sin(%x)" for i in range(COUNT)],
+        ["%d0 = sin(%x)", *(line.replace("%c", "%d") for line in CHAIN)],
+    ],
+    ids=["equal ops", "two chains"],
+)
+def test_each_equal_output_takes_one_rewrite_at_most(lines):
+    program = parse(text("%c0 = sin(%x)", *CHAIN, *lines, fetch_all("c", "d")))
+    report = optimize(program, [common_subexpressions])
+    assert 0 < sum(report.rewrites.values()) <= COUNT + 1 and not merged_outputs(program)
+
+
+def test_outputs_are_separated_with_few_copies():
+    others = [f"%d{i + 1} = sin(%x)" for i in range(COUNT)]
+    program = parse(text("%c0 = sin(%x)", *CHAIN, *others, fetch_all("d", "c")))
+    before = program.op_count
+    separate_outputs(program)
+    assert not merged_outputs(program) and program.op_count <= before + 2 * COUNT
+    verify(program)
