@@ -1,6 +1,8 @@
 """Fixing and freeing the dimensions of inputs."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import networkx as nx
 
@@ -11,12 +13,16 @@ from rewrite.errors import UsageError, suggestion
 from rewrite.formats import format_op
 from rewrite.ir import DYNAMIC, Names, Shape, TensorType, Type, VectorType
 
+_TRIAL_SIZE = (
+    192  # for the dimensions that are free before and after; strides and windows divide it
+)
+
 
 def set_input_shapes(program: Program, shapes: Mapping[str, Sequence[int]]) -> list[str]:
     """Give inputs other dimensions, -1 for a free one, and infer all later types again.
 
     Raises if an op cannot take them. Returns warnings, such as of an op that has the old size of
-    a freed dimension built in.
+    a changed dimension built in.
     """
     wanted = dict(_accept(program, name, shape) for name, shape in shapes.items())
     with editing(program):
@@ -32,7 +38,7 @@ def set_input_shapes(program: Program, shapes: Mapping[str, Sequence[int]]) -> l
         while sum(map(_size_resize, program.walk())):
             settle_types(program)
         _update_target_shapes(program)
-        return _built_in_sizes(program, before, known)
+        return _built_in_sizes(program, before, known) or _mixed_items(program, before)
 
 
 def _accept(program: Program, name: str, shape: Sequence[int]) -> tuple[Value, Shape]:
@@ -60,14 +66,20 @@ def _declare(shapes: Mapping[Value, Shape]) -> None:
 
 def _errors(program: Program) -> dict[Op, str]:
     """The ops that reject their operands. Declared types are about to be replaced."""
+    with _trial(program):
+        settle_types(program)
+        return {problem.op: problem.message for problem in check_types(program) if problem.is_error}
+
+
+@contextmanager
+def _trial(program: Program) -> Iterator[None]:
+    """Take back what is done to the types inside."""
     mark = len(program.journal or ())
     trusted = {value: value.trusted for value in _values(program)}
-    settle_types(program)
-    errors = {problem.op: problem.message for problem in check_types(program) if problem.is_error}
+    yield
     program.undo(mark)
     for value, was_trusted in trusted.items():
         value.trusted = was_trusted
-    return errors
 
 
 def _is_looser(old: Shape, new: Shape) -> bool:
@@ -123,15 +135,67 @@ def _built_in_sizes(
     }
     if all(shape == value.shape for value, shape in doubled.items()):
         return []
-    mark = len(program.journal or ())
-    _declare(doubled)
-    errors = _errors(program)
-    program.undo(mark)
+    with _trial(program):
+        _declare(doubled)
+        errors = _errors(program)
     return [
         f"an op has the old size built in, and rejects twice that size: {_show(op, message)}"
         for op, message in errors.items()
         if op not in known
     ][:1]
+
+
+def _mixed_items(program: Program, before: dict[Value, Shape]) -> list[str]:
+    """Name the first op that takes another batch size, but does not keep the items apart."""
+    changed = [
+        v for v, old in before.items() if old and old[0] > 0 and v.shape[0] not in (0, old[0])
+    ]
+    if not changed:
+        return []
+    inputs = [value for value in program.inputs.values() if isinstance(value.type, TensorType)]
+    shapes = {v: tuple(_TRIAL_SIZE if size < 0 else size for size in v.shape) for v in inputs}
+    old = _shapes_given(program, shapes | {v: (before[v][0], *shapes[v][1:]) for v in changed})
+    batches = {v: 2 * before[v][0] if v.shape[0] < 0 else v.shape[0] for v in changed}
+    new = _shapes_given(program, shapes | {v: (n, *shapes[v][1:]) for v, n in batches.items()})
+    known = old.keys() & new.keys()
+    for op in program.walk():
+        if op.short_name in ("reshape", "reshape_") and {op.operand(0), op.result} <= known:
+            x, y = op.operand(0), op.result
+            if not _follows_batch(old[x], new[x], old[y], new[y]):
+                problem = (
+                    "a reshape has the old batch size built in, and mixes the items of a batch"
+                )
+                return [_show(op, problem)]
+    old_batches = {before[value][0] for value in changed}
+    later = {node for value in changed for node in nx.descendants(program.graph, value.owner)}
+    for op in program.fetches:
+        shape = old.get(y := op.operand(0))
+        if shape and shape == new.get(y) and shape[0] in old_batches and op in later:
+            return [_show(op, "an output keeps the old batch size, whatever the size of the input")]
+    return []
+
+
+def _shapes_given(program: Program, inputs: Mapping[Value, Shape]) -> dict[Value, Shape]:
+    """The shapes that would be known in full, if the inputs had these."""
+    with _trial(program):
+        _declare(inputs)
+        settle_types(program)
+        tensors = (v for v in _values(program) if v.trusted and isinstance(v.type, TensorType))
+        return {value: value.shape for value in tensors if value.size}
+
+
+def _follows_batch(old_x: Shape, x: Shape, old_y: Shape, y: Shape) -> bool:
+    """Whether a reshape of x to y has the batch where x has it, alone or in rows of one item."""
+    axis, at = (
+        next((i for i, (was, size) in enumerate(zip(*pair, strict=True)) if was != size), None)
+        for pair in ((old_x, x), (old_y, y))
+    )
+    if axis is None or at is None:
+        return True
+    if math.prod(x[:axis]) % math.prod(y[:at]):
+        return False
+    # The old batch size, 1, stands before the axis that grows; or that axis holds the features.
+    return at == 0 or y[at] == x[axis] or (y[at - 1] != 1 and at < len(y) - 1)
 
 
 def _values(program: Program) -> list[Value]:

@@ -218,6 +218,42 @@ def test_an_expand_as_forgets_the_old_size():
     assert program.outputs[0].op.attrs["target_shape"] == (-1, 3)
 
 
+def batch_warnings(lines, shape, old="1,4,6"):
+    program = rewrite.parse(f'%x = data(name="x") : f32[{old}] {lines} fetch(%y)')
+    return passes.set_input_shapes(program, {"x": shape})
+
+
+@pytest.mark.parametrize("batch", [-1, 3])
+@pytest.mark.parametrize("shape", ["[1,4,-1]", "[1,-1]", "[4,-1]", "[1,-1,6]", "[2,-1,6]"])
+def test_a_reshape_that_mixes_the_batch_is_named(shape, batch):
+    (warning,) = batch_warnings(f"%y = reshape(%x, {shape})", [batch, 4, 6])
+    assert "mixes the items of a batch" in warning and f"reshape(%x, shape={shape})" in warning
+
+
+@pytest.mark.parametrize(
+    "lines",
+    ["%y = reshape(%x, [1,4,-1])", "%t = transpose(%x, perm=[1,0,2]) %y = reshape(%t, [4,-1])"],
+)
+def test_the_batch_is_followed_beside_free_sizes_and_through_transposes(lines):
+    assert len(batch_warnings(lines, [-1, 4, -1], old="1,4,-1")) == 1
+
+
+def test_an_output_that_does_not_follow_the_batch_is_named():
+    (warning,) = batch_warnings("%y = slice(%x, [0], [1], axes=[0])", [-1, 4, 6])
+    assert "keeps the old batch size" in warning
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        *(f"%y = reshape(%x, {shape})" for shape in ("[-1,24]", "[0,-1]", "[-1,3]", "[1,-1,24]")),
+        "%t = transpose(%x, perm=[1,0,2]) %y = reshape(%t, [4,-1,3])",
+    ],
+)
+def test_a_reshape_that_follows_the_batch_gives_no_warning(lines):
+    assert batch_warnings(lines, [-1, 4, 6]) == []
+
+
 def test_freeing_a_size_that_is_built_in_gives_a_warning():
     program = rewrite.parse(X + "%y = reshape(%x, [6]) fetch(%y)")
     (warning,) = passes.set_input_shapes(program, {"x": [-1, 3]})
