@@ -4,6 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from passes.weight_growth import (
+    MAX_GROWTH,
+    NEGLIGIBLE_BYTES,
+    OVER_BUDGET,
+    folded_name,
+    has_grown,
+    may_grow,
+)
 from rewrite import Builder, Op, Value, any_op, op, rule, rule_pass
 from rewrite.analysis import Memory, constant_value, effects_of, is_constant
 from rewrite.ir import COMBINE, UNPACK, TensorType, Type, VectorType, compatible, numpy_dtype
@@ -45,7 +53,7 @@ def _inputs(op: Op) -> list[Value]:
         fetch(%y)
     """,
 )
-def fold_constant_op(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> Any:
+def fold_constant_op(b: Builder, root: Op, *, max_growth: int = MAX_GROWTH) -> Any:
     """An op on constants gives a constant, taken if that adds at most `max_growth` bytes."""
     effects = effects_of(root)
     if effects is None or effects.random or effects.interface:
@@ -59,12 +67,13 @@ def fold_constant_op(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> Any:
     if not used or None in sizes:
         return b.decline("its results are unused, or their sizes are not known beforehand")
     size, inputs = sum(filter(None, sizes)), _inputs(root)
-    if size - _freed_bytes(root) > max_growth:
-        return b.decline(f"the weights would grow by more than {max_growth} bytes")
+    growth = size - sum(_bytes(value.type) or 0 for value in _freed_weights(root))
+    if reason := _weight_to_keep(root, size, growth) or _too_much_growth(b, growth, max_growth):
+        return b.decline(reason)
     if size + sum(_bytes(value.type) or 0 for value in inputs) > _MOST_WORK_BYTES:
         return b.decline("folding it would need too much memory")
-    if _may_break_ties(root):
-        return b.decline("Paddle may put its equal elements in another order")
+    if _has_open_order(root):
+        return b.decline("Paddle may put unsorted or equal elements in another order")
     try:
         results = DEFINITIONS[root.name].run(
             [_contents(v, root) for v in root.operands], root.attrs
@@ -72,8 +81,7 @@ def fold_constant_op(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> Any:
     except Exception as error:  # it may sit in a branch that never runs, so it is not ours to raise
         return b.decline(f"it fails: {error}")
 
-    name = next((v.op.attrs["parameter_name"] for v in inputs if v.op and v.op.weight), "constant")
-    name = name.partition(".folded")[0] + ".folded"
+    name = folded_name(*inputs, growth=growth)
     folded = {old: _materialize(b, old, results[old.index], name) for old in used}
     if not all(new is not None and compatible(new.type, old.type) for old, new in folded.items()):
         return b.decline("its result must stay a fresh tensor, and is too large for a literal")
@@ -90,7 +98,7 @@ def fold_constant_op(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> Any:
         fetch(%y)
     """,
 )
-def fold_constant_writes(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> bool | None:
+def fold_constant_writes(b: Builder, root: Op, *, max_growth: int = MAX_GROWTH) -> bool | None:
     """A literal that is filled in by writes of constants, and only then read, is a constant."""
     memory, result = Memory.of(b.program), root.result
     if memory.writer_after(result, root) or memory.loop_freeing(result) or not result.use_count:
@@ -107,8 +115,9 @@ def fold_constant_writes(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> 
         return b.decline("the tensor does not start as a literal")
     if not all(is_constant(v, each) for each in writes for v in _inputs(each)[1:]):
         return b.decline("something that is written is not constant")
-    if (_bytes(value.type) or 0) > max_growth:
-        return b.decline(f"the weights would grow by more than {max_growth} bytes")
+    growth = _bytes(value.type) or 0
+    if reason := _too_much_growth(b, growth, max_growth):
+        return b.decline(reason)
     contents = _contents(value, writes[-1])
     try:
         for each in reversed(writes):
@@ -116,17 +125,41 @@ def fold_constant_writes(b: Builder, root: Op, *, max_growth: int = 1 << 20) -> 
             contents = DEFINITIONS[each.name].run([np.array(contents), *others], each.attrs)[0]
     except Exception as error:  # as in fold_constant_op
         return b.decline(f"it fails: {error}")
-    b.program.replace_uses(result, b.constant(contents))
+    b.program.replace_uses(result, b.constant(contents, name=folded_name(growth=growth)))
     for each in writes:
         b.program.erase(each)
     return True
 
 
-def _may_break_ties(op: Op) -> bool:
+def _too_much_growth(b: Builder, growth: int, max_growth: int) -> str | None:
+    if growth > max_growth:
+        return f"the weights would grow by more than {max_growth} bytes"
+    return None if may_grow(b.program, growth, max_growth) else OVER_BUDGET
+
+
+def _weight_to_keep(op: Op, size: int, growth: int) -> str | None:
+    """Why a result of `size` bytes should not be stored, though the budget might allow it."""
+    freed = _freed_weights(op)
+    types = [result.type for result in op.results if result.use_count]
+    widths = [numpy_dtype(type.dtype).itemsize for type in types if isinstance(type, TensorType)]
+    for value in _inputs(op):
+        if value.op is None or value.op.weight is None or has_grown(value):
+            continue
+        stored, width = value.op.weight.nbytes, numpy_dtype(value.dtype).itemsize
+        is_compact = width < 4 and value.dtype != "bool" and stored > width
+        if is_compact and size > stored and max(widths, default=0) > width:
+            return f"a weight that is stored as {value.dtype} stays so"
+        if value not in freed and stored > NEGLIGIBLE_BYTES and growth > stored / 2:
+            return "a weight that other ops read would be stored twice"
+    return None
+
+
+def _has_open_order(op: Op) -> bool:
     if op.short_name not in _RANKINGS or op.attrs.get("stable"):
         return False
     arrays = (np.asarray(constant_value(value, op)) for value in _inputs(op))
-    return any(np.unique(array).size < array.size for array in arrays)
+    are_distinct = (np.unique(a).size == a.size and not np.isnan(a).any() for a in arrays)
+    return not (op.attrs.get("sorted", True) and all(are_distinct))
 
 
 def _bytes(type: Type) -> int | None:
@@ -138,11 +171,10 @@ def _bytes(type: Type) -> int | None:
     return type.size * numpy_dtype(type.dtype).itemsize
 
 
-def _freed_bytes(op: Op) -> int:
-    """The size of the weights that only this op needs."""
+def _freed_weights(op: Op) -> set[Value]:
+    """The weights that only this op needs."""
     own = {op, *(value.op for value in op.operands if value and value.users == [op])}
-    weights = {v.op.weight for v in _inputs(op) if v.op and own.issuperset(v.users)}
-    return sum(weight.nbytes for weight in weights if weight is not None)
+    return {v for v in _inputs(op) if v.op and v.op.weight and own.issuperset(v.users)}
 
 
 def _contents(value: Value | None, at: Op) -> Any:

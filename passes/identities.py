@@ -4,7 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from passes.shape_arithmetic import is_size_of
 from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
+from rewrite.analysis import known_ints
+from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
 from rewrite.ir import COMBINE, UNPACK, TensorType
 from rewrite.ops import Ints, Tensor
 
@@ -74,12 +77,16 @@ def drop_dropout(b: Builder, root: Op, x: Value, p: float) -> Value | None:
         return x
     if x.dtype not in _WIDE_FLOATS:
         return b.decline("Paddle has no dropout for this dtype on a CPU")
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
     return b.scale(x, float(1 - np.float32(p)))  # Paddle subtracts in float32, whatever x is
 
 
 @rule(op("scale", x, 1, bias=0), example=_example("scale(%t, scale=1.0)"))
 def drop_scale(b: Builder, root: Op, x: Value) -> Value | None:
-    """Times one plus zero changes no number."""
+    """Times one plus zero changes no number but -0.0, which becomes 0.0."""
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
     return x if x.dtype == root.result.dtype else b.decline("it changes the dtype")
 
 
@@ -95,6 +102,9 @@ def drop_neutral_operand(b: Builder, root: Op, x: Value, neutral: Tensor) -> Val
     sizes = zip(reversed(neutral.shape), reversed(x.shape), strict=False)
     if neutral.ndim > x.rank or any(size not in (1, own) for size, own in sizes):
         return b.decline("the constant may broadcast the other operand")
+    keeps_signs = (np.signbit(neutral) == (root.short_name == "add")).all()  # -0.0 + 0.0 is 0.0
+    if not keeps_signs and is_sensitive(root.result):
+        return b.decline(SENSITIVE)
     return x if x.dtype == root.result.dtype else b.decline("it changes the dtype")
 
 
@@ -130,13 +140,20 @@ def drop_repeat(b: Builder, root: Op, x: Value, sizes: Ints) -> Value | None:
 
 
 @rule(
-    op("slice", x, const("starts"), const("ends"), axes=const("axes"), decrease_axis=()),
+    one_of(op("slice", x, decrease_axis=()), op("strided_slice", x)),
     example=_example("slice(%t, starts=[0], ends=[2147483647], axes=[1])"),
 )
-def drop_slice(b: Builder, x: Value, starts: Ints, ends: Ints, axes: Ints) -> Value | None:
+def drop_slice(b: Builder, root: Op, x: Value) -> Value | None:
     """A slice from the start to the end of each axis is the whole."""
-    for axis, start, end in zip(axes, starts, ends, strict=True):
-        if start != 0 or end < (_INT32_MAX if x.shape[axis] < 0 else x.shape[axis]):
+    axes = root.attrs["axes"]
+    bounds = [known_ints(root.operand(i)) or () for i in range(1, len(root.operands))]
+    if any(len(each) != len(axes) for each in bounds):
+        return b.decline("its bounds are not known")
+    for index, (axis, start, end, *strides) in enumerate(zip(axes, *bounds, strict=True)):
+        size = _INT32_MAX if x.shape[axis] < 0 else x.shape[axis]
+        if end is None and is_size_of(root.operand(2), index, x, axis % x.rank):
+            end = size
+        if start is None or end is None or -size < start != 0 or end < size or set(strides) - {1}:
             return b.decline("it may leave something out")
     return x
 
@@ -145,6 +162,21 @@ def drop_slice(b: Builder, x: Value, starts: Ints, ends: Ints, axes: Ints) -> Va
 def drop_concat(b: Builder, x: Value) -> Value:
     """One tensor joined to nothing is itself."""
     return x
+
+
+@rule(
+    op("concat", op(COMBINE).named("packing"), const("axis")),
+    example=_example("concat([%none, %t], axis=1)").replace(
+        "%y =", "%none = slice(%t, starts=[1], ends=[1], axes=[1])\n%y ="
+    ),
+)
+def drop_empty_parts(b: Builder, packing: Op, axis: int) -> Value | None:
+    """A tensor of length 0 adds nothing to those that it is joined to."""
+    parts = list(filter(None, packing.operands))
+    kept = [part for part in parts if not part.trusted or part.shape[axis]]
+    if len(kept) in (0, len(parts)):
+        return b.decline("none of its parts is known to be empty, or all are")
+    return b.concat(kept, axis)
 
 
 @rule(
@@ -161,6 +193,7 @@ def drop_packing(b: Builder, packing: Op) -> Any:
 remove_identities = rule_pass(
     "remove-identities",
     *(drop_copy, drop_cast, skip_lossless_cast, drop_dropout, drop_scale, drop_neutral_operand),
-    *(drop_transpose, drop_reshape, drop_repeat, drop_slice, drop_concat, drop_packing),
+    *(drop_transpose, drop_reshape, drop_repeat, drop_slice, drop_concat, drop_empty_parts),
+    drop_packing,
     summary="Remove the ops that give back what they are given.",
 )

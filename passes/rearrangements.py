@@ -33,10 +33,9 @@ def merge_transposes(b: Builder, x: Value, inner: Ints, outer: Ints) -> Value:
 )
 def merge_reshapes(b: Builder, x: Value, between: Value, shape: Ints) -> Value | None:
     """Reshaping keeps the order of elements, so only the last shape matters."""
-    copied = {i: between.shape[i] for i, size in enumerate(shape[: between.rank]) if size == 0}
-    if len(copied) != shape.count(0) or min(copied.values(), default=1) <= 0:
-        return b.decline("a 0 in the shape copies a dynamic dimension of the inner result")
-    return b.reshape(x, shape=[copied.get(i, size) for i, size in enumerate(shape)])
+    if 0 in shape and not between.size:
+        return b.decline("a 0 in the shape copies a size, unless the tensor turns out to be empty")
+    return b.reshape(x, shape=[size or between.shape[i] for i, size in enumerate(shape)])
 
 
 @rule(

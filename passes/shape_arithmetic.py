@@ -9,6 +9,7 @@ from rewrite.ir import COMBINE, TensorType
 Dimension = tuple[Value, int]  # a tensor and one of its axes
 
 _SHAPES = ("shape", "shape64")
+_INDICES = ("int32", "int64")
 _SAME_SHAPE = (
     *("relu", "relu6", "gelu", "sigmoid", "silu", "swish", "hardswish", "tanh", "softmax"),
     *("scale", "cast", "assign", "dropout", "layer_norm", "batch_norm", "batch_norm_", "roll"),
@@ -30,7 +31,7 @@ _DEEPEST_SEARCH = 32
 def fold_known_sizes(b: Builder, root: Op) -> Value | None:
     """Sizes that the types fix are constants, even where they are cut from a dynamic shape."""
     result = root.result
-    is_integer = isinstance(result.type, TensorType) and result.dtype in ("int32", "int64")
+    is_integer = isinstance(result.type, TensorType) and result.dtype in _INDICES
     sizes = known_ints(result) if is_integer else None
     if sizes is None or None in sizes:
         return b.decline("not all of its elements are known")
@@ -57,18 +58,32 @@ def fix_reshape_sizes(b: Builder, root: Op, x: Value) -> Value | None:
     if known is None or not x.trusted:
         return b.decline("its shape is a constant, or not even of a known length")
     sizes, members = list(known), _members(shape)
-    if sizes.count(None) > 1 or -1 in sizes:
-        for axis, member in enumerate(members[: x.rank] if len(members) == len(sizes) else ()):
-            read = _dimension_read_by(member) if sizes[axis] is None else None
-            if read is not None and _origin(*read) == _origin(x, axis):
+    if -1 in sizes and len(members) == len(sizes):
+        for axis, member in enumerate(members[: x.rank]):
+            if sizes[axis] is None and _zero_copies(x, axis) and _is_size(member, x, axis):
                 sizes[axis] = 0
     if sizes.count(None) + sizes.count(-1) > 1:
         return b.decline("more than one size is known only at run time")
-    if None in sizes and any(
-        n == 0 and (i >= x.rank or x.shape[i] < 1) for i, n in enumerate(sizes)
-    ):
-        return b.decline("beside a copied size that may be 0, another cannot be worked out")
+    if None in sizes and 0 in sizes and not x.size:
+        return b.decline("beside a 0, another size of an empty tensor cannot be worked out")
     return b.reshape(x, shape=[-1 if size is None else size for size in sizes])
+
+
+def is_size_of(sizes: Value, index: int, tensor: Value, axis: int) -> bool:
+    """Whether an element of a list of sizes is, on every run, the size of an axis of a tensor."""
+    members = _members(sizes) or [sizes]
+    is_flat = all(isinstance(each.type, TensorType) and each.size == 1 for each in members)
+    return is_flat and _is_size(members[index], tensor, axis)
+
+
+def _is_size(size: Value, tensor: Value, axis: int) -> bool:
+    read = _dimension_read_by(size)
+    return read is not None and _origin(*read) == _origin(tensor, axis)
+
+
+def _zero_copies(x: Value, axis: int) -> bool:
+    """Whether a 0 in a new shape always stands for this size: for an empty tensor, it is just 0."""
+    return x.trusted and all(size > 0 for i, size in enumerate(x.shape) if i != axis)
 
 
 def _members(sizes: Value) -> list[Value]:
@@ -81,6 +96,13 @@ def _members(sizes: Value) -> list[Value]:
 
 def _dimension_read_by(size: Value) -> Dimension | None:
     """The dimension that this single number is the size of."""
+    if (
+        size.op
+        and size.op.short_name == "cast"
+        and size.dtype in _INDICES
+        and not _is_written(size)
+    ):
+        size = size.op.operand(0)
     cut = size.op
     if cut is None or cut.short_name != "slice" or size.size != 1 or _is_written(size):
         return None
@@ -115,7 +137,8 @@ def _inherited_from(value: Value, axis: int) -> Dimension | None:
         return producer.operand(0), producer.attrs["perm"][axis] % value.rank
     if name == "reshape":
         sizes = known_ints(producer.operand(1))
-        return (producer.operand(0), axis) if sizes and sizes[axis] == 0 else None
+        is_copied = sizes and sizes[axis] == 0 and _zero_copies(producer.operand(0), axis)
+        return (producer.operand(0), axis) if is_copied else None
     if name == "matmul" and producer.operand(1).rank == 2 and not producer.attrs["transpose_x"]:
         return (producer.operand(0), axis) if axis < value.rank - 1 else None
     if name in _BROADCASTING:

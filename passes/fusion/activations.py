@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from passes.fusion.affine import Numbers, chain_ending_in, emit_affine, is_plain, sole_user, weight
-from rewrite import Builder, Value, const, one_of, op, rule, rule_pass, var
+from passes.weight_growth import OVER_BUDGET, folded_name, may_grow
+from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
 from rewrite.analysis import is_constant, known_scalar
+from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
 from rewrite.ops import Ints
 
 _LARGEST_EPSILON = float(np.float32(1e-3))  # Paddle's layer_norm rejects more
@@ -116,12 +118,14 @@ def _gated_activation(x: Value, gate: _Line) -> _Activation | None:
         fetch(%y)
     """,
 )
-def fuse_gated_activation(b: Builder, left: Value, right: Value) -> Value | None:
+def fuse_gated_activation(b: Builder, root: Op, left: Value, right: Value) -> Value | None:
     """Swish, hardswish, gelu and mish are each x times a function of x."""
     if sole_user(right) and not is_constant(left):
         gate = _line(right)
         for x, factor, shift in (_Line(left), _line(left)):
             if not shift and (found := _gated_activation(x, gate)):
+                if is_sensitive(root.result):
+                    return b.decline(SENSITIVE)
                 y = b.emit(found.name, x, **dict(found.attrs)).result
                 return emit_affine(b, y, np.array([factor * found.factor]), np.zeros(1), None)
     return b.decline("it is not x times a known function of x that nothing else reads")
@@ -191,7 +195,9 @@ def fuse_layer_norm(
     if epsilon is None or not 0 <= epsilon <= _LARGEST_EPSILON:
         return b.decline(f"epsilon is not a constant from 0 to {_LARGEST_EPSILON:g}")
     size = math.prod(x.shape[first:])
-    scale, bias = weight(b, np.ones(size), "factor"), weight(b, np.zeros(size), "bias")
+    if not may_grow(b.program, growth := 8 * size):
+        return b.decline(OVER_BUDGET)
+    scale, bias = (weight(b, np.full(size, n), folded_name(growth=growth)) for n in (1, 0))
     return b.emit("layer_norm", x, scale, bias, epsilon=epsilon, begin_norm_axis=first).result
 
 

@@ -19,6 +19,7 @@ AFFINE_OPS = (*ARITHMETIC, "scale", "batch_norm")
 # that error near the check's tolerance: a batch norm with a tiny variance is the usual case.
 _LARGEST_SHIFT = 256.0
 _SHORT_CHAIN = 4
+_EPSILON = 2.0**-16  # a number this much smaller than a shift would lose most of its digits to it
 _FLOAT32 = np.finfo(np.float32)
 
 IMPRECISE = "the folded constants would overflow, vanish or cancel in float32"
@@ -41,7 +42,10 @@ class Chain:
         with np.errstate(all="ignore"):
             for op in self.ops:
                 times, plus = _terms(op)
-                factor, shift = factor * times, shift * times + plus
+                factor, shift = factor * times, shift * times
+                if np.size(plus) == 1 and 0 < np.abs(plus) < _EPSILON * np.abs(shift).max():
+                    return None
+                shift = shift + plus
                 if not np.abs(shift).max() <= _LARGEST_SHIFT:
                     return None
         return (factor, shift) if fits_float32(factor) else None

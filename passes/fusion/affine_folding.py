@@ -6,7 +6,6 @@ import numpy as np
 
 from passes.fusion.affine import (
     AFFINE_OPS,
-    ARITHMETIC,
     IMPRECISE,
     Chain,
     Numbers,
@@ -23,22 +22,14 @@ from passes.fusion.affine import (
     weight,
 )
 from passes.fusion.layers import LAYERS, SHARED, Layer, layer_of, private_layer
+from passes.weight_growth import folded_name
 from rewrite import Builder, Op, Value, op, rule, rule_pass
 from rewrite.analysis import is_constant
+from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
 
 _NO_CHAIN = "it does not end a run of float32 ops with one constant for each channel"
 _MOVES = ("reshape", "transpose", "flatten", "squeeze", "unsqueeze")
 _MOST_MOVES = 4
-
-_ROUNDINGS = (
-    *("floor", "ceil", "round", "trunc", "floor_divide", "remainder", "arange"),
-    *("equal", "not_equal", "less_than", "less_equal", "greater_than", "greater_equal"),
-)
-_KEEP_WHOLE_NUMBERS = (
-    *(*ARITHMETIC, *_MOVES, "scale", "cast", "clip", "maximum", "minimum", "abs", "relu"),
-    *("assign", "slice", "combine", "concat", "stack"),
-)
-_DEEPEST_SEARCH = 4
 
 _ONE = np.ones(1)
 
@@ -82,6 +73,8 @@ def fold_into_layer_before(b: Builder, root: Op) -> Value | None:
     factor, shift = terms
     if is_all(factor, 1):
         return b.decline("there is no factor")
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
     kernel = layer.kernel()
     kernel *= layer.by_channel(factor, 1)
     if not fits_float32(kernel):
@@ -111,11 +104,13 @@ def fold_into_layer_after(b: Builder, root: Op) -> Value | None:
     factor, shift = terms
     scales, shifts = not is_all(factor, 1), not is_all(shift, 0)
     if shifts and not layer.is_unpadded:
-        return b.decline("the zeros of its padding are not shifted")
+        return b.decline("the zeros of its padding, or beyond a small image, are not shifted")
     if shifts and layer.outputs > layer.inputs and not _has_bias(layer):
         return b.decline("a new bias would cost more than the shift does")
     if scales and not layer.may_change_weight:
         return b.decline(SHARED)
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
     kernel = layer.kernel()
     bias = layer.response(kernel, shift)
     kernel *= layer.by_channel(factor, 2)
@@ -160,10 +155,13 @@ def fold_into_layer_norm(b: Builder, root: Op) -> Value | None:
         return b.decline("the norm's operands may change")
     if (terms := chain.terms()) is None:
         return b.decline(IMPRECISE)
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
     factor, shift = (np.broadcast_to(term, x.shape[-1]) for term in terms)
     scale = factor if own[0] is None else factor * numbers_of(own[0])
     bias = shift if own[1] is None else factor * numbers_of(own[1]) + shift
-    result: Value = b.rebuild(norm, scale=weight(b, scale, "factor"), bias=weight(b, bias, "bias"))
+    name = folded_name(*filter(None, own))
+    result: Value = b.rebuild(norm, scale=weight(b, scale, name), bias=weight(b, bias, name))
     return result
 
 
@@ -180,25 +178,12 @@ def merge_affine_ops(b: Builder, root: Op) -> Value | None:
     """Factors and shifts in a row are one factor and one shift."""
     if (chain := _whole_chain(root)) is None or len(chain.ops) == 1:
         return b.decline(_NO_CHAIN)
-    if _is_rounded(root.result, _DEEPEST_SEARCH):
-        return b.decline("its result is rounded or compared, where the last digit counts")
     if (terms := chain.terms()) is None:
         return b.decline(IMPRECISE)
     result = emit_affine(b, chain.source, *terms, chain.axis)
     if len(chain_ending_in(result).ops) >= len(chain.ops) and result is not chain.source:
         return b.decline("it is as short as it can be")
-    return result
-
-
-def _is_rounded(value: Value, depth: int) -> bool:
-    """Whether this goes into a size or an index, as in floor(height * 2 / 98)."""
-    for user in value.users:
-        name = user.short_name
-        if name in _ROUNDINGS or (name == "cast" and "float" not in user.result.dtype):
-            return True
-        if depth and name in _KEEP_WHOLE_NUMBERS and _is_rounded(user.result, depth - 1):
-            return True
-    return False
+    return b.decline(SENSITIVE) if is_sensitive(root.result) else result
 
 
 @rule(
@@ -227,6 +212,8 @@ def scale_before_moving(b: Builder, root: Op) -> Value | None:
     layer = private_layer(chain.source)
     if not (moves and layer and layer.may_change_weight and same_axis(chain.axis, layer.axis)):
         return b.decline("no layer before it could take it in")
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
     value = b.create(root.name, [value, root.operand(1)], root.attrs).result
     for move in reversed(moves):
         value = b.create(move.name, [value, *move.operands[1:]], move.attrs).result

@@ -7,8 +7,10 @@ import numpy as np
 from passes.fusion.affine import IMPRECISE, Numbers, fits_float32, is_plain, sole_user, weight
 from passes.fusion.layers import SHARED, Layer, layer_of
 from passes.nearest import whole_factors
+from passes.weight_growth import OVER_BUDGET, folded_name, may_grow
 from rewrite import Builder, Op, Value, op, rule, rule_pass
 from rewrite.analysis import known_scalar
+from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
 from rewrite.ir import COMBINE
 
 _LARGEST_KERNEL = 1 << 20  # weights; their number grows with the square of the factor
@@ -37,6 +39,8 @@ def convolve_before_enlarging(b: Builder, root: Op) -> Value | None:
     factors = [_factors(part, conv) for part in parts]
     if not any(factors):
         return b.decline("no image is enlarged by small whole factors for it alone")
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
 
     ends = list(itertools.accumulate(part.shape[1] for part in parts))
     kernels = np.split(conv.kernel()[0], ends[:-1], axis=1)
@@ -47,7 +51,9 @@ def convolve_before_enlarging(b: Builder, root: Op) -> Value | None:
             continue
         if not fits_float32(spread := _spread(kernel, strides)):
             return b.decline(IMPRECISE)
-        small, taps = part.op.operand(0), weight(b, spread, conv.folded_name)
+        if not may_grow(b.program, growth := 4 * (spread.size - kernel.size)):
+            return b.decline(OVER_BUDGET)
+        small, taps = part.op.operand(0), weight(b, spread, folded_name(conv.weight, growth=growth))
         terms.append(b.conv2d_transpose(small, taps, strides=strides, paddings=crop))
     if others:
         images, slices = zip(*others, strict=True)

@@ -16,11 +16,15 @@ from passes.fusion.affine import (
     emit_batch_norm,
     is_all,
     is_plain,
+    numbers_of,
     step_of,
+    weight,
 )
 from passes.fusion.layers import CONVS, SHARED, TRANSPOSED_CONVS, layer_of
+from passes.weight_growth import NEGLIGIBLE_BYTES, OVER_BUDGET, folded_name, has_grown, may_grow
 from rewrite import Builder, Op, Value, op, rule, rule_pass, var
 from rewrite.analysis import constant_value, is_constant
+from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
 
 _LARGEST_SPREAD = 1 << 19  # elements
 _LARGEST_TURNED = 1 << 20  # weights
@@ -70,8 +74,11 @@ def number_as_scale(b: Builder, root: Op) -> Value | None:
         return b.decline("it does not apply one float32 number to many")
     if root.short_name == "divide":  # by a reciprocal, 49 / 49 would be just under 1
         return b.decline("multiplying would round otherwise than dividing")
-    terms = step.terms()
-    return emit_affine(b, step.source, *terms, None) if terms else b.decline(IMPRECISE)
+    if (terms := step.terms()) is None:
+        return b.decline(IMPRECISE)
+    if is_all(terms[1], 0) and is_sensitive(root.result):  # scale adds 0, so it never gives -0.0
+        return b.decline(SENSITIVE)
+    return emit_affine(b, step.source, *terms, None)
 
 
 @rule(
@@ -102,7 +109,13 @@ def align_constant(b: Builder, root: Op) -> Value | None:
     if math.prod(shape) > _LARGEST_SPREAD or constant.use_count > 16:
         return b.decline("the constant is too large, or has too many readers, to copy")
     contents = np.asarray(constant_value(constant)).reshape(constant.shape[first:])
-    aligned = b.parameter(np.broadcast_to(contents, shape), name="aligned", stop_gradient=True)
+    growth = (math.prod(shape) - contents.size * (constant.use_count == 1)) * contents.itemsize
+    if constant.use_count > 1 and contents.nbytes > NEGLIGIBLE_BYTES and not has_grown(constant):
+        return b.decline(SHARED)
+    if not may_grow(b.program, growth):
+        return b.decline(OVER_BUDGET)
+    name = folded_name(constant, growth=growth)
+    aligned = b.parameter(np.broadcast_to(contents, shape), name=name, stop_gradient=True)
     result: Value = b.rebuild(root, **{"xy"[position]: aligned})
     return result
 
@@ -117,10 +130,12 @@ def align_constant(b: Builder, root: Op) -> Value | None:
         fetch(%y)
     """,
 )
-def add_to_gate(b: Builder, x: Value, gate: Value) -> Value | None:
+def add_to_gate(b: Builder, root: Op, x: Value, gate: Value) -> Value | None:
     """x + x * gate is x * (gate + 1), which passes once over the large tensor."""
     if not (is_plain(x) and is_plain(gate)) or gate.shape.count(1) <= x.shape.count(1):
         return b.decline("the gate is not a smaller float32 tensor")
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
     return b.multiply(x, b.scale(gate, 1.0, bias=1.0))
 
 
@@ -133,14 +148,19 @@ def add_to_gate(b: Builder, x: Value, gate: Value) -> Value | None:
         fetch(%y)
     """,
 )
-def store_weight_transposed(b: Builder, root: Op) -> Value | None:
+def store_weight_transposed(b: Builder, root: Op) -> bool | None:
     """With few rows, as in a recurrent cell, much of the time goes into turning the weight."""
     layer = layer_of(root)
     if layer is None or layer.inputs * layer.outputs > _LARGEST_TURNED:
         return b.decline("it is no float32 layer with a small constant weight")
-    if not layer.may_change_weight:
-        return b.decline(SHARED)
-    return layer.emit(b, layer.input, layer.kernel())
+    old, uses = layer.weight, list(layer.weight.uses)
+    if not all(at == 1 and user.attrs.get("transpose_y") and layer_of(user) for user, at in uses):
+        return b.decline("another op reads the weight as it is, so it would be stored twice")
+    new = weight(b, numbers_of(old).T, folded_name(old))
+    for user, at in uses:
+        b.program.set_operand(user, at, new)
+        b.program.set_attrs(user, {**user.attrs, "transpose_y": False})
+    return True
 
 
 @rule(

@@ -27,6 +27,7 @@ from passes.fusion.layers import (
 )
 from rewrite import Builder, Op, Value, op, rule, rule_pass, var
 from rewrite.analysis import is_constant
+from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
 
 _DENSE = ("conv2d", "conv3d", "matmul")
 _ONE = np.ones(1)
@@ -66,7 +67,7 @@ def _readings(term: Value) -> list[_Branch]:
         fetch(%y)
     """,
 )
-def merge_summed_layers(b: Builder, left: Value, right: Value) -> Value | None:
+def merge_summed_layers(b: Builder, root: Op, left: Value, right: Value) -> Value | None:
     """The sum of two layers on one input is one layer with the sum of their weights."""
     if is_constant(left) or is_constant(right):
         return b.decline("it adds a constant")
@@ -84,6 +85,8 @@ def merge_summed_layers(b: Builder, left: Value, right: Value) -> Value | None:
         return b.decline("the layers differ in their kind, channels, strides or groups")
     if (layout := _common_window(main, other)) is None:
         return b.decline("their windows do not line up within one that is no more work")
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
     window, margins, corners = layout
 
     shape = (main.groups, main.outputs // main.groups, main.inputs // main.groups)
@@ -97,7 +100,8 @@ def merge_summed_layers(b: Builder, left: Value, right: Value) -> Value | None:
         bias += terms[1]
     if not fits_float32(kernel):
         return b.decline(IMPRECISE)
-    merged = main.emit(b, main.input, kernel, **(explicit_padding(margins) if window else {}))
+    padding = explicit_padding(margins) if window else {}
+    merged = main.emit(b, main.input, kernel, other or main, **padding)
     return emit_affine(b, merged, _ONE, bias, main.axis)
 
 
@@ -170,9 +174,13 @@ def merge_layers_in_a_row(b: Builder, root: Op) -> Value | None:
         return b.decline("one layer would be more work than the two")
     if max(sizes) > _LARGEST_PRODUCT or not all(layer.may_change_weight for layer in both):
         return b.decline("the weights are too large to multiply, or to copy")
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
     inner, outer = (np.moveaxis(layer.kernel()[0], (0, 1), (-2, -1)) for layer in both)
     kernel = np.moveaxis(outer @ inner, (-2, -1), (0, 1))[None]
-    return spatial.emit(b, first.input, kernel) if fits_float32(kernel) else b.decline(IMPRECISE)
+    if not fits_float32(kernel):
+        return b.decline(IMPRECISE)
+    return spatial.emit(b, first.input, kernel, *both)
 
 
 @rule(
@@ -210,7 +218,7 @@ def merge_sibling_matmuls(b: Builder, root: Op) -> bool | None:
     layers, results, biases = zip(*siblings, strict=True)
     kernel = np.concatenate([layer.kernel() for layer in layers], axis=1)
     axis, widths = x.rank - 1, [layer.outputs for layer in layers]
-    wide = emit_affine(b, layers[0].emit(b, x, kernel), _ONE, np.concatenate(biases), axis)
+    wide = emit_affine(b, layers[0].emit(b, x, kernel, *layers), _ONE, np.concatenate(biases), axis)
     for old, new in zip(results, b.split(wide, widths, axis), strict=True):
         b.program.replace_uses(old, new)
     return True

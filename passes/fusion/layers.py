@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from passes.fusion.affine import Numbers, is_plain, numbers_of, sole_user, weight
+from passes.weight_growth import NEGLIGIBLE_BYTES, folded_name
 from rewrite import Builder, Op, Value
 from rewrite.analysis import is_constant
 
 CONVS = ("conv2d", "depthwise_conv2d", "conv3d")
 TRANSPOSED_CONVS = ("conv2d_transpose", "depthwise_conv2d_transpose", "conv3d_transpose")
 LAYERS = (*CONVS, *TRANSPOSED_CONVS, "matmul")
-
-_MOST_COPIED_BYTES = 4 << 20
 
 SHARED = "the weight has other readers, and is too large to copy for each"
 
@@ -82,7 +81,17 @@ class Layer:
     @property
     def is_unpadded(self) -> bool:
         """Whether every result sees the whole window, so that a constant input gives a constant."""
-        return self.margins is not None and not any(map(any, self.margins))
+        if self.margins is None or any(map(any, self.margins)):
+            return False
+        if self.is_matmul:
+            return True
+        # With a stride, Paddle also gives one result for an image that is smaller than the window.
+        sizes = self.input.shape[2:] if self.axis == 1 else self.input.shape[1:-1]
+        steps = self.op.attrs["strides"], self.op.attrs["dilations"]
+        return all(
+            stride == 1 or (taps - 1) * dilation < max(size, 1)
+            for size, taps, stride, dilation in zip(sizes, self.window, *steps, strict=True)
+        )
 
     @property
     def is_pointwise(self) -> bool:
@@ -92,15 +101,8 @@ class Layer:
 
     @property
     def may_change_weight(self) -> bool:
-        """Whether a changed weight would replace the old one, or the copies would stay small."""
-        readers = self.weight.use_count
-        return readers == 1 or readers * (self.weight.size or 0) * 4 <= _MOST_COPIED_BYTES
-
-    @property
-    def folded_name(self) -> str:
-        """The name for a weight that is made of this one."""
-        name: str = self.weight.op.attrs.get("parameter_name", "w") if self.weight.op else "w"
-        return name.partition(".folded")[0] + ".folded"
+        """Whether a changed weight would replace the old one, or a copy would be tiny."""
+        return self.weight.use_count == 1 or (self.weight.size or 0) * 4 <= NEGLIGIBLE_BYTES
 
     def kernel(self) -> Numbers:
         """The weight as [groups, outputs of a group, inputs of a group, *window]; a fresh array."""
@@ -120,14 +122,20 @@ class Layer:
         levels = np.broadcast_to(level, self.inputs).reshape(self.groups, -1, 1)
         return (taps @ levels).ravel()
 
-    def emit(self, b: Builder, x: Value, kernel: Numbers | None = None, **changes: Any) -> Value:
-        """This layer on another input, with another `kernel` or other attributes if given."""
+    def emit(
+        self, b: Builder, x: Value, kernel: Numbers | None = None, *merged: "Layer", **changes: Any
+    ) -> Value:
+        """This layer on another input, with another `kernel` or other attributes if given.
+
+        `merged` are the layers whose weights went into the kernel too.
+        """
         new = self.weight
         if kernel is not None:
             if self.is_matmul:  # the form that Paddle's own passes fuse with a bias
                 changes["transpose_y"] = False
             grouped = kernel.swapaxes(1, 2) if self.is_matmul or self.is_transposed else kernel
-            new = weight(b, grouped.reshape(-1, *grouped.shape[2:]), self.folded_name)
+            name = folded_name(*(layer.weight for layer in (self, *merged)))
+            new = weight(b, grouped.reshape(-1, *grouped.shape[2:]), name)
         names = ("x", "y") if self.is_matmul else ("x" if self.is_transposed else "input", "filter")
         result: Value = b.rebuild(self.op, **dict(zip(names, (x, new), strict=True)), **changes)
         return result

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from passes.weight_growth import NEGLIGIBLE_BYTES, folded_name, may_grow
 from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
 from rewrite.analysis import can_read_later, constant_value, is_constant
 from rewrite.ops import Ints
@@ -74,7 +75,12 @@ def _transposed(b: Builder, value: Value, order: list[int], root: Op, depth: int
         if value.size == 1:
             return value
         full_rank = np.array(constant_value(value), ndmin=rank)
-        return b.constant(full_rank.transpose(order))
+        if producer.weight and value.use_count > 1 and full_rank.nbytes > NEGLIGIBLE_BYTES:
+            return None  # it would be stored twice
+        growth = 0 if producer.weight else full_rank.nbytes
+        if not may_grow(b.program, growth):
+            return None
+        return b.constant(full_rank.transpose(order), name=folded_name(value, growth=growth))
     read = [v for v in (*producer.operands, value) if v is not None]
     if value.rank != rank or not all(can_read_later(v, producer, root) for v in read):
         return None

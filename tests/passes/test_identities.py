@@ -2,6 +2,7 @@ import pytest
 
 from passes.identities import remove_identities
 from tests.passes.fusion.support import fed, rewrites, stays, stored
+from tests.passes.test_shape_arithmetic import size
 
 
 def source(shape=(2, 3), dtype="f32"):
@@ -31,6 +32,8 @@ CONSTANTS = stored("zeros", [3], 0.0), stored("one", [1, 1], 1.0)
         "tile(%t, repeat_times=[1])",
         "expand(%t, shape=[-1,-1])",
         "slice(%t, starts=[0,0], ends=[2147483647,3], axes=[0,-1])",
+        "slice(%t, starts=[-3], ends=[2147483647], axes=[1])",
+        "strided_slice(%t, starts=[0,-7], ends=[2147483647,3], strides=[1,1], axes=[0,1])",
         "concat([%t], axis=1)",
     ],
 )
@@ -61,6 +64,10 @@ def test_an_identity_goes(identity):
         ([2, 3], "slice(%t, starts=[0], ends=[-1], axes=[1])"),
         ([-1, 3], "slice(%t, starts=[0], ends=[1000], axes=[0])"),
         ([1, 3], "slice(%t, starts=[0], ends=[1], axes=[0], decrease_axis=[0])"),
+        ([2, 3], "slice(%t, starts=[-2], ends=[3], axes=[1])"),
+        ([-1, 3], "slice(%t, starts=[-1000], ends=[2147483647], axes=[0])"),
+        ([2, 3], "slice(%t, starts=[0,0], ends=%sizes, axes=[0,1])"),
+        ([2, 3], "strided_slice(%t, starts=[0], ends=[3], strides=[2], axes=[1])"),
         ([2, 3], "concat([%t, %t], axis=0)"),
     ],
 )
@@ -133,3 +140,23 @@ def test_unpacking_gives_what_was_packed():
     lines = "%v = combine(%x, %t); %a, %b = builtin.split(%v); %y = subtract(%b, %a)"
     after = rewrites(remove_identities, source(), lines, into="flip subtract")
     assert after.outputs[0].op.operand(1) is after.inputs["x"]
+
+
+@pytest.mark.parametrize(
+    "ends", ["%e = stack([%n])", '%c = cast(%n, dtype="int32"); %e = stack([%c])']
+)
+def test_a_slice_up_to_the_tensor_s_own_size_goes(ends):
+    lines = fed("x", [-1, -1]), "%t = tanh(%x)", size("n", "x", 1), ends
+    rewrites(remove_identities, *lines, "%y = slice(%t, [0], %e, axes=[1])", into="tanh")
+    stays(remove_identities, *lines, "%y = slice(%t, [0], %e, axes=[0])")
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+@pytest.mark.parametrize(("parts", "left"), [("%none, %t", ""), ("%t, %none, %x", "concat")])
+def test_an_empty_part_is_not_joined(axis, parts, left):
+    lines = f"%none = slice(%t, [2], [2], axes=[{axis % 2}]); %y = concat([{parts}], axis={axis})"
+    rewrites(remove_identities, source([-1, 3]), lines, into=f"flip {left}")
+
+
+def test_parts_that_are_empty_along_another_axis_stay():
+    stays(remove_identities, source([0, 3]), "%y = concat([%t, %x], axis=1)")

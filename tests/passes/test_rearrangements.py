@@ -16,7 +16,7 @@ def test_transposes_become_one(dtype, perms):
     [
         ([2, 3, 4], "reshape(%x, shape=[6,4])", "reshape(%r, shape=[3,-1])"),
         ([2, 3, 4], "reshape(%x, shape=[6,4])", "reshape(%r, shape=[0,2,2])"),
-        ([-1, 3, 4], "flatten(%x, start_axis=0, stop_axis=1)", "reshape(%r, shape=[-1,0,1])"),
+        ([-1, 3, 4], "flatten(%x, start_axis=0, stop_axis=1)", "reshape(%r, shape=[-1,4,1])"),
         ([-1, 3, 4], "unsqueeze(%x, axis=[1])", "flatten(%r, start_axis=1, stop_axis=3)"),
         ([2, 1, -1], "squeeze(%x, axis=[1])", "unsqueeze(%r, axis=[0,-1])"),
         ([1, 1], "reshape(%x, shape=[1])", "squeeze(%r, axis=[0])"),

@@ -57,60 +57,60 @@ def test_one_unknown_size_is_worked_out():
     assert rewrites(reduce_shape_arithmetic, *lines, into="reshape").outputs[0].shape == (2, -1, 3)
 
 
-FREE = fed("x", [-1, -1, 6]), size("b", "x", 0), size("n", "x", 1), stored("w", [6, 6])
+BATCH = fed("x", [-1, 4, 6]), size("b", "x", 0), stored("w", [6, 6])
 
 
 @pytest.mark.parametrize(
     ("lines", "sizes"),
     [
-        ("%t = relu(%x)", ("b", "n", 2, 3)),
-        ("%t = matmul(%x, %w)", ("b", "n", -1, 3)),
+        ("%t = relu(%x)", ("b", -1, 3)),
+        ("%t = matmul(%x, %w)", ("b", 4, -1, 3)),
         ("%s = softmax(%x); %t = layer_norm(%s, _, _, begin_norm_axis=2)", ("b", -1)),
-        (stored("k", [1, 6]) + "; %t = add(%k, %x)", ("b", "n", 3, 2)),
-        ("%t = transpose(%x, perm=[1,0,2])", ("n", "b", 3, 2)),
-        ("%t = reshape(%x, shape=[0,0,2,3])", ("b", "n", 6)),
+        (stored("k", [1, 6]) + "; %t = add(%k, %x)", ("b", -1, 2)),
+        ("%t = transpose(%x, perm=[1,0,2])", (4, "b", -1, 2)),
+        ("%t = reshape(%x, shape=[0,4,2,3])", ("b", -1, 6)),
     ],
 )
 def test_sizes_are_copied_from_where_they_came_and_not_frozen(lines, sizes):
-    before = parse(text(*FREE, lines, reshaped("t", *sizes)))
+    before = parse(text(*BATCH, lines, reshaped("t", *sizes)))
     after = assert_rewrites(reduce_shape_arithmetic, before)
     assert after.outputs[0].op.operand(1).op.short_name == "full_int_array"
-    for shape in [(1, 5, 6), (7, 2, 6)]:
-        feeds = {"x": np.random.default_rng(0).normal(size=shape).astype(np.float32)}
-        np.testing.assert_array_equal(*(rewrite.evaluate(p, feeds)[0] for p in (before, after)))
+    for batch in (0, 1, 7):
+        feeds = {"x": np.random.default_rng(0).normal(size=(batch, 4, 6)).astype(np.float32)}
+        got, expected = (rewrite.evaluate(p, feeds)[0] for p in (after, before))
+        np.testing.assert_array_equal(got, expected, strict=True)
+
+
+OTHER = fed("z", [-1, 4, 6])
+FREE = fed("f", [-1, -1, 6]), size("m", "f", 0), size("n", "f", 1)
 
 
 @pytest.mark.parametrize(
     ("lines", "sizes"),
     [
-        ("%t = relu(%x)", ("n", "b", 6)),
-        ("%t = transpose(%x, perm=[1,0,2])", ("b", "n", 6)),
-        (fed("t", [-1, -1, 6]), ("b", "n", 6)),
-        (fed("z", [-1, -1, 6]) + "; %t = add(%x, %z)", ("b", "n", -1)),
-        (fed("z", [-1, 6, 6]) + "; %t = matmul(%x, %z)", ("b", -1)),
-        ("%t = matmul(%x, %w, transpose_x=true)", ("b", "n", -1)),
+        ("%t = transpose(%x, perm=[1,0,2])", ("b", -1)),
+        (OTHER.replace("z", "t"), ("b", -1)),
+        (OTHER + "; %t = add(%x, %z)", ("b", -1)),
+        (OTHER + "; %t = matmul(%x, %z, transpose_y=true)", ("b", -1)),
         ("%t = reshape(%x, shape=[-1,3,2])", ("b", -1)),
         ("%t = relu(%x); %r = scale_(%b, 2.0)", ("b", -1)),
-        ("%t = reshape(%x, shape=[0,-1])", ("b", "n", 6)),
+        ("%t = relu(%f)", ("m", -1)),
+        ("%t = relu(%f)", ("m", "n", 6)),
+        ("%t = reshape(%f, shape=[0,12])", ("m", -1)),
+        ("%t = transpose(%x, perm=[1,0,2])", (0, "b", 6)),
     ],
     ids=[
-        "swapped",
-        "turned",
-        "other",
-        "broadcast",
-        "batched",
-        "flag",
-        "regrouped",
-        "written",
-        "may be 0",
+        *("turned", "other", "broadcast", "batched", "regrouped", "written"),
+        *("another may be 0", "two may be 0", "was not copied", "beside a 0"),
     ],
 )
-def test_sizes_that_are_not_the_tensor_s_own_stay(lines, sizes):
-    stays(reduce_shape_arithmetic, *FREE, lines, reshaped("t", *sizes))
+def test_sizes_that_a_0_or_a_minus_1_might_not_give_stay(lines, sizes):
+    stays(reduce_shape_arithmetic, *BATCH, *FREE, lines, reshaped("t", *sizes))
 
 
 def test_a_convolution_keeps_only_the_batch():
-    conv = fed("x", [-1, 3, -1, 5]), stored("w", [4, 3, 3, 3]), "%t = conv2d(%x, %w)"
-    lines = *conv, size("b", "x", 0)
-    rewrites(reduce_shape_arithmetic, *lines, reshaped("t", "b", -1), into="conv2d reshape")
-    stays(reduce_shape_arithmetic, *lines, size("h", "x", 2), reshaped("t", "b", 1, "h", -1))
+    conv = stored("w", [4, 3, 3, 3]), "%t = conv2d(%x, %w)"
+    batch = fed("x", [-1, 3, 5, 5]), *conv, size("b", "x", 0), reshaped("t", "b", -1)
+    rewrites(reduce_shape_arithmetic, *batch, into="conv2d reshape")
+    height = fed("x", [2, 3, -1, 5]), *conv, size("h", "x", 2), reshaped("t", 1, 1, "h", -1)
+    stays(reduce_shape_arithmetic, *height)
