@@ -11,7 +11,7 @@ from rewrite import Op, Program, Value
 from rewrite.analysis import check_types, known_ints, settle_types
 from rewrite.errors import UsageError, suggestion
 from rewrite.formats import format_op
-from rewrite.ir import DYNAMIC, Names, Shape, TensorType, Type, VectorType
+from rewrite.ir import DYNAMIC, FETCH, Names, Shape, TensorType, Type, VectorType
 
 _TRIAL_SIZE = (
     192  # for the dimensions that are free before and after; strides and windows divide it
@@ -147,32 +147,42 @@ def _built_in_sizes(
 
 def _mixed_items(program: Program, before: dict[Value, Shape]) -> list[str]:
     """Name the first op that takes another batch size, but does not keep the items apart."""
-    changed = [
-        v for v, old in before.items() if old and old[0] > 0 and v.shape[0] not in (0, old[0])
-    ]
-    if not changed:
+    axes = {v: axis for v in before if (axis := _batch_axis(before[v], v.shape)) is not None}
+    if not axes:
         return []
     inputs = [value for value in program.inputs.values() if isinstance(value.type, TensorType)]
     shapes = {v: tuple(_TRIAL_SIZE if size < 0 else size for size in v.shape) for v in inputs}
-    old = _shapes_given(program, shapes | {v: (before[v][0], *shapes[v][1:]) for v in changed})
-    batches = {v: 2 * before[v][0] if v.shape[0] < 0 else v.shape[0] for v in changed}
-    new = _shapes_given(program, shapes | {v: (n, *shapes[v][1:]) for v, n in batches.items()})
+
+    def with_batches(sizes: dict[Value, int]) -> dict[Value, Shape]:
+        changed = {v: (*shapes[v][:i], sizes[v], *shapes[v][i + 1 :]) for v, i in axes.items()}
+        return _shapes_given(program, shapes | changed)
+
+    batches = {value: before[value][axis] for value, axis in axes.items()}
+    old = with_batches(batches)
+    new = with_batches(
+        {v: v.shape[i] if v.shape[i] > 0 else 2 * batches[v] for v, i in axes.items()}
+    )
     known = old.keys() & new.keys()
+    later = {node for value in axes for node in nx.descendants(program.graph, value.owner)}
     for op in program.walk():
-        if op.short_name in ("reshape", "reshape_") and {op.operand(0), op.result} <= known:
-            x, y = op.operand(0), op.result
-            if not _follows_batch(old[x], new[x], old[y], new[y]):
-                problem = (
-                    "a reshape has the old batch size built in, and mixes the items of a batch"
-                )
-                return [_show(op, problem)]
-    old_batches = {before[value][0] for value in changed}
-    later = {node for value in changed for node in nx.descendants(program.graph, value.owner)}
-    for op in program.fetches:
-        shape = old.get(y := op.operand(0))
-        if shape and shape == new.get(y) and shape[0] in old_batches and op in later:
-            return [_show(op, "an output keeps the old batch size, whatever the size of the input")]
+        if op not in later or not op.operands or (x := op.operands[0]) not in known:
+            continue
+        if op.name == FETCH and old[x] == new[x] and set(old[x][:1]) & {*batches.values()}:
+            return [_show(op, "an output keeps the old batch size, whatever that of the input")]
+        if not op.results or (y := op.results[0]) not in known:
+            continue
+        if len(old[y]) != len(new[y]):
+            return [_show(op, "the rank of a result depends on the batch size")]
+        is_reshape = op.short_name in ("reshape", "reshape_")
+        if is_reshape and not _follows_batch(old[x], new[x], old[y], new[y]):
+            return [_show(op, "a reshape has the old batch size built in, and mixes the items")]
     return []
+
+
+def _batch_axis(old: Shape, new: Shape) -> int | None:
+    """The changed dimension that may be a batch: the first, or one that was 1."""
+    changed = (i for i, was in enumerate(old) if was > 0 and new[i] not in (0, was))
+    return next((i for i in changed if i == 0 or old[i] == 1), None)
 
 
 def _shapes_given(program: Program, inputs: Mapping[Value, Shape]) -> dict[Value, Shape]:
@@ -187,7 +197,7 @@ def _shapes_given(program: Program, inputs: Mapping[Value, Shape]) -> dict[Value
 def _follows_batch(old_x: Shape, x: Shape, old_y: Shape, y: Shape) -> bool:
     """Whether a reshape of x to y has the batch where x has it, alone or in rows of one item."""
     axis, at = (
-        next((i for i, (was, size) in enumerate(zip(*pair, strict=True)) if was != size), None)
+        next((i for i, (was, size) in enumerate(zip(*pair, strict=False)) if was != size), None)
         for pair in ((old_x, x), (old_y, y))
     )
     if axis is None or at is None:

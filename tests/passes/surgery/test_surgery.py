@@ -227,7 +227,7 @@ def batch_warnings(lines, shape, old="1,4,6"):
 @pytest.mark.parametrize("shape", ["[1,4,-1]", "[1,-1]", "[4,-1]", "[1,-1,6]", "[2,-1,6]"])
 def test_a_reshape_that_mixes_the_batch_is_named(shape, batch):
     (warning,) = batch_warnings(f"%y = reshape(%x, {shape})", [batch, 4, 6])
-    assert "mixes the items of a batch" in warning and f"reshape(%x, shape={shape})" in warning
+    assert "mixes the items" in warning and f"reshape(%x, shape={shape})" in warning
 
 
 @pytest.mark.parametrize(
@@ -236,6 +236,16 @@ def test_a_reshape_that_mixes_the_batch_is_named(shape, batch):
 )
 def test_the_batch_is_followed_beside_free_sizes_and_through_transposes(lines):
     assert len(batch_warnings(lines, [-1, 4, -1], old="1,4,-1")) == 1
+
+
+def test_a_batch_that_is_not_the_first_dimension_is_followed_too():
+    (warning,) = batch_warnings("%y = reshape(%x, [4,-1])", [4, -1, 6], old="4,1,6")
+    assert "mixes the items" in warning
+
+
+def test_a_squeeze_of_the_batch_is_named():
+    (warning,) = batch_warnings("%s = squeeze(%x, [0]) %y = softmax(%s, axis=0)", [3, 4, 6])
+    assert "rank" in warning and "squeeze" in warning
 
 
 def test_an_output_that_does_not_follow_the_batch_is_named():
