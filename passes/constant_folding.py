@@ -143,13 +143,14 @@ def _weight_to_keep(op: Op, size: int, growth: int) -> str | None:
     types = [result.type for result in op.results if result.use_count]
     widths = [numpy_dtype(type.dtype).itemsize for type in types if isinstance(type, TensorType)]
     for value in _inputs(op):
-        if value.op is None or value.op.weight is None or has_grown(value):
+        if value.op is None or value.op.weight is None:
             continue
         stored, width = value.op.weight.nbytes, numpy_dtype(value.dtype).itemsize
         is_compact = width < 4 and value.dtype != "bool" and stored > width
         if is_compact and size > stored and max(widths, default=0) > width:
             return f"a weight that is stored as {value.dtype} stays so"
-        if value not in freed and stored > NEGLIGIBLE_BYTES and growth > stored / 2:
+        is_shared = value not in freed and not has_grown(value)  # those are within the budget
+        if is_shared and stored > NEGLIGIBLE_BYTES and growth > stored / 2:
             return "a weight that other ops read would be stored twice"
     return None
 

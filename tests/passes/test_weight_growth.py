@@ -40,6 +40,12 @@ def test_a_compact_weight_keeps_its_dtype(dtype, widening):
     assert [v.dtype for v in program.parameters.values() if v.size == 16] != ["float32"]
 
 
+def test_a_compact_weight_that_grew_keeps_its_dtype_too():
+    lines = stored("q", [4], [1, 2, 3, 4], "i8"), "%t = tile(%q, [200])"
+    program, _ = optimized(*lines, '%y = cast(%t, dtype="float32")')
+    assert [value.dtype for value in program.parameters.values()] == ["int8"]
+
+
 TABLE = fed("ids", [-1], "i64"), stored("table", [64, 16]), "%h = embedding(%ids, %table)"
 
 
