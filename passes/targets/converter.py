@@ -1,21 +1,302 @@
 """What paddle2onnx 2.1 gets wrong. It goes by op names and attribute tags."""
 
+import math
+
 from passes.targets import scalars
 from passes.targets.resizes import STAND_IN
-from rewrite import op
-from rewrite.patterns import Fault
+from rewrite import Builder, Op, Value, any_op, const, one_of, op, var
+from rewrite.analysis import Memory
+from rewrite.compat import copy_before
+from rewrite.formats.json_writer import attribute_tag
+from rewrite.ir import TensorType
+from rewrite.patterns import Fault, fault
 
+# The ops that it has a mapper for, found by giving it each name.
+_CONVERTED_NAMES = """
+    abs acos add add_n all any arange argmax argmin argsort array_length array_read array_to_tensor
+    array_write_ asin assign assign_out_ assign_value assign_value_ atan atan2 batch_norm
+    batch_norm_ bicubic_interp bilinear_interp bitwise_and bitwise_not bitwise_or bitwise_xor bmm
+    cast ceil clip concat conv2d conv2d_transpose conv3d conv3d_transpose cos cosh
+    create_array cross_entropy_with_softmax cumsum data deformable_conv depthwise_conv2d
+    depthwise_conv2d_transpose dequantize_linear dist divide dot dropout einsum elementwise_pow elu
+    embedding empty equal erf exp expand expand_as eye feed fetch fft_r2c flatten flip floor
+    floor_divide full full_int_array full_like full_with_tensor gather gather_nd gaussian gelu
+    greater_equal greater_than grid_sample group_norm hardshrink hardsigmoid hardswish hardtanh if
+    index_put index_sample index_select instance_norm isfinite isinf isnan layer_norm leaky_relu
+    less_equal less_than linear_interp linspace log log10 log1p log2 log_softmax logical_and
+    logical_not logical_or logical_xor logsigmoid logsumexp masked_select matmul max
+    max_pool2d_with_index max_pool3d_with_index maximum mean meshgrid min minimum mish
+    multiclass_nms3 multinomial multiply mv nearest_interp nonzero not_equal numel one_hot p_norm
+    pad pad3d partial_concat partial_sum pixel_shuffle pool2d pool3d pow prelu print prod
+    put_along_axis quantize_linear reciprocal relu relu6 remainder repeat_interleave
+    repeat_interleave_with_tensor_index reshape rnn roi_align roll round rsqrt scale scatter
+    scatter_nd_add select_input selu set_value set_value_ set_value_with_tensor
+    set_value_with_tensor_ shape shape64 share_data share_data_ sigmoid sign silu sin sinh slice
+    softmax softplus softshrink softsign split split_with_num sqrt square squeeze stack
+    strided_slice subtract sum swish take_along_axis tan tanh tanh_shrink temporal_shift
+    thresholded_relu tile topk transpose tril trilinear_interp triu unbind unfold uniform unique
+    unsqueeze unstack where while yolo_box
+"""
+CONVERTED = frozenset(f"pd_op.{name}" for name in _CONVERTED_NAMES.split())
+
+_LONGEST_SCALAR_CHAIN = 4  # ops
+
+
+def _maker(result: Value) -> Op:
+    assert result.op is not None
+    return result.op
+
+
+def _has_double_slope(result: Value) -> bool:
+    return attribute_tag(_maker(result), "negative_slope", result.program.version) == "f64"
+
+
+# Wrong numbers, with no message
+
+# paddle2onnx 2.1 goes by `interp_method` here, but its earlier versions went by the name.
 nearest_stand_in = Fault(
     "onnx-stand-in",
     op(STAND_IN, interp_method="nearest"),
-    "paddle2onnx reads this nearest resize as a linear one",
+    "a converter that goes by the op's name reads this nearest resize as a linear one",
 )
 
-channel_shuffle = Fault(
-    "onnx-channel-shuffle", op("channel_shuffle"), "paddle2onnx has no channel_shuffle, and aborts"
+
+@fault(
+    "onnx-approximate-gelu",
+    op("gelu", var("x"), approximate=True),
+    "paddle2onnx writes the exact gelu for the approximate one",
+    example="""
+        %x = data(name="x") : f32[8,16]
+        %y = gelu(%x, approximate=true)
+        fetch(%y)
+    """,
+)
+def spell_out_gelu(b: Builder, x: Value) -> Value:
+    """The approximate gelu is x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))) / 2."""
+    cubic = b.add(x, b.multiply(b.multiply(b.square(x), x), 0.044715))
+    gate = b.add(b.tanh(b.multiply(cubic, math.sqrt(2 / math.pi))), 1.0)
+    return b.multiply(b.multiply(x, 0.5), gate)
+
+
+@fault(
+    "onnx-leaky-relu",
+    op("leaky_relu", var("x"), negative_slope=const("slope")).where(_has_double_slope),
+    "paddle2onnx reads the slope of a leaky_relu that Paddle 3.3 saved as 0",
+    example="""
+        pirw_text 1 (version=4)
+        %x = data(name="x") : f32[3,4]
+        %y = leaky_relu(%x, negative_slope=0.2)
+        fetch(%y)
+    """,
+)
+def slope_as_parameter(b: Builder, x: Value, slope: float) -> Value | None:
+    """A prelu with one slope is the same, and has that slope in a tensor."""
+    if x.rank < 1 or x.dtype != "float32":
+        return b.decline("Paddle or the converter has no exact prelu for this type")
+    return b.prelu(x, b.parameter([slope], name="slope", stop_gradient=True), mode="all")
+
+
+channels_last = Fault(
+    "onnx-channels-last",
+    one_of(
+        op(("batch_norm", "batch_norm_", "group_norm", "pixel_shuffle"), data_format="NHWC"),
+        op("prelu", mode="channel", data_format="NHWC"),
+    ).where(lambda y: y.rank > 2),
+    "paddle2onnx takes axis 1 for the channels, though they are last",
+    example="""
+        %x = data(name="x") : f32[2,3,3,3]
+        %slopes = parameter(name="slopes", values=[0.1,0.5,2.0]) : f32[3]
+        %y = prelu(%x, %slopes, mode="channel", data_format="NHWC")
+        fetch(%y)
+    """,
 )
 
-# It converts these to wrong numbers, with no message.
-MISREAD: tuple[Fault, ...] = (nearest_stand_in, scalars.in_onnx)
-# It fails on these, or ONNX Runtime does on what it writes.
-UNSUPPORTED: tuple[Fault, ...] = (channel_shuffle,)
+
+def _is_scaled_number(value: Value, depth: int = _LONGEST_SCALAR_CHAIN) -> bool:
+    maker = value.op
+    if maker is None or not depth or not isinstance(value.type, TensorType) or value.rank:
+        return False
+    if maker.short_name == "scale" and maker.operand(1).rank:
+        return True
+    return any(each and _is_scaled_number(each, depth - 1) for each in maker.operands)
+
+
+scaled_number = Fault(
+    "onnx-scaled-number",
+    op("fetch", var(test=_is_scaled_number)),
+    "paddle2onnx gives this output the shape [1] instead of [], since it comes from a scale",
+    reach=_LONGEST_SCALAR_CHAIN + 1,
+    warns=False,
+    example="""
+        %x = data(name="x") : f32[]
+        %y = scale(%x, scale=2.0)
+        fetch(%y)
+    """,
+)
+
+
+def _read_in_body(loop: Op) -> list[int]:
+    """The positions of the loop's first values that its body also reads from outside."""
+    return [
+        position
+        for position, first in enumerate(loop.operands)
+        if position and first and isinstance(first.type, TensorType) and first.use_count > 1
+        if any(map(loop.blocks[0].contains, first.users))
+    ]
+
+
+@fault(
+    "onnx-loop-start",
+    op("while").where(lambda result: bool(_read_in_body(_maker(result)))),
+    "paddle2onnx gives a loop variable the name of its first value, which hides that in the body",
+    example="""
+        %x = data(name="x") : f32[3]
+        %first = tanh(%x)
+        %zero = full(value=0) : i64[]
+        %limit = full(value=3) : i64[]
+        %go = less_than(%zero, %limit)
+        %n, %y = while(%go, %zero, %first) { ^(%i, %sum)
+            %one = full(value=1) : i64[]
+            %j = add(%i, %one)
+            %more = less_than(%j, %limit)
+            %next = add(%sum, %first)
+            yield(%more, %j, %next)
+        }
+        fetch(%y)
+    """,
+)
+def start_from_copy(b: Builder, root: Op) -> bool | None:
+    """A copy has a name of its own."""
+    positions = _read_in_body(root)
+    if any(Memory.of(b.program).is_written(root.operand(i)) for i in positions):
+        return b.decline("a first value is written in place, and a copy would not see that")
+    for i in positions:
+        b.program.set_operand(root, i, copy_before(root, root.operand(i)))
+    return True
+
+
+MISREAD = (
+    *(nearest_stand_in, spell_out_gelu, slope_as_parameter, scalars.in_onnx, channels_last),
+    *(scaled_number, start_from_copy),
+)
+
+# A failure of the converter, or of ONNX Runtime on what it writes
+
+unknown_op = Fault(
+    "onnx-unknown-op",
+    any_op().where(lambda y: (name := _maker(y).name) not in CONVERTED and "builtin" not in name),
+    "paddle2onnx has no mapper for this op, and aborts",
+    warns=False,
+    example="""
+        %x = data(name="x") : f32[3]
+        %y = expm1(%x)
+        fetch(%y)
+    """,
+)
+
+
+@fault(
+    "onnx-channel-shuffle",
+    op("channel_shuffle", var("x", rank=4), groups=const("groups"), data_format="NCHW"),
+    "paddle2onnx has no channel_shuffle, and aborts",
+    example="""
+        %x = data(name="x") : f32[-1,6,4,5]
+        %y = channel_shuffle(%x, groups=2)
+        fetch(%y)
+    """,
+)
+def spell_out_shuffle(b: Builder, x: Value, groups: int) -> Value | None:
+    """The channels, as a table with a row for each group, are read by column."""
+    _, channels, *image = x.shape
+    if min(x.shape[1:]) < 1 or not x.trusted:
+        return b.decline("the size of the image is not known")
+    table = b.reshape(x, [0, groups, channels // groups, *image])
+    return b.reshape(b.transpose(table, perm=[0, 2, 1, 3, 4]), [0, channels, *image])
+
+
+wide_layer_norm = Fault(
+    "onnx-layer-norm",
+    op("layer_norm").where(lambda y: _maker(y).attrs["begin_norm_axis"] % y.rank < y.rank - 1),
+    "ONNX Runtime fails on the flat weights that paddle2onnx gives a layer_norm over several axes",
+    example="""
+        %x = data(name="x") : f32[2,2,2]
+        %w = parameter(name="w", values=[1.0,2.0,3.0,4.0]) : f32[4]
+        %y = layer_norm(%x, %w, %w, begin_norm_axis=1)
+        fetch(%y)
+    """,
+)
+
+narrow_literal = Fault(
+    "onnx-literal",
+    one_of(op("full").where(dtype=("float16", "bfloat16")), op("assign_value").where(dtype="bool")),
+    "paddle2onnx aborts on a literal of this dtype",
+    example="""
+        %x = data(name="x") : f32[3]
+        %half = full(shape=[3], value=2.0) : f16[3]
+        %k = cast(%half, dtype="float32")
+        %y = add(%x, %k)
+        fetch(%y)
+    """,
+)
+
+_repeated = op("full").where(lambda sizes: sizes.size != 1)
+repeated_sizes = Fault(
+    "onnx-repeated-sizes",
+    op(("split", "pad3d", "pool2d"), var(), _repeated),
+    "paddle2onnx crashes on a list of sizes that is one number repeated by a full",
+    example="""
+        %x = data(name="x") : f32[1,2,3,3,3]
+        %sides = full(shape=[6], value=1) : i32[6]
+        %y = pad3d(%x, %sides)
+        fetch(%y)
+    """,
+)
+
+
+def _has_other_name(output: Value) -> bool:
+    is_named = output.op is not None and output.op.short_name in ("data", "feed", "parameter")
+    return is_named or sum(use.op.short_name == "fetch" for use in output.uses) > 1
+
+
+@fault(
+    "onnx-output-name",
+    op("fetch", var("x", test=_has_other_name)),
+    "paddle2onnx writes no node for an output that is an input, a weight or another output",
+    warns=False,
+    example="""
+        %x = data(name="x") : f32[3]
+        fetch(%x)
+    """,
+)
+def fetch_copy(b: Builder, root: Op, x: Value) -> bool:
+    """A copy can take the output's name."""
+    b.program.set_operand(root, 0, copy_before(root, x))
+    return True
+
+
+def _passes_on_unchanged(result: Value) -> bool:
+    loop = _maker(result)
+    return loop.operands[0] in loop.operands[1:] or any(not y.op for y in loop.blocks[0].yielded)
+
+
+passed_on = Fault(
+    "onnx-loop-variable",
+    op("while").where(_passes_on_unchanged),
+    "paddle2onnx fails on a loop that yields a variable as it is, or starts one as its condition",
+    warns=False,
+    example="""
+        %x = data(name="x") : f32[3]
+        %first = tanh(%x)
+        %go = full(value=1) : bool[]
+        %y = while(%go, %first) { ^(%v)
+            %stop = full(value=0) : bool[]
+            yield(%stop, %v)
+        }
+        fetch(%y)
+    """,
+)
+
+UNSUPPORTED = (
+    *(unknown_op, spell_out_shuffle, wide_layer_norm, narrow_literal, repeated_sizes, fetch_copy),
+    passed_on,
+)

@@ -21,6 +21,7 @@ class Fault:
     `remedy` is written as a rule's function is, and gives the same results without the pattern.
     If a test in the pattern follows operands further than the pattern is deep, `reach` says through
     how many ops in all. `example` is a program in the text form that has the fault.
+    Without `warns`, `pirw check` keeps quiet about it, as it should if most programs have it.
     """
 
     def __init__(
@@ -31,9 +32,10 @@ class Fault:
         remedy: Callable[..., Any] | None = None,
         *,
         reach: int = 0,
+        warns: bool = True,
         example: str | Sequence[str] = (),
     ) -> None:
-        self.name, self.effect = name, effect
+        self.name, self.effect, self.warns = name, effect, warns
         self.examples = (example,) if isinstance(example, str) else tuple(example)
         self.remedy = None if remedy is None else Remedy([pattern], remedy, self.examples)
         self.reach = max(reach, depth(pattern))
@@ -64,11 +66,9 @@ class Fault:
         return f"<Fault {self.name}>"
 
 
-def fault(
-    name: str, pattern: Pattern, effect: str, *, reach: int = 0, example: str | Sequence[str] = ()
-) -> Callable[[Any], Fault]:
-    """Make a `Fault` whose remedy is the decorated function."""
-    return lambda remedy: Fault(name, pattern, effect, remedy, reach=reach, example=example)
+def fault(name: str, pattern: Pattern, effect: str, **options: Any) -> Callable[[Any], Fault]:
+    """Make a `Fault` whose remedy is the decorated function. The options are those of `Fault`."""
+    return lambda remedy: Fault(name, pattern, effect, remedy, **options)
 
 
 class FaultGuard:
@@ -118,4 +118,5 @@ class FaultGuard:
             users = (user for op in level for value in op.results for user in value.users)
             level = {user: None for user in users if user not in found}
             found = found | level
-        return found
+        # The fault of a loop or a branch may lie in what its blocks read and yield.
+        return found | {owner: None for op in found if op.block for owner in op.ancestors()}

@@ -67,5 +67,7 @@ def runtime_traps(program: Program, targets: Collection[Target]) -> list[Trap]:
         for each in target.faults
         if each.remedy is not None
     }
-    found = ((each, each.find(program), command) for each, command in commands.items())
+    found = (
+        (each, each.find(program), command) for each, command in commands.items() if each.warns
+    )
     return [Trap(each.name, each.effect, ops, command) for each, ops, command in found if ops]

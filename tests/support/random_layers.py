@@ -453,7 +453,7 @@ def product_of_features(n, x):
 
 @layer(3)
 def where(n, x):
-    mask = n.pick(lambda: x > 0, lambda: n.earlier[0].mean() > 0, lambda: n.size(x, 0) > 2)()
+    mask = n.pick(lambda: x > 0, lambda: n.earlier[0].sum() > 0, lambda: n.size(x, 0) > 2)()
     mask = paddle.to_tensor(mask) if isinstance(mask, bool) else mask
     other = n.pick(n.branch, paddle.zeros_like, lambda x: x)(x)
     return paddle.where(mask, n.branch(x) if mask.ndim == 0 else x, other)
@@ -462,7 +462,7 @@ def where(n, x):
 @layer(3)
 def cond(n, x):
     flag = n.pick(
-        lambda: n.earlier[0].mean() > 0,
+        lambda: n.earlier[0].sum() > 0,
         lambda: paddle.shape(x)[n.pick(0, -1)] > 2,
         lambda: n.weight(1).sum() > 0,
     )()

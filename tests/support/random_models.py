@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import paddle
 
+import passes
+import rewrite
 from tests.support.random_layers import Net
 
 _INPUT_AXES = ("NCHW",) * 9 + ("NHWC",) * 3 + ("NLC",) * 4 + ("NCL",) * 2 + ("NC",) * 2
@@ -23,6 +25,7 @@ class Model:
     shape: tuple[int, ...]  # -1 where the size is dynamic
     steps: tuple[int, ...]
     inputs: tuple[str, ...]  # the kind of each input set
+    is_old: bool  # stored as Paddle 3.0 would, like most published models; paddle2onnx reads more
 
     @classmethod
     def random(cls, seed):
@@ -35,7 +38,7 @@ class Model:
         edges = [kind for kind in ("zeros", "tiny", "empty") if rng.random() < 0.25]
         steps = rng.integers(1 << 30, size=rng.integers(3, 11)).tolist()
         shape = tuple(sizes[axis] for axis in axes)
-        return cls(seed, axes, shape, tuple(steps), ("usual", "other", *edges))
+        return cls(seed, axes, shape, tuple(steps), ("usual", "other", *edges), rng.random() < 0.5)
 
     def input_sets(self):
         return [{"x": self._input(kind)} for kind in self.inputs]
@@ -66,6 +69,10 @@ class Model:
             outputs = [*net.outputs, y]
             prefix = f"{folder}/inference"
             paddle.static.save_inference_model(prefix, [x], outputs, executor, program=program)
+        if self.is_old:
+            saved = rewrite.load(f"{prefix}.json")
+            passes.retarget(saved, "3.0")
+            rewrite.save(saved, f"{prefix}.json")
         return names
 
 
