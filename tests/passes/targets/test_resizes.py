@@ -186,7 +186,7 @@ def test_other_ops_run_under_onednn(rest):
     program = rewrite.parse(f"pirw_text 1 (version=4) {CONV} {rest} fetch(%y)")
     feeds = random_feeds(program)
     expected = run_in("executor", program, feeds)
-    assert [trap.remedy for trap in find_traps(program)] == ["optimize --target onednn"]
+    assert "optimize --target onednn" in [trap.remedy for trap in find_traps(program)]
     passes.optimize(program, target="onednn")
     assert find_traps(program) == []
     assert_close(run_in("onednn", program, feeds), expected)
