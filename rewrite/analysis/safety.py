@@ -161,7 +161,8 @@ def _twins(value: Value, but: Value) -> Iterator[Value]:
     yield value
     op = value.op
     if op is not None and op.operands and (first := op.operands[0]) is not None:
-        for other in first.users:
+        # Not `users`: of many equal outputs the first settles it, so the rest are not listed.
+        for other in (node for node in first.owner._succ if type(node) is Op):
             is_alike = other.name == op.name and other.operands == op.operands
             if is_alike and other is not but.op and _settings(other) == _settings(op):
                 yield from other.results[value.index : value.index + 1]
