@@ -1,17 +1,20 @@
 """The check: whether a rewritten program still computes what the original did."""
 
+import functools
 import operator
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from rewrite.errors import EvaluationError, PirwError, UsageError
+from rewrite.evaluator import rounding
 from rewrite.evaluator.comparison import Comparison, compare
 from rewrite.evaluator.failures import LimitError, show_shape
 from rewrite.evaluator.feeds import accept_feed, check_names, fits
 from rewrite.evaluator.meters import Meter
+from rewrite.evaluator.plan import writes_parameters
 from rewrite.evaluator.probes import Probe
 from rewrite.evaluator.running import Evaluator
 from rewrite.evaluator.search import Feeds, Sample, Search, is_caused_by
@@ -24,8 +27,11 @@ from rewrite.ops.random import seeded
 MEMORY_LIMIT = 2_000_000_000
 
 _CANDIDATE_SLACK = 2  # hoisting and merging keep values for longer
-_NEAR_MISS = 100  # in tolerances
+_PERTURBED_RUNS = {True: 8, False: 2}  # at most, by whether a run is light
 _SETS_LISTED = 3
+_AMPLIFIES_ROUNDING = (
+    "the original amplifies rounding, so the outputs are judged against its own rounding error"
+)
 
 
 @dataclass
@@ -33,7 +39,7 @@ class CheckResult:
     """`summary` is one line, and `notes` say where agreement proves less than it seems to.
 
     `feeds` is the input set on which the programs differ. `error` is the worst difference between
-    floats, as a share of their output's scale.
+    floats, as a share of their output's scale, on the `input_sets`; the `edge_cases` come on top.
     """
 
     status: Literal["checked", "not checked", "differs"]
@@ -43,6 +49,7 @@ class CheckResult:
     error: float | None = None
     input_sets: int = 0
     unreached_blocks: int = 0
+    edge_cases: int = 0
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "feeds"}
@@ -75,15 +82,16 @@ class Checker:
         self._tolerance, self._eager, self._seed = tolerance, eager, seed
         self._memory_limit = memory_limit
         self._samples: list[Sample] = []
+        self._perturbed: dict[tuple[int, int], list[Tensor] | None] = {}
         try:
-            search = Search(self._original, sized, fixed, tolerance, eager, seed, memory_limit)
+            search = Search(self._original, sized, fixed, eager, seed, memory_limit)
             search.run()
         except EvaluationError as error:
             self._obstacle = _headline(error)
             return
         self._samples, self._search = search.samples, search
         if search.samples:
-            self._notes = weaknesses(self._original, search.samples, tolerance)
+            self._notes = weaknesses(self._original, search.samples, search.edges, tolerance)
             return
         assert search.failure is not None
         failure, tried = search.failure
@@ -101,20 +109,19 @@ class Checker:
         if not self._samples:
             return CheckResult("not checked", self._obstacle)
         notes, worst = list(self._notes), 0.0
-        sample = self._samples[0]
+        sample, edges = self._samples[0], self._search.edges
         meter = Meter(self._memory_limit * _CANDIDATE_SLACK)
         try:
-            evaluator = self._plan(candidate, meter)
-            for sample in self._samples:
-                outputs = self._run(evaluator, sample.feeds)
-                found = compare(outputs, sample.outputs, self._tolerance)
-                if found.difference:
-                    found = self._allow_for_ties(candidate, sample, outputs, notes) or found
+            evaluator = self._plan(candidate, sample, meter)
+            for sample in (*self._samples, *edges, *self._second_run(candidate)):
+                if sample.runs > 1:
+                    evaluator = self._plan(candidate, sample, meter)
+                found = self._judge(candidate, sample, self._run(evaluator, sample), notes)
                 if found.difference:
                     result = _differs(found.difference, sample, found.error)
                     result.notes += self._excuses(sample, found.error)
                     return result
-                worst = max(worst, found.error)
+                worst = worst if sample.is_edge else max(worst, found.error)
         except PirwError as error:
             return _differs(f"the new program fails: {_headline(error)}", sample, np.inf)
         return CheckResult(
@@ -123,54 +130,124 @@ class Checker:
             list(dict.fromkeys(notes)),
             error=worst,
             input_sets=len(self._samples),
-            unreached_blocks=len(unreached_blocks(self._original, self._samples)),
+            unreached_blocks=len(unreached_blocks(self._original, [*self._samples, *edges])),
+            edge_cases=len(edges),
         )
 
-    def _plan(self, program: Program, probe: Probe, eager: bool = False) -> Evaluator:
-        limit = self._search.max_iterations * _CANDIDATE_SLACK
-        return Evaluator(program, eager=eager, max_iterations=limit, probes=[probe])
+    # Running
 
-    def _run(self, evaluator: Evaluator, feeds: Feeds) -> list[Tensor]:
-        with seeded(self._seed):
-            return evaluator(feeds)
+    def _plan(self, program: Program, sample: Sample, *probes: Probe) -> Evaluator:
+        return Evaluator(
+            program,
+            eager=self._eager and program is self._original,
+            max_iterations=self._search.max_iterations * _CANDIDATE_SLACK,
+            probes=probes,
+            keep_state=sample.runs > 1,
+        )
 
-    def _allow_for_ties(
+    def _run(self, evaluator: Evaluator, sample: Sample) -> list[Tensor]:
+        for _ in range(sample.runs):
+            with seeded(self._seed):
+                outputs = evaluator(sample.feeds)
+        return outputs
+
+    def _run_original(self, sample: Sample, *probes: Probe) -> list[Tensor] | None:
+        try:
+            return self._run(self._plan(self._original, sample, *probes), sample)
+        except EvaluationError:
+            return None
+
+    def _second_run(self, candidate: Program) -> list[Sample]:
+        """The input sets to run twice: none, unless a program writes a parameter."""
+        if not writes_parameters(self._original) and not writes_parameters(candidate):
+            return []
+        return self._run_twice
+
+    @functools.cached_property
+    def _run_twice(self) -> list[Sample]:
+        """One set for each way through the program, since a write may be on any of them."""
+        by_way = {frozenset(sample.seen): sample for sample in reversed(self._samples)}
+        twice = [replace(sample, runs=2) for sample in by_way.values()]
+        if not writes_parameters(self._original):
+            return twice
+        ran = ((sample, self._run_original(sample)) for sample in twice)
+        return [replace(sample, outputs=outputs) for sample, outputs in ran if outputs]
+
+    def _perturbed_outputs(self, sample: Sample) -> Iterator[list[Tensor]]:
+        """The original's outputs under random rounding; each run is made once, when asked for."""
+        for turn in range(_PERTURBED_RUNS[sample.is_light]):
+            if (key := (id(sample), turn)) not in self._perturbed:
+                self._perturbed[key] = self._run_original(sample, rounding.RandomRounding(turn))
+            if outputs := self._perturbed[key]:
+                yield outputs
+
+    # Judging
+
+    def _judge(
         self, candidate: Program, sample: Sample, outputs: list[Tensor], notes: list[str]
-    ) -> Comparison | None:
-        """Compare again, with the original's near ties broken as the candidate broke them."""
+    ) -> Comparison:
+        """Compare, and on a difference allow for near ties and then for amplified rounding."""
+        expected, tolerance = sample.outputs, self._tolerance
+        found = compare(self._telling(outputs, expected, sample), expected, tolerance)
+        if found.difference and (replayed := self._break_ties_alike(candidate, sample, notes)):
+            expected = replayed
+            found = compare(self._telling(outputs, expected, sample), expected, tolerance)
+        if not found.difference or not tolerance:
+            return found
+        outputs = self._telling(outputs, expected, sample)
+        for perturbed in self._perturbed_outputs(sample):
+            rows = zip(outputs, expected, perturbed, sample.outputs, strict=False)
+            if sample.is_edge:
+                outputs = [rounding.where_steady(*row) for row in rows]
+            else:
+                outputs = [rounding.within_rounding(*row, tolerance) for row in rows]
+            if not compare(outputs, expected, tolerance).difference:
+                if not sample.is_edge:
+                    notes.append(_AMPLIFIES_ROUNDING)
+                return Comparison(found.error)
+        return compare(outputs, expected, tolerance)
+
+    def _telling(self, outputs: list[Tensor], expected: list[Tensor], sample: Sample) -> list[Any]:
+        if not sample.is_edge:
+            return outputs
+        rows = zip(outputs, expected, self._samples[0].outputs, strict=False)
+        return [rounding.where_defined(*row, self._tolerance) for row in rows]
+
+    def _break_ties_alike(
+        self, candidate: Program, sample: Sample, notes: list[str]
+    ) -> list[Tensor] | None:
+        """The original's outputs with its near ties broken as the candidate broke them, if any."""
         if not any(map(is_decision, self._original.walk())):
             return None
         recording = Recording()
-        self._run(self._plan(candidate, recording), sample.feeds)
+        self._run(self._plan(candidate, sample, recording), sample)
         replay = Replay(recording, self._tolerance)
-        try:
-            replayed = self._run(self._plan(self._original, replay, self._eager), sample.feeds)
-        except EvaluationError:
-            return None
-        if not replay.flipped:
+        replayed = self._run_original(sample, replay)
+        if not replayed or not replay.flipped:
             return None
         names = Names(self._original)
         ops = ", ".join(f"op {names.number(op)} ({op.short_name})" for op in replay.flipped)
-        notes.append(f"rounding flips near ties at {ops}; broken alike, the outputs agree")
-        return compare(outputs, replayed, self._tolerance)
+        if not sample.is_edge:
+            notes.append(f"rounding flips near ties at {ops}; broken alike, the outputs agree")
+        return replayed
 
     def _excuses(self, sample: Sample, error: float) -> list[str]:
-        """Say so if the original itself is too sensitive to rounding for this tolerance."""
-        if error > self._tolerance * _NEAR_MISS:
-            return []
-        own = self._search.unsteadiness(sample)
-        if not error / 10 < own < np.inf:
+        """Say so if the original is too sensitive to rounding for any allowance."""
+        runs = self._perturbed_outputs(sample) if error < np.inf else ()
+        own = max((rounding.rounding_error(run, sample.outputs) for run in runs), default=0)
+        if not error / rounding.MARGIN < own < np.inf:
             return []
         return [
-            f"the original's outputs move by {own:.1e} when its inputs change in the last bit, "
+            f"the original's outputs move by {own:.1e} when it rounds differently, "
             "so this may be rounding: try realistic --inputs, or a larger --tolerance"
         ]
 
     def _show_sets(self) -> str:
-        shapes = ({name: feed.shape for name, feed in s.feeds.items()} for s in self._samples)
-        listed = "; ".join(list(dict.fromkeys(map(_show_shapes, shapes)))[:_SETS_LISTED])
-        count = len(self._samples)
-        return f"{count} input set{'s' * (count > 1)} ({listed})"
+        shapes = dict.fromkeys(_show_shapes(sample.shapes) for sample in self._samples)
+        listed = "; ".join(list(shapes)[:_SETS_LISTED])
+        count, edges = len(self._samples), len(self._search.edges)
+        shown = f"{count} input set{'s' * (count > 1)} ({listed})"
+        return f"{shown} and {edges} edge case{'s' * (edges > 1)}" if edges else shown
 
 
 def _differs(difference: str, sample: Sample, error: float) -> CheckResult:
@@ -178,6 +255,10 @@ def _differs(difference: str, sample: Sample, error: float) -> CheckResult:
         f"{name}={feed.item()}" if feed.size == 1 else f"{name}=[{show_shape(feed.shape)}]"
         for name, feed in sample.feeds.items()
     )
+    if sample.runs > 1:
+        difference = f"on a second run, {difference}"
+    if sample.is_edge:
+        shown += ", an edge case"
     summary = f"{difference} (with {shown})" if shown else difference
     feeds = {name: feed.copy() for name, feed in sample.feeds.items()}
     return CheckResult("differs", summary, feeds=feeds, error=error if error < np.inf else None)

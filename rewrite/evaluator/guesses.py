@@ -30,6 +30,7 @@ _IMAGE_SIZES = (
 _OTHER_SIZES = ((5, 7), (8, 4), (6,), (4,), (16,), (12,), (32,), (64,), (128,), (1024,), (16000,))
 _OPS_NEAR_AN_INPUT = 40
 _MOST_HINTS = 12
+_SMALL_SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32, 48)
 
 KINDS = (0, 1, 2)
 
@@ -56,12 +57,14 @@ def ranges_for(name: str, type: TensorType, shapes: Shapes) -> list[Range]:
         lengths = Range(1, max(longest, 1))
         indices = [Range(0, 9), Range(0, 3), Range(1, 2), Range(0, 1), Range(1, 1), Range(0, 0)]
         return [lengths, *indices] if "len" in name.lower() else indices
-    # Detectors take each image's size and scale beside it, and divide by them.
-    if type.rank <= 2 and any(word in name.lower() for word in ("shape", "size")):
-        return [Range(32, 64), POSITIVE, SIGNED]
-    if type.rank <= 2 and "scale" in name.lower():
-        return [POSITIVE, SIGNED]
+    if is_size(name, type):
+        return [POSITIVE, SIGNED] if "scale" in name.lower() else [Range(32, 64), POSITIVE, SIGNED]
     return [SIGNED, POSITIVE, Range(0.1, 0.9), Range(2, 4)]
+
+
+def is_size(name: str, type: TensorType) -> bool:
+    """Detectors take each image's size and scale beside it, and divide by them."""
+    return type.rank <= 2 and any(word in name.lower() for word in ("shape", "size", "scale"))
 
 
 def draw(rng: np.random.Generator, shape: Shape, dtype: str, range: Range) -> Tensor:
@@ -72,6 +75,29 @@ def draw(rng: np.random.Generator, shape: Shape, dtype: str, range: Range) -> Te
     if dtype.startswith("complex"):
         numbers = np.asarray(numbers + 1j * rng.uniform(*range, shape))
     return numbers.astype(numpy_dtype(dtype))
+
+
+def edge_values(compared: Sequence[float]) -> list[Sequence[float]]:
+    """The floats that each edge case is made of, the most telling first."""
+    return [
+        (-1, -0.0, 0, 0.5, 1, *compared),
+        (0,),
+        (1,),
+        (-100, -20, 0, 20, 100),  # a sigmoid is exactly 1 at 20, and exp overflows at 100
+        (0, 1),
+        (-0.0,),
+        (-1,),
+    ]
+
+
+def draw_among(
+    rng: np.random.Generator, shape: Shape, dtype: str, values: Sequence[float]
+) -> Tensor:
+    """Half of the rows hold one value throughout, so that a norm or a variance can vanish."""
+    rows = (*shape[:-1], 1) if len(shape) > 1 else shape
+    drawn = np.where(rng.random(rows) < 0.5, rng.choice(values, rows), rng.choice(values, shape))
+    with np.errstate(over="ignore"):
+        return drawn.astype(numpy_dtype(dtype))
 
 
 class ShapeGuesser:
@@ -88,6 +114,24 @@ class ShapeGuesser:
             for axis, size in enumerate(shape)
             if declared[name][axis] < 0
         }
+
+    def small(self) -> Iterator[Shapes]:
+        """Batches of one, from the least size up."""
+        return (self._filled(1, sizes=[size]) for size in _SMALL_SIZES)
+
+    def with_batch(self, shapes: Shapes, batch: int) -> Shapes:
+        """The same shapes with another first dimension, where that is free."""
+        return {
+            name: (batch, *shape[1:])
+            if self._shapes[name][:1] == (-1,) and 0 not in self._pinned
+            else shape
+            for name, shape in shapes.items()
+        }
+
+    def empty_sequences(self) -> Shapes:
+        """No elements along the dynamic dimensions after the first. An image always has pixels."""
+        is_image = any(len(shape) > 3 for shape in self._shapes.values())
+        return self._filled(2, sizes=() if is_image else [0])
 
     def likely(self) -> Iterator[Shapes]:
         """Shapes in which like dimensions agree. Neighbours differ in batch and in size."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rewrite.errors import PirwError
+from rewrite.errors import EvaluationError, PirwError
 from rewrite.evaluator.failures import LimitError
 from rewrite.evaluator.probes import Probe, tensors_in
 from rewrite.evaluator.steps import Kernel, Slots
@@ -148,6 +148,24 @@ class Coverage(Probe):
             self.seen.add((op, min(self._trips.pop(op, 0), 2)))
         elif isinstance(results[0], np.ndarray) and results[0].size == 1:
             self.seen.add((op, bool(results[0])))
+
+
+class WindowWatch(Probe):
+    """Fails a run on an image so small that a convolution or a pool leaves nothing of it.
+
+    Paddle then gives an empty tensor or crashes, so no rewrite need agree. Off until `is_on`.
+    """
+
+    is_on = False
+
+    def wrap(self, op: Op, kernel: Kernel) -> Kernel:
+        def watching(image: Any, *others: Any) -> Any:
+            results = kernel(image, *others)
+            if self.is_on and image.size and not next(tensors_in(results)).size:
+                raise EvaluationError("no window fits in the image")
+            return results
+
+        return watching if DEFINITIONS[op.name].family in ("convolution", "pooling") else kernel
 
 
 def ways_through(program: Program) -> set[Hashable]:

@@ -65,6 +65,7 @@ class Plan:
         eager: bool,
         max_iterations: int,
         probes: Sequence[Probe],
+        keep_state: bool = False,
     ) -> None:
         verify(program)
         self.fetched = _fetched_values(program, fetch)
@@ -82,7 +83,7 @@ class Plan:
         for value, slot in zip(self.fetched, self.outputs, strict=True):
             self._copies_for.setdefault(value, []).append(slot)
         self._conditions = {op.operand(0) for op in self.ops if op.name == WHILE}
-        self._eager = eager
+        self._eager, self._keep_state = eager, keep_state
         self._max_iterations = max_iterations
         self._probes = probes
         self.body = self._lower_block(program.block, top, ABSENT)
@@ -224,6 +225,9 @@ class Plan:
             return [steps.transfer([fed], slot, ())]
         # A parameter that is not stored is scratch space, such as the dropout state of an rnn.
         data = np.zeros(0, np.uint8) if op.weight is None else op.weight.array()
+        if self._keep_state and op.result in self.mutable:
+            self.template[slot] = steps.private_copy(data)  # all runs write this one array
+            return []
         if op.result in self.mutable or op.result in self._conditions:
             return [steps.snapshot(self._new_slot(data), slot)]
         self.template[slot] = data
@@ -364,6 +368,14 @@ def _require_kernels(ops: Sequence[Op]) -> None:
     if unloaded:
         others = f" and {len(unloaded) - 1} more" if len(unloaded) > 1 else ""
         raise EvaluationError(f"there are no weights for parameter {unloaded[0]!r}{others}")
+
+
+def writes_parameters(program: Program) -> bool:
+    """Whether a run may leave something behind for the next one."""
+    memory = Memory.of(program)
+    return memory.has_writers and any(
+        is_stored(op) and memory.is_written(op.result) for op in program.block.ops
+    )
 
 
 def _mutable_values(program: Program, ops: Sequence[Op], eager: bool) -> set[Value]:

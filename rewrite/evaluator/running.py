@@ -26,6 +26,7 @@ class Evaluator:
     max_iterations: a loop that has not ended after so many is an error.
     trace: is called with a line on each result of each op.
     stop_on_nan: the first op that gives a NaN is an error.
+    keep_state: a run sees what earlier runs wrote to parameters, as it does in Paddle.
 
     A run changes no feed and no weight, and its outputs share memory with nothing. Later edits of
     the program do not reach the plan.
@@ -41,6 +42,7 @@ class Evaluator:
         trace: Callable[[str], object] | None = None,
         stop_on_nan: bool = False,
         probes: Sequence[Probe] = (),
+        keep_state: bool = False,
     ) -> None:
         if max_iterations < 0:
             raise UsageError(f"max_iterations cannot be negative, but is {max_iterations}")
@@ -51,7 +53,7 @@ class Evaluator:
             self._probes.append(NanWatch())
         self._program = program
         self._types = {name: value.type for name, value in program.inputs.items()}
-        self._plan = Plan(program, fetch, eager, max_iterations, self._probes)
+        self._plan = Plan(program, fetch, eager, max_iterations, self._probes, keep_state)
 
     def __call__(self, feeds: Mapping[str, Any] | None = None) -> list[Tensor]:
         plan = self._plan

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +12,9 @@ import numpy as np
 
 from rewrite.errors import EvaluationError
 from rewrite.evaluator import guesses
-from rewrite.evaluator.comparison import compare
 from rewrite.evaluator.failures import EndlessLoopError, LimitError, RunError
 from rewrite.evaluator.guesses import Range, Shapes
-from rewrite.evaluator.meters import Coverage, Meter, too_large, ways_through
+from rewrite.evaluator.meters import Coverage, Meter, WindowWatch, too_large, ways_through
 from rewrite.evaluator.probes import is_float, tensors_in
 from rewrite.evaluator.running import Evaluator
 from rewrite.ir import Block, Program, Shape, TensorType, numpy_dtype
@@ -29,9 +28,12 @@ ITERATION_LIMITS = (2_000, 200_000)
 
 # Work is counted in bytes written (see `Meter`).
 _LIGHT_RUN = 4_000_000
+_COSTLY_RUN = 100_000_000
 _HEAVY_RUN = 1_500_000_000
 _WORK_FOR_SEARCHING = 12_000_000_000
 _WORK_FOR_EXPLORING = 400_000_000
+_WORK_FOR_EDGES = 40_000_000  # beyond the empty batch and the smallest size, which are always run
+_WORK_PER_SMALL_OP = 16_000  # on tiny tensors, the calls are the cost
 _SHAPES_TRIED = 160
 _LARGEST_GUESS = 4_000_000  # elements in all inputs
 _VARIATIONS_TRIED = 64
@@ -40,12 +42,22 @@ _LARGEST_STEERING_INPUT = 4096  # elements; a larger float input is data, and se
 
 @dataclass
 class Sample:
-    """One input set, and what the original made of it."""
+    """One input set, and what the original made of it in the last of so many `runs`."""
 
     feeds: Feeds
     outputs: list[Any]
     seen: set[Hashable]
     work: int
+    is_edge: bool = False
+    runs: int = 1
+
+    @property
+    def shapes(self) -> Shapes:
+        return {name: feed.shape for name, feed in self.feeds.items()}
+
+    @property
+    def is_light(self) -> bool:
+        return self.work < _LIGHT_RUN
 
     @property
     def is_finite(self) -> bool:
@@ -53,19 +65,19 @@ class Sample:
 
 
 class Search:
-    """Collects `samples` of a program. `shapes` and `inputs` are what the user has fixed."""
+    """Collects a program's `samples` and `edges`. The user has fixed `shapes` and `inputs`."""
 
     def __init__(
         self,
         program: Program,
         shapes: Mapping[str, Shape],
         inputs: Feeds,
-        tolerance: float,
         eager: bool,
         seed: int,
         memory_limit: int,
     ) -> None:
         self.samples: list[Sample] = []
+        self.edges: list[Sample] = []
         self.failure: tuple[EvaluationError, Shapes] | None = None
         self.max_iterations = ITERATION_LIMITS[0]
         self._program = program
@@ -78,10 +90,11 @@ class Search:
         self._shapes = {**shapes, **{name: array.shape for name, array in inputs.items()}}
         self._fixed = inputs
         self._free = [name for name in self._inputs if name not in inputs]
-        self._tolerance, self._eager, self._seed = tolerance, eager, seed
+        self._eager, self._seed = eager, seed
+        self._guesser = guesses.ShapeGuesser(program, self._shapes)
         self._memory_limit = memory_limit
         self._rng = np.random.default_rng(seed)
-        self._meter, self._coverage = Meter(memory_limit), Coverage()
+        self._meter, self._coverage, self._windows = Meter(memory_limit), Coverage(), WindowWatch()
         self._spent = 0
         self._ranges: dict[str, Range] = {}
 
@@ -92,7 +105,7 @@ class Search:
                 self._program,
                 eager=self._eager,
                 max_iterations=self.max_iterations,
-                probes=(self._meter, self._coverage),
+                probes=(self._meter, self._coverage, self._windows),
             )
             self._vary_shapes()
             if (
@@ -104,6 +117,8 @@ class Search:
         if self.samples and self._free:
             self._vary_contents()
             self._explore()
+            with contextlib.suppress(LimitError):  # too large to draw
+                self._add_edges()
 
     # Running
 
@@ -138,14 +153,17 @@ class Search:
     def _vary_shapes(self) -> None:
         self.failure = None
         is_dynamic = any(t.size is None for n, t in self._types.items() if n not in self._shapes)
-        guesser = guesses.ShapeGuesser(self._program, self._shapes)
+        guesser = self._guesser
         last_resorts = itertools.takewhile(lambda _: not self.samples, guesser.wild(self._rng))
         proposed = itertools.chain(guesser.likely(), last_resorts)
         tried: list[Shapes] = []
-        budget, largest = self._spent + _WORK_FOR_SEARCHING, _LARGEST_GUESS
+        budget, largest, wanted = self._spent + _WORK_FOR_SEARCHING, _LARGEST_GUESS, 1
         for shapes in itertools.islice(proposed, _SHAPES_TRIED if is_dynamic else 1):
-            if _elements(shapes) > largest and tried:
-                shapes = {n: self._with_batch_of_one(n, shape) for n, shape in shapes.items()}
+            is_large = bool(self.samples) and not self.samples[0].is_light
+            if is_large or (tried and _elements(shapes) > largest):
+                shapes = guesser.with_batch(shapes, 1)
+            if is_large and shapes == guesser.with_batch(self.samples[0].shapes, 1):
+                continue  # an edge case will have these shapes
             if shapes in tried or (tried and _elements(shapes) > max(largest, _elements(tried[0]))):
                 continue
             tried.append(shapes)
@@ -153,17 +171,13 @@ class Search:
             endless = self._vary_ranges(shapes)
             if had_none and self.samples:  # further sizes are welcome, but not at any price
                 work = self.samples[0].work
-                budget = self._spent + max(_WORK_FOR_EXPLORING, 6 * work)
-                largest = _elements(shapes) * (1 if work > _HEAVY_RUN else 16)
-            wanted = 3 if self.samples and self.samples[0].work < _LIGHT_RUN else 2
+                budget = self._spent + _WORK_FOR_EXPLORING
+                largest = _elements(shapes) * 16
+                wanted = 3 if work < _LIGHT_RUN else 2 if work < _COSTLY_RUN else 1
             if len(self.samples) >= wanted or self._spent > budget:
                 return
             if endless and (len(tried) >= 3 or self.max_iterations > ITERATION_LIMITS[0]):
                 return
-
-    def _with_batch_of_one(self, name: str, shape: Shape) -> Shape:
-        is_free = name not in self._shapes and self._types[name].shape[:1] == (-1,)
-        return (1, *shape[1:]) if is_free else shape
 
     def _vary_ranges(self, shapes: Shapes) -> bool:
         """Add a sample of these shapes if one can be had; return whether a loop was endless."""
@@ -212,39 +226,25 @@ class Search:
 
     def _redrawn(self, floats: Range | None = None) -> Feeds:
         """The first set with other contents, and its floats from another range if one is given."""
+        return self._draw(self.samples[0].shapes, self._with_floats(floats))
+
+    def _with_floats(self, floats: Range | None) -> dict[str, Range]:
         first = self.samples[0].feeds
-        ranges = {
+        return {
             name: floats if floats and is_float(first[name]) else range
             for name, range in self._ranges.items()
         }
-        return self._draw({name: feed.shape for name, feed in first.items()}, ranges)
 
     def _vary_contents(self) -> None:
-        is_light = self.samples[0].work < _LIGHT_RUN
-        if (is_light or len(self.samples) == 1) and (sample := self._try(self._redrawn())):
+        if self.samples[0].is_light and (sample := self._try(self._redrawn())):
             self.samples.append(sample)
-        if not is_light or not any(is_float(self.samples[0].feeds[name]) for name in self._free):
-            return
-        # Large inputs reach the corners of clip, relu6 and their like.
-        sample = self._try(self._redrawn(guesses.WIDE))
-        if sample and sample.is_finite and self.unsteadiness(sample) <= self._tolerance / 10:
-            self.samples.append(sample)
-
-    def unsteadiness(self, sample: Sample) -> float:
-        """How far the outputs move when the float inputs change in their last bit."""
-        nudged = {
-            name: np.asarray(np.nextafter(x, np.inf)) if x.dtype.char in "efd" else x
-            for name, x in sample.feeds.items()
-        }
-        other = self._try(nudged)
-        return np.inf if other is None else compare(other.outputs, sample.outputs, np.inf).error
 
     def _explore(self) -> None:
         """Add each variation that takes a way which no earlier set took."""
         first = self.samples[0]
         lone = [name for name in self._free if self._types[name].size == 1]
         flags = [name for name in lone if self._types[name].dtype == "bool"]
-        numbers = [name for name in lone if name not in flags and first.work < _LIGHT_RUN]
+        numbers = [name for name in lone if name not in flags and first.is_light]
 
         def ways(sample: Sample) -> set[Hashable]:
             kinds = ((name, guesses.kind_of_number(sample.feeds[name])) for name in numbers)
@@ -262,7 +262,7 @@ class Search:
                 self.samples.append(sample)
         # Some branches are taken by size, empty inputs among them.
         blocks = {way for way in wanted if isinstance(way, Block)}
-        for feeds in self._resized() if first.work < _LIGHT_RUN else ():
+        for feeds in self._resized() if first.is_light else ():
             if blocks <= taken or self._spent > budget:
                 break
             if (sample := self._try(feeds)) and (sample.seen & blocks) - taken:
@@ -283,24 +283,78 @@ class Search:
                     yield setting(first.feeds, {name: choices[name][turn]})
 
         yield from one_at_a_time(range(3))
-        is_light = first.work < _LIGHT_RUN
         ranges = guesses.other_ranges(self._thresholds)
-        if is_light:
+        if first.is_light:
             yield from map(self._redrawn, ranges)
         yield from one_at_a_time(range(3, 3 + _VARIATIONS_TRIED // 3 // max(len(lone), 1)))
         for floats in itertools.cycle([None, *ranges[:2]]) if lone else ():
             values = {name: self._rng.choice(choices[name]) for name in lone}
-            yield setting(self._redrawn(floats) if is_light else first.feeds, values)
+            yield setting(self._redrawn(floats) if first.is_light else first.feeds, values)
 
     def _resized(self) -> Iterator[Feeds]:
         dynamic = [n for n, t in self._types.items() if t.size is None and n not in self._shapes]
         for size in guesses.other_sizes(self._thresholds) if dynamic else ():
-            shapes = {name: feed.shape for name, feed in self.samples[0].feeds.items()}
+            shapes = self.samples[0].shapes
             for name in dynamic:
                 shapes[name] = tuple(size if n < 0 else n for n in self._types[name].shape)
             if _elements(shapes) < _LIGHT_RUN:
                 with contextlib.suppress(LimitError):
                     yield self._draw(shapes, self._ranges)
+
+    # Edge cases. Those on which the program fails are dropped.
+
+    def _add_edges(self) -> None:
+        """The empty batch, the smallest size that works, and as many more as are cheap."""
+        first, guesser = self.samples[0], self._guesser
+        self._windows.is_on = True
+        if (empty := guesser.with_batch(first.shapes, 0)) != first.shapes:
+            self._add_edge(self._draw(empty, self._ranges))
+        single = guesser.with_batch(first.shapes, 1)
+        smaller = (shapes for shapes in guesser.small() if _elements(shapes) < _elements(single))
+        sizes = iter([*smaller, single, first.shapes])
+        mixed = guesses.edge_values(self._thresholds)[0]
+        if not any(self._add_edge(self._among(shapes, mixed)) for shapes in sizes):
+            model = first  # it may be the values that fail
+        else:
+            model = first if first.is_light else self.edges[-1]
+        calls = _WORK_PER_SMALL_OP * self._program.op_count
+        left = _WORK_FOR_EDGES
+        for feeds in self._further_edges(model.shapes, sizes):
+            if left < model.work + calls:
+                break
+            self._add_edge(feeds)
+            left -= self._meter.work + calls
+
+    def _further_edges(self, shapes: Shapes, next_sizes: Iterator[Shapes]) -> Iterator[Feeds]:
+        if any(map(self._is_data, self._free)):
+            mixed, *others = guesses.edge_values(self._thresholds)
+            yield from (self._among(shapes, values) for values in others)
+            yield self._among(shapes, mixed)
+            yield self._draw(shapes, self._with_floats(guesses.WIDE))  # for clip and relu6
+        small = [edge.shapes for edge in self.edges if _elements(edge.shapes)][:1]
+        tried = [sample.shapes for sample in self.samples]
+        for other in (*small, *itertools.islice(next_sizes, 2), self._guesser.empty_sequences()):
+            if other not in tried:
+                tried.append(other)
+                yield self._draw(other, self._ranges)
+
+    def _is_data(self, name: str) -> bool:
+        is_size = guesses.is_size(name, self._types[name])
+        return is_float(self.samples[0].feeds[name]) and not is_size
+
+    def _among(self, shapes: Shapes, floats: Sequence[float]) -> Feeds:
+        """Floats take these values. Integers and image sizes take the ends of their range."""
+        feeds = dict(self._fixed)
+        for name, range in self._ranges.items():
+            values, dtype = floats if self._is_data(name) else range, self._types[name].dtype
+            feeds[name] = guesses.draw_among(self._rng, shapes[name], dtype, values)
+        return {name: feeds[name] for name in self._types}
+
+    def _add_edge(self, feeds: Feeds) -> bool:
+        if sample := self._try(feeds):
+            sample.is_edge = True
+            self.edges.append(sample)
+        return sample is not None
 
     @functools.cached_property
     def _thresholds(self) -> list[float]:

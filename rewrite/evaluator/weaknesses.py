@@ -20,10 +20,12 @@ def unreached_blocks(program: Program, samples: Sequence[Sample]) -> list[Block]
     return [block for block in blocks if not any(block in sample.seen for sample in samples)]
 
 
-def weaknesses(program: Program, samples: Sequence[Sample], tolerance: float) -> list[str]:
+def weaknesses(
+    program: Program, samples: Sequence[Sample], edges: Sequence[Sample], tolerance: float
+) -> list[str]:
     """One note for each kind of weakness that these samples have."""
     notes = []
-    if unreached := unreached_blocks(program, samples):
+    if unreached := unreached_blocks(program, [*samples, *edges]):
         names = Names(program)
         total = sum(len(op.blocks) for op in program.walk())
         listed = ", ".join(_show_block(block, names) for block in unreached[:_BLOCKS_LISTED])
@@ -31,6 +33,8 @@ def weaknesses(program: Program, samples: Sequence[Sample], tolerance: float) ->
         notes.append(f"no input reached {len(unreached)} of {total} blocks: {listed}{more}")
     if not program.fetches:
         notes.append("the program has no outputs, so agreement proves nothing")
+    if len(samples) == 1:
+        samples = [*samples, *(edge for edge in edges if all(x.size for x in edge.feeds.values()))]
     blank, still = [], []
     for position, outputs in enumerate(zip(*(sample.outputs for sample in samples), strict=True)):
         if all(map(_is_blank, outputs)):

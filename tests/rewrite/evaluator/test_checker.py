@@ -240,9 +240,9 @@ def test_an_eager_original_is_compared_with_a_static_candidate():
     assert check(text, "fetch(%y)", "%z = relu(%y)\nfetch(%z)", eager=True).status == "checked"
 
 
-def test_a_difference_that_the_original_makes_of_rounding_is_explained():
-    text = unary("%s = scale(%x, scale=30000.0)\n%y = sin(%s)")
-    result = check(text, "30000.0", "30000.002")
+def test_a_difference_in_a_chaotic_program_is_refused_and_explained():
+    text = unary("%s = scale(%x, scale=3000000.0)\n%y = sin(%s)")
+    result = check(text, "3000000.0", "3000000.25")
     assert result.status == "differs" and "may be rounding" in result.notes[0]
 
 
