@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rewrite.analysis import Memory
 from rewrite.errors import EvaluationError, PirwError, UsageError
 from rewrite.evaluator import rounding
 from rewrite.evaluator.comparison import Comparison, compare
@@ -110,13 +111,17 @@ class Checker:
             return CheckResult("not checked", self._obstacle)
         notes, worst = list(self._notes), 0.0
         sample, edges = self._samples[0], self._search.edges
-        meter = Meter(self._memory_limit * _CANDIDATE_SLACK)
+        probes: list[Probe] = [Meter(self._memory_limit * _CANDIDATE_SLACK)]
+        # Recording at once saves a run when ties flip. In a loop it could fill the memory.
+        if recording := None if Memory.of(candidate).has_loops else Recording():
+            probes.append(recording)
         try:
-            evaluator = self._plan(candidate, sample, meter)
+            evaluator = self._plan(candidate, sample, *probes)
             for sample in (*self._samples, *edges, *self._second_run(candidate)):
                 if sample.runs > 1:
-                    evaluator = self._plan(candidate, sample, meter)
-                found = self._judge(candidate, sample, self._run(evaluator, sample), notes)
+                    evaluator = self._plan(candidate, sample, *probes)
+                outputs = self._run(evaluator, sample)
+                found = self._judge(candidate, sample, outputs, recording, notes)
                 if found.difference:
                     result = _differs(found.difference, sample, found.error)
                     result.notes += self._excuses(sample, found.error)
@@ -184,12 +189,19 @@ class Checker:
     # Judging
 
     def _judge(
-        self, candidate: Program, sample: Sample, outputs: list[Tensor], notes: list[str]
+        self,
+        candidate: Program,
+        sample: Sample,
+        outputs: list[Tensor],
+        recording: Recording | None,
+        notes: list[str],
     ) -> Comparison:
         """Compare, and on a difference allow for near ties and then for amplified rounding."""
         expected, tolerance = sample.outputs, self._tolerance
         found = compare(self._telling(outputs, expected, sample), expected, tolerance)
-        if found.difference and (replayed := self._break_ties_alike(candidate, sample, notes)):
+        if found.difference and (
+            replayed := self._break_ties_alike(candidate, sample, recording, notes)
+        ):
             expected = replayed
             found = compare(self._telling(outputs, expected, sample), expected, tolerance)
         if not found.difference or not tolerance:
@@ -214,13 +226,14 @@ class Checker:
         return [rounding.where_defined(*row, self._tolerance) for row in rows]
 
     def _break_ties_alike(
-        self, candidate: Program, sample: Sample, notes: list[str]
+        self, candidate: Program, sample: Sample, recording: Recording | None, notes: list[str]
     ) -> list[Tensor] | None:
         """The original's outputs with its near ties broken as the candidate broke them, if any."""
         if not any(map(is_decision, self._original.walk())):
             return None
-        recording = Recording()
-        self._run(self._plan(candidate, sample, recording), sample)
+        if recording is None:
+            recording = Recording()
+            self._run(self._plan(candidate, sample, recording), sample)
         replay = Replay(recording, self._tolerance)
         replayed = self._run_original(sample, replay)
         if not replayed or not replay.flipped:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rewrite.evaluator.probes import Probe, is_float, tensors_in, widened
-from rewrite.evaluator.steps import Kernel, private_copy
+from rewrite.evaluator.steps import Kernel, Slots, private_copy
 from rewrite.ir import Op
 from rewrite.ops import Tensor
 
@@ -40,10 +40,13 @@ def is_decision(op: Op) -> bool:
 
 
 class Recording(Probe):
-    """Keeps the operands of every decision of a run."""
+    """Keeps the operands of every decision of the latest run."""
 
     def __init__(self) -> None:
         self.calls: dict[Hashable, list[list[Any]]] = {}
+
+    def start(self, slots: Slots) -> None:
+        self.calls = {}
 
     def wrap(self, op: Op, kernel: Kernel) -> Kernel:
         def recording(*operands: Any) -> Any:
