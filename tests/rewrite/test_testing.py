@@ -70,7 +70,7 @@ def test_other_sizes_catch_a_rule_that_knows_only_its_example():
 
 
 def test_other_inputs_catch_a_rule_that_holds_only_near_zero():
-    example = X + "%y = clip(%x, min=-40, max=40)\nfetch(%y)"
+    example = X + "%y = clip(%x, min=-400, max=400)\nfetch(%y)"
     assert "with inputs scaled" in failures(op("clip", x), example, lambda b, x: b.assign(x))
 
 

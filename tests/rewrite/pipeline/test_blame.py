@@ -44,7 +44,7 @@ def test_one_wrong_rewrite_among_hundreds_is_found_by_bisection(odd_layer):
 
 
 def test_a_program_that_amplifies_rounding_is_said_to():
-    text = '%x = data(name="x") : f32[2,3] %a = scale(%x, 0.3) %b = scale(%a, 1e5) %y = sin(%b)'
+    text = '%x = data(name="x") : f32[2,3] %a = scale(%x, 0.3) %b = scale(%a, 1e7) %y = sin(%b)'
     error = failure(rewrite.parse(f"{text} fetch(%y)"), [merge_scales])
     assert "this may be rounding" in error.message
 
