@@ -4,6 +4,7 @@ PYTHONPATH=. python benchmarks/parity.py --seeds 0:3000 --keep failures
 """
 
 import argparse
+import contextlib
 import sys
 import tempfile
 import time
@@ -27,7 +28,11 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="reduce and save what fails")
     options = parser.parse_args()
     judged, invalid, failed, start = 0, 0, [], time.monotonic()
-    with Runtimes(timeout=60) as runner, tempfile.TemporaryDirectory() as scratch:
+    with (
+        contextlib.suppress(KeyboardInterrupt),  # a search that is cut short still has its count
+        Runtimes(timeout=60) as runner,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
         for seed in (seed for group in options.seeds for seed in group):
             trial = Trial(Model.random(seed), runner, Path(scratch, "trial"))
             failures = list(trial.failures(options.targets, options.runtimes))

@@ -73,7 +73,8 @@ nearest_stand_in = Fault(
 )
 def spell_out_gelu(b: Builder, x: Value) -> Value:
     """The approximate gelu is x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))) / 2."""
-    cubic = b.add(x, b.multiply(b.multiply(b.square(x), x), 0.044715))
+    cube = b.multiply(b.multiply(x, x), x)  # under oneDNN, a `square` or `pow` may overwrite x
+    cubic = b.add(x, b.multiply(cube, 0.044715))
     gate = b.add(b.tanh(b.multiply(cubic, math.sqrt(2 / math.pi))), 1.0)
     return b.multiply(b.multiply(x, 0.5), gate)
 

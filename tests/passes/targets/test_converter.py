@@ -7,7 +7,7 @@ import rewrite
 from passes.runtimes import RuntimeFailure
 from passes.targets import converter
 from tests.support.loaders import random_feeds
-from tests.support.oracle import needs_paddle
+from tests.support.oracle import assert_close, needs_paddle, run_in_paddle
 from tests.support.parity import distance
 
 pytestmark = needs_paddle
@@ -64,6 +64,15 @@ def test_the_conversion_fails(fault, onnx_error):
 def test_the_generic_target_mends(fault, onnx_error):
     program = example_of(fault)
     assert onnx_error(program, optimized(program, "generic")) < ROUNDING
+
+
+def test_a_spelled_out_gelu_is_right_with_onednn(runtimes, tmp_path):
+    text = '%x = data(name="x") : f32[2,3,8,5] %r = relu(%x) %y = gelu(%r, approximate=true)'
+    program = rewrite.parse(f"{text} fetch(%y)")
+    rewrite.save(optimized(program, "generic"), path := tmp_path / "inference.json")
+    feeds = random_feeds(program)
+    expected = run_in_paddle(program, feeds)
+    assert_close(runtimes.run(path, "onednn", [feeds])[-1], expected)
 
 
 X = '%x = data(name="x") : f32[4,3,8]'
