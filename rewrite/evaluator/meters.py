@@ -1,5 +1,7 @@
 """The probes of the check: what a run costs, and which ways it takes."""
 
+import contextlib
+import functools
 import math
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -38,16 +40,16 @@ class Meter(Probe):
         self.work = 0
         self._limit = limit
         self._slots: Slots = []
-        self._given: set[int] = set()
+        self._given: Slots = []
         self._room = 0
 
     def start(self, slots: Slots) -> None:
         self.work, self._room, self._slots = 0, self._limit, slots
-        self._given = {id(_owner(tensor)) for tensor in tensors_in(slots)}  # weights and feeds
+        self._given = slots.copy()  # weights and feeds
 
     def release(self) -> None:
         """Let go of what the last run held."""
-        self._slots = []
+        self._slots, self._given = [], []
 
     def wrap(self, op: Op, kernel: Kernel) -> Kernel:
         if op.name in (COMBINE, UNPACK):
@@ -72,7 +74,8 @@ class Meter(Probe):
     def _recount(self, wanted: int) -> None:
         """Frees are not followed, so see what is really held before refusing."""
         owners = {id(owner): owner for owner in map(_owner, tensors_in(self._slots))}
-        held = sum(owner.nbytes for key, owner in owners.items() if key not in self._given)
+        given = {id(_owner(tensor)) for tensor in tensors_in(self._given)}
+        held = sum(owner.nbytes for key, owner in owners.items() if key not in given)
         self._room = self._limit - held - wanted
         if self._room < 0:
             raise too_large(held + wanted, self._limit)
@@ -100,6 +103,9 @@ def _expected_bytes(definition: OpDefinition, op: Op, operands: Sequence[Any]) -
     read = sum(tensor.nbytes for tensor in tensors)
     if definition.view or (definition.elementwise and len({x.shape for x in tensors}) == 1):
         return tensors[0].nbytes if tensors else 0
+    if definition.elementwise and tensors:  # far quicker than the type rule
+        with contextlib.suppress(ValueError):  # prelu has its own way to broadcast
+            return np.broadcast(*tensors).size * max(x.itemsize for x in tensors)
     literals = {position: operands[position] for position in definition.literal_positions}
     try:
         types = list(map(_type_of, operands, op.operands))
@@ -108,11 +114,16 @@ def _expected_bytes(definition: OpDefinition, op: Op, operands: Sequence[Any]) -
         return read
 
 
+@functools.cache
+def _dtype_name(dtype: np.dtype[Any]) -> str:
+    return dtype.name  # numpy works it out anew each time
+
+
 def _type_of(operand: Any, value: Value | None) -> Type | None:
     if value is None:
         return None
     if isinstance(operand, np.ndarray):
-        return TensorType(operand.dtype.name, operand.shape)
+        return TensorType(_dtype_name(operand.dtype), operand.shape)
     if isinstance(value.type, VectorType) and isinstance(operand, list):
         return VectorType(tuple(TensorType(x.dtype.name, x.shape) for x in tensors_in(operand)))
     return value.type

@@ -157,13 +157,13 @@ class Search:
         last_resorts = itertools.takewhile(lambda _: not self.samples, guesser.wild(self._rng))
         proposed = itertools.chain(guesser.likely(), last_resorts)
         tried: list[Shapes] = []
+        single: Shapes | None = None  # a large program's first sample, as a batch of one
         budget, largest, wanted = self._spent + _WORK_FOR_SEARCHING, _LARGEST_GUESS, 1
         for shapes in itertools.islice(proposed, _SHAPES_TRIED if is_dynamic else 1):
-            is_large = bool(self.samples) and not self.samples[0].is_light
-            if is_large or (tried and _elements(shapes) > largest):
+            if single or (tried and _elements(shapes) > largest):
                 shapes = guesser.with_batch(shapes, 1)
-            if is_large and shapes == guesser.with_batch(self.samples[0].shapes, 1):
-                continue  # an edge case will have these shapes
+            if single and _elements(shapes) >= _elements(single):
+                continue  # a smaller size is as good a second one
             if shapes in tried or (tried and _elements(shapes) > max(largest, _elements(tried[0]))):
                 continue
             tried.append(shapes)
@@ -173,6 +173,7 @@ class Search:
                 work = self.samples[0].work
                 budget = self._spent + _WORK_FOR_EXPLORING
                 largest = _elements(shapes) * 16
+                single = None if work < _LIGHT_RUN else guesser.with_batch(shapes, 1)
                 wanted = 3 if work < _LIGHT_RUN else 2 if work < _COSTLY_RUN else 1
             if len(self.samples) >= wanted or self._spent > budget:
                 return
