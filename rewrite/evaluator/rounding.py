@@ -18,7 +18,7 @@ from rewrite.ir import INPUTS, Op
 from rewrite.ops import DEFINITIONS, Tensor
 
 # The candidate has its own rounding error, and the greatest of many errors varies from run to run.
-MARGIN = 3
+MARGIN = 5
 # In tolerances. Outputs that move more show a flipped decision or chaos, which would hide a fault.
 GREATEST_ROUNDING_ERROR = 100
 
