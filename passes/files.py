@@ -9,6 +9,7 @@ from passes.settings import Settings
 from rewrite import Pass, Program, load, save
 from rewrite.cli import about, read_arrays
 from rewrite.cli.writing import program_output
+from rewrite.errors import ResultsDifferError
 from rewrite.formats import find_program
 from rewrite.formats.files import check_target
 from rewrite.formats.overwriting import is_same_entry
@@ -58,9 +59,11 @@ def optimize_loaded(
             shapes=settings.shapes,
             inputs=None if settings.inputs is None else read_arrays(settings.inputs),
             observers=[*observers, VerifyEach()] if settings.verify_each else observers,
+            verify=settings.verify,
+            python=settings.python,
         )
-    except WrongRewriteError as error:
-        if error.reproducer is not None:
+    except ResultsDifferError as error:
+        if isinstance(error, WrongRewriteError) and error.reproducer is not None:
             path = error.reproducer.save(target.with_name(f"{target.stem}-reproducer"))
             size = error.reproducer.program.op_count
             error.message += f"\n  a reproducer of {size} ops, with inputs.npz: {path}"

@@ -1,6 +1,7 @@
 """Optimizing a program in memory."""
 
 import dataclasses
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -26,6 +27,8 @@ def optimize(
     shapes: Mapping[str, Sequence[int]] | None = None,
     inputs: Mapping[str, NDArray[Any]] | None = None,
     observers: Sequence[Observer] = (),
+    verify: bool = False,
+    python: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Rewrite a program in place, and report what was done.
 
@@ -34,24 +37,27 @@ def optimize(
     `inputs` or inputs of these `shapes`. If floats differ by more than `tolerance` of an output's
     scale, or integers at all, the program is put back and a `ResultsDifferError` names the rewrite.
     With `strict`, a view hazard or a result that could not be checked is an error too.
+
+    With `verify`, both programs also run in the runtimes of the target, in a child process of the
+    interpreter `python`, by default this one. Wherever the original is right, the result must be.
     """
     registry = Registry()
     target = registry.find_target(target) if isinstance(target, str) else target
     passes = make_pipeline(pipeline, registry, target)
-    if not check:
-        return run_passes(program, passes, target=target, strict=strict, observers=observers)
+    running: dict[str, Any] = {"target": target, "strict": strict, "observers": observers}
+    checking: dict[str, Any] = {"tolerance": tolerance, "shapes": shapes, "inputs": inputs}
+    if python is not None and not verify:
+        raise UsageError("--python names the interpreter for --verify, so give that too")
+    if not check and not verify:
+        return run_passes(program, passes, **running)
     if not tolerance >= 0:
         raise UsageError(f"the tolerance must be 0 or more, not {tolerance}")
-    return run_checked(
-        program,
-        passes,
-        target=target,
-        strict=strict,
-        observers=observers,
-        tolerance=tolerance,
-        shapes=shapes,
-        inputs=inputs,
-    )
+    if not verify:
+        return run_checked(program, passes, **running, **checking)
+
+    from passes.runtimes.verification import run_verified  # few runs need it
+
+    return run_verified(program, passes, python, check, **running, **checking)
 
 
 def make_pipeline(

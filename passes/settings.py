@@ -32,6 +32,8 @@ class Settings:
     tolerance: float = 1e-4
     shapes: Mapping[str, Sequence[int]] | None = None
     inputs: str | os.PathLike[str] | None = None
+    verify: bool = False
+    python: str | os.PathLike[str] | None = None
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> Self:

@@ -99,7 +99,7 @@ def _summary(report: Report) -> Iterator[str]:
     }
     boxes = "".join(f"<div>{name}<b>{value}</b></div>" for name, value in figures.items())
     yield f'<div class="figures">{boxes}</div>'
-    notes = "\n".join(report.check.notes if report.check else ())
+    notes = "\n".join([*(report.check.notes if report.check else ()), report.format_runtimes()])
     yield _notice("good" if report.checked else "", report.check_summary, notes)
     for _, warning in report.warnings:
         yield _notice("", "warning", warning)

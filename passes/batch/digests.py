@@ -29,7 +29,8 @@ def digest_recipe(settings: Settings) -> str:
     plugins = [_plugin_files(Path(plugin)) for plugin in settings.plugins]
     return _digest(
         {
-            **vars(settings),
+            **{k: value for k, value in vars(settings).items() if k not in ("verify", "python")},
+            **({"runtimes": _runtime_versions(settings)} if settings.verify else {}),
             "skip": sorted(set(settings.skip)),
             "plugins": [[_digest_file(file) for file in files] for files in plugins],
             "inputs": settings.inputs and _digest_file(Path(settings.inputs)),
@@ -37,6 +38,15 @@ def digest_recipe(settings: Settings) -> str:
             "versions": _versions(),
         }
     )
+
+
+def _runtime_versions(settings: Settings) -> dict[str, str]:
+    """A result that was verified in one Paddle is verified again in another."""
+    from passes.runtimes import Runtimes
+    from passes.runtimes.verification import versions_for
+
+    with Runtimes(settings.python) as runtimes:
+        return versions_for(runtimes, settings.find_target())
 
 
 def _digest(data: object) -> str:

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from shutil import which
 from time import perf_counter
 from typing import Self
 
@@ -43,6 +44,7 @@ class Recipe:
             settings,
             plugins=[Path(plugin).absolute() for plugin in settings.plugins],
             inputs=settings.inputs and Path(settings.inputs).absolute(),
+            python=settings.python and Path(which(settings.python) or settings.python).absolute(),
         )
         switches = {name: os.environ[name] for name in SWITCHES if name in os.environ}
         return cls(settings, digest_recipe(settings), switches)

@@ -115,7 +115,8 @@ def _entry(fields: dict[str, Any]) -> Entry:
     in_place = _typed(fields.get("in_place", False), bool)
     if "damage" in fields:
         return Entry(*digests, damage=_typed(fields["damage"], str), in_place=in_place)
-    figures = [_typed(fields["figures"][f.name], f.type) for f in dataclasses.fields(Figures)]
+    stored = {"verified_in": ""} | fields["figures"]
+    figures = [_typed(stored[f.name], f.type) for f in dataclasses.fields(Figures)]
     return Entry(*digests, _typed(fields["output"], str), Figures(*figures), in_place=in_place)
 
 

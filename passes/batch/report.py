@@ -10,11 +10,14 @@ from rewrite.pipeline import Report
 
 Status = Literal["optimized", "up to date", "to do", "not handled", "failed"]
 
+_COUNTS = ("ops_before", "ops_after", "bytes_before", "bytes_after", "hazards")
+
 
 @dataclass(frozen=True, slots=True)
 class Figures:
     """Bytes are those of the program with its weights; `check` is "checked", or says why not.
 
+    `verified_in` has the names of the runtimes that found the result right, with spaces between.
     The record stores these, so none may depend on the time, the machine or a path.
     """
 
@@ -24,15 +27,23 @@ class Figures:
     bytes_after: int
     hazards: int
     check: str
+    verified_in: str = ""
 
     @classmethod
     def of(cls, report: Report, bytes_before: int, bytes_after: int) -> Self:
         hazards = sum(kind == "hazard" for kind, _ in report.warnings)
         check = "checked" if report.checked else report.check_summary
-        return cls(report.ops_before, report.ops_after, bytes_before, bytes_after, hazards, check)
+        verified_in = " ".join(name for name in report.checked_in if name in report.runtimes)
+        ops = report.ops_before, report.ops_after
+        return cls(*ops, bytes_before, bytes_after, hazards, check, verified_in)
+
+    @property
+    def checked_in(self) -> list[str]:
+        return ["evaluator"] * (self.check == "checked") + self.verified_in.split()
 
     def to_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__slots__}
+        verified = {"verified_in": self.verified_in} if self.verified_in else {}
+        return {name: getattr(self, name) for name in (*_COUNTS, "check")} | verified
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +59,8 @@ class Outcome:
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__slots__ if name != "figures"}
-        figures = self.figures.to_json() if self.figures else dict.fromkeys(Figures.__slots__)
-        return fields | figures
+        figures = (*_COUNTS, "check", "checked_in")
+        return fields | {name: self.figures and getattr(self.figures, name) for name in figures}
 
 
 @dataclass
@@ -97,8 +108,8 @@ class TreeReport:
         rows = [header, *map(_row, ordered)]
         done = [outcome.figures for outcome in self.outcomes if outcome.figures]
         if len(done) > 1:
-            sums = [sum(getattr(each, name) for each in done) for name in Figures.__slots__[:-1]]
-            checked = sum(each.check == "checked" for each in done)
+            sums = [sum(getattr(each, name) for each in done) for name in _COUNTS]
+            checked = sum(bool(each.checked_in) for each in done)
             rows.append(("total", *_cells(*sums), "", f"{checked} of {len(done)} checked"))
         counts = ", ".join(f"{count} {status}" for status, count in self.counts.items() if count)
         files = f"{self.copied} other file{'' if self.copied == 1 else 's'}"
@@ -112,7 +123,8 @@ def _row(outcome: Outcome) -> tuple[object, ...]:
     if outcome.figures is None:
         cause = (outcome.cause or "").partition("\n")[0]
         return (outcome.name, *[""] * 5, took, f"{outcome.status}: {cause}")
-    *numbers, check = outcome.figures.to_json().values()
+    numbers, places = [getattr(outcome.figures, n) for n in _COUNTS], outcome.figures.checked_in
+    check = f"checked in {', '.join(places)}" if places else outcome.figures.check
     result = check if outcome.status == "optimized" else f"{outcome.status}, {check}"
     return (outcome.name, *_cells(*numbers), took, result)
 

@@ -41,6 +41,8 @@ from rewrite.pipeline import Registry, load_plugin
 )
 @plugins(passed=True)
 @click.option("--check/--no-check", default=True, help="Compare the results before and after.")
+@click.option("--verify", is_flag=True, help="Compare them in your Paddle too, as it is deployed.")
+@click.option("--python", metavar="EXE", help="The Python that has Paddle.  [default: this one]")
 @click.option("--strict", is_flag=True, help="Fail on a view hazard, or if the check cannot run.")
 @click.option(
     "--tolerance",
@@ -85,12 +87,13 @@ def optimize(
 
     The check runs the program before and after on seeded inputs. If the results differ, nothing is
     written and the wrong rewrite is named. If the original cannot be run, the report says "not
-    checked" and why.
+    checked" and why. With --verify, both programs also run in the runtimes of the target.
 
     \b
     Examples:
       pirw optimize model/ -o fast/
       pirw optimize model/inference.json -o out.json --plugin my_rules.py
+      pirw optimize model/ -o fast/ --target onednn --verify --python venv/bin/python
       pirw optimize zoo/ -o out/ -j 4 --timeout 600
     """
     if output is None and not in_place:

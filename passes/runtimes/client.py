@@ -59,7 +59,7 @@ class Runtimes:
 
     The child process starts on first use and imports Paddle once. Each job then runs in a fork of
     it, so a crash costs little. Where forking is not safe, a crash makes the child start again.
-    `timeout` is in seconds, for one job.
+    `timeout` is in seconds, for each job that is not given its own.
     """
 
     def __init__(
@@ -108,6 +108,7 @@ class Runtimes:
         input_sets: Sequence[Mapping[str, NDArray[Any]]],
         *,
         rounds: int = 2,
+        timeout: float | None = None,
     ) -> list[Outputs]:
         """Load a .json program once and give it all input sets in order, twice, as a server would.
 
@@ -122,9 +123,9 @@ class Runtimes:
         for name in (worker.RESULTS, worker.LOG):
             (self._scratch / name).write_bytes(b"")
         job = {"program": str(Path(program).absolute()), "runtime": runtime, "rounds": rounds}
-        started = time.monotonic()
-        status = self._ask(job | {"timeout": self.timeout})["status"]
-        timed_out = time.monotonic() - started >= self.timeout
+        started, timeout = time.monotonic(), timeout or self.timeout
+        status = self._ask(job | {"timeout": timeout})["status"]
+        timed_out = time.monotonic() - started >= timeout
 
         stage: Any = "load"
         outputs: list[Outputs] = []
@@ -139,7 +140,7 @@ class Runtimes:
         if stage == "done":
             return outputs
         if timed_out:
-            detail = f"no answer in {self.timeout:g} seconds"
+            detail = f"no answer in {timeout:.3g} seconds"
             raise RuntimeFailure(runtime, "time-out", stage, detail, outputs)
         ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         detail = f"{ending}. {self._last_words()}".removesuffix(". ")

@@ -12,6 +12,9 @@ import faulthandler
 import importlib
 import json
 import os
+import select
+import shutil
+import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -136,6 +139,7 @@ def run_job(job: dict[str, Any]) -> None:
     faulthandler.dump_traceback_later(job["timeout"], exit=True)  # works while C++ code hangs
     with Path(RESULTS).open("wb") as results:
         try:
+            sys.modules["paddle"].seed(0)  # so that two programs draw the same random numbers
             program = Path(job["program"])
             if job["runtime"] == "onnx":
                 write_record(results, {"stage": "convert"})
@@ -156,12 +160,18 @@ def run_job(job: dict[str, Any]) -> None:
 
 def run_in_fork(job: dict[str, Any]) -> int:
     """Run a job in a copy of this process, which no earlier job has touched; return its status."""
+    has_ended, while_running = os.pipe()
     child = os.fork()
     if child == 0:
         try:
             run_job(job)
         finally:
             os._exit(0)
+    os.close(while_running)
+    # No request comes during a job, so standard input wakes us only when the client has died.
+    if has_ended not in select.select([has_ended, sys.stdin], [], [])[0]:
+        os.kill(child, signal.SIGKILL)
+    os.close(has_ended)
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
@@ -190,4 +200,7 @@ def serve(scratch: str, fork: bool) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1], fork=sys.argv[2] == "fork")
+    try:
+        serve(sys.argv[1], fork=sys.argv[2] == "fork")
+    except BrokenPipeError:  # the client has died, and so cannot clear up
+        shutil.rmtree(sys.argv[1], ignore_errors=True)

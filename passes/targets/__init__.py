@@ -36,6 +36,7 @@ ONEDNN = Target(
     faults=(resizes.rename_any_resize, *onednn.KERNELS, *predictor.FAULTS, *onednn.FUSIONS),
     fix_ups=FIX_UPS,
     runtimes=_PADDLE_RUNTIMES,
+    promised=("onednn",),
     note=_for_paddle_alone,
 )
 

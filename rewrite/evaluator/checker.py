@@ -14,6 +14,7 @@ from rewrite.evaluator import rounding
 from rewrite.evaluator.comparison import Comparison, compare
 from rewrite.evaluator.failures import LimitError, show_shape
 from rewrite.evaluator.feeds import accept_feed, check_names, fits
+from rewrite.evaluator.jitter import jitters, without_near_ties
 from rewrite.evaluator.meters import Meter
 from rewrite.evaluator.plan import writes_parameters
 from rewrite.evaluator.probes import Probe
@@ -84,6 +85,7 @@ class Checker:
         self._memory_limit = memory_limit
         self._samples: list[Sample] = []
         self._perturbed: dict[tuple[int, int], list[Tensor] | None] = {}
+        self._jittered: dict[int, list[list[Tensor]]] = {}
         try:
             search = Search(self._original, sized, fixed, eager, seed, memory_limit)
             search.run()
@@ -138,6 +140,25 @@ class Checker:
             unreached_blocks=len(unreached_blocks(self._original, [*self._samples, *edges])),
             edge_cases=len(edges),
         )
+
+    @property
+    def samples(self) -> list[Sample]:
+        """The input sets and then the edge cases, with the original's outputs."""
+        return [*self._samples, *self._search.edges] if self._samples else []
+
+    def compare_runs(
+        self, sample: Sample, outputs: list[Tensor], expected: list[Tensor]
+    ) -> Comparison:
+        """Compare two runs that were made elsewhere, allowing for rounding and for near ties."""
+        found = self._allow_for_rounding(sample, outputs, expected, [])
+        if not found.difference or not any(map(is_decision, self._original.walk())):
+            return found
+        if id(sample) not in self._jittered:
+            runs = (self._run_original(sample, probe) for probe in jitters(self._tolerance))
+            self._jittered[id(sample)] = [run for run in runs if run]
+        rows = zip(outputs, expected, sample.outputs, *self._jittered[id(sample)], strict=False)
+        outputs = [without_near_ties(*row, tolerance=self._tolerance) for row in rows]
+        return self._allow_for_rounding(sample, outputs, expected, [])
 
     # Running
 
@@ -199,14 +220,18 @@ class Checker:
         """Compare, and on a difference allow for near ties and then for amplified rounding."""
         expected, tolerance = sample.outputs, self._tolerance
         found = compare(self._telling(outputs, expected, sample), expected, tolerance)
-        if found.difference and (
-            replayed := self._break_ties_alike(candidate, sample, recording, notes)
-        ):
-            expected = replayed
-            found = compare(self._telling(outputs, expected, sample), expected, tolerance)
+        if not found.difference:
+            return found
+        expected = self._break_ties_alike(candidate, sample, recording, notes) or expected
+        return self._allow_for_rounding(sample, outputs, expected, notes)
+
+    def _allow_for_rounding(
+        self, sample: Sample, outputs: list[Tensor], expected: list[Tensor], notes: list[str]
+    ) -> Comparison:
+        outputs, tolerance = self._telling(outputs, expected, sample), self._tolerance
+        found = compare(outputs, expected, tolerance)
         if not found.difference or not tolerance:
             return found
-        outputs = self._telling(outputs, expected, sample)
         for perturbed in self._perturbed_outputs(sample):
             rows = zip(outputs, expected, perturbed, sample.outputs, strict=False)
             if sample.is_edge:

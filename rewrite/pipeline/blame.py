@@ -5,15 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from rewrite.errors import ResultsDifferError
-from rewrite.evaluator import Checker, CheckResult
+from rewrite.evaluator import CheckResult
 from rewrite.formats import format_op
 from rewrite.ir import Names, Op, Program, Value
 from rewrite.patterns import Observer, Rule
 from rewrite.patterns.rule import location_of
 from rewrite.pipeline.passes import Pass, rule_pass
-from rewrite.pipeline.reproducer import Reproducer, reduce
+from rewrite.pipeline.reproducer import Check, CheckMaker, Reproducer, reduce
 from rewrite.pipeline.runner import run_passes
 from rewrite.pipeline.targets import Target
+
+__all__ = ["WrongRewriteError", "find_culprit"]
 
 _MOST_SHOWN = 12
 
@@ -115,17 +117,20 @@ class _Replay(Observer):
 def find_culprit(
     original: Program,
     passes: Sequence[Pass],
-    checker: Checker,
+    check: Check,
     difference: CheckResult,
-    tolerance: float,
+    check_for: CheckMaker,
     target: Target | None = None,
 ) -> ResultsDifferError:
-    """Explain a failed check, with O(log rewrites) more checks."""
+    """Explain a failed check, with O(log rewrites) more checks.
+
+    `check_for` makes the same kind of check for a part of the program, to find a reproducer.
+    """
     total = len(_Replay(original, passes, target, float("inf")).steps)
     good, bad, evaluations = 0, total, 0
     while bad - good > 1:
         middle = (good + bad) // 2
-        result = checker.check(_Replay(original, passes, target, middle).program)
+        result = check(_Replay(original, passes, target, middle).program)
         evaluations += 1
         if result.status == "differs":
             bad, difference = middle, result
@@ -147,7 +152,7 @@ def find_culprit(
         ops = before.walk()
         suspects = [ops[number] for number in step.numbers if number < len(ops)]
         groups = [suspects] if step.rule else [[op] for op in suspects]
-        error.reproducer = reduce(before, groups, culprit, difference.feeds, tolerance)
+        error.reproducer = reduce(before, groups, culprit, difference.feeds, check_for)
     return error
 
 

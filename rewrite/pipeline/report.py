@@ -28,7 +28,10 @@ class PassReport:
 
 @dataclass
 class Report:
-    """`check` is None when no check was asked for; `warnings` are pairs of kind and text."""
+    """`check` is None when no check was asked for; `warnings` are pairs of kind and text.
+
+    `runtimes` has what each runtime found, if the result was verified.
+    """
 
     ops_before: int = 0
     ops_after: int = 0
@@ -38,11 +41,18 @@ class Report:
     passes: list[PassReport] = field(default_factory=list)
     warnings: list[tuple[str, str]] = field(default_factory=list)
     check: CheckResult | None = None
+    runtimes: dict[str, CheckResult] = field(default_factory=dict)
 
     @property
     def checked(self) -> bool:
         """Whether the evaluator found the results unchanged."""
         return self.check is not None and self.check.status == "checked"
+
+    @property
+    def checked_in(self) -> list[str]:
+        """Where the result was found right: "evaluator", and the names of runtimes."""
+        verified = [name for name, found in self.runtimes.items() if found.status == "checked"]
+        return ["evaluator"] * self.checked + verified
 
     @property
     def rewrites(self) -> dict[str, int]:
@@ -60,9 +70,11 @@ class Report:
         return f"{self.check.status}: {self.check.summary}"
 
     def to_json(self) -> dict[str, Any]:
-        fields = dataclasses.asdict(dataclasses.replace(self, check=None))
+        fields = dataclasses.asdict(dataclasses.replace(self, check=None, runtimes={}))
         skipped = {"status": "not checked", "summary": "the check was turned off", "notes": []}
         fields["check"] = skipped if self.check is None else self.check.to_json()
+        fields["checked_in"] = self.checked_in
+        fields["runtimes"] = {name: found.to_json() for name, found in self.runtimes.items()}
         fields["warnings"] = [{"kind": kind, "text": text} for kind, text in self.warnings]
         return fields
 
@@ -85,7 +97,19 @@ class Report:
             f"in {self.seconds:.2f} s",
             self.check_summary,
         ]
-        return "\n".join([*lines, *(f"  {n}" for n in (self.check.notes if self.check else ()))])
+        lines += [f"  {note}" for note in (self.check.notes if self.check else ())]
+        return "\n".join([*lines, self.format_runtimes()])
+
+    def format_runtimes(self) -> str:
+        """In what the result was checked, and what each runtime found."""
+        if not self.runtimes:
+            where = "pirw's evaluator only" if self.checked else "nothing"
+            return f"checked in: {where}; --verify runs the result in Paddle"
+        lines = [f"checked in: {', '.join(self.checked_in) or 'nothing'}"]
+        for name, found in self.runtimes.items():
+            unchecked = "" if found.status == "checked" else f"{found.status}: "
+            lines += [f"  {name}: {unchecked}{found.summary}", *(f"    {n}" for n in found.notes)]
+        return "\n".join(lines)
 
     def __str__(self) -> str:
         return "\n".join([self.format(), *(f"warning: {text}" for _, text in self.warnings)])

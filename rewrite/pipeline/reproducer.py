@@ -1,7 +1,7 @@
 """Cutting a wrong rewrite out of its model, with the inputs that it had there."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from rewrite.analysis import is_constant, known_ints
 from rewrite.builder import Builder
 from rewrite.errors import PirwError
-from rewrite.evaluator import Checker, Evaluator
+from rewrite.evaluator import CheckResult, Evaluator
 from rewrite.formats import format_program, save, write_file
 from rewrite.ir import FETCH, INPUTS, PARAMETER, YIELD, Op, Program, TensorType, Value, copy_ops
 from rewrite.pipeline.passes import Pass
 from rewrite.pipeline.runner import run_passes
 
 Feeds = Mapping[str, NDArray[Any]]
+Check = Callable[[Program], CheckResult]
+CheckMaker = Callable[[Program, Feeds], Check]  # from an original and its inputs
 
 _WIDEST = 2
 _MOST_GROUPS = 20
@@ -42,7 +44,11 @@ class Reproducer:
 
 
 def reduce(
-    program: Program, suspects: Sequence[list[Op]], culprit: Pass, feeds: Feeds, tolerance: float
+    program: Program,
+    suspects: Sequence[list[Op]],
+    culprit: Pass,
+    feeds: Feeds,
+    check_for: CheckMaker,
 ) -> Reproducer:
     """Try each group of suspects alone, then with more of its neighbours, and last the whole."""
     groups = list(suspects[:_MOST_GROUPS])
@@ -50,7 +56,7 @@ def reduce(
         for ops in groups:
             try:
                 candidate = _cut_out(program, ops, feeds)
-                if _shows_the_fault(candidate, culprit, tolerance):
+                if _shows_the_fault(candidate, culprit, check_for):
                     return candidate
             except PirwError:
                 continue  # this part does not stand on its own
@@ -58,11 +64,11 @@ def reduce(
     return Reproducer(program, feeds)
 
 
-def _shows_the_fault(candidate: Reproducer, culprit: Pass, tolerance: float) -> bool:
-    checker = Checker(candidate.program, inputs=candidate.feeds, tolerance=tolerance)
+def _shows_the_fault(candidate: Reproducer, culprit: Pass, check_for: CheckMaker) -> bool:
+    check = check_for(candidate.program, candidate.feeds)
     rewritten = candidate.program.clone()
     run_passes(rewritten, [culprit])
-    return checker.check(rewritten).status == "differs"
+    return check(rewritten).status == "differs"
 
 
 def _widen(ops: list[Op]) -> list[Op]:

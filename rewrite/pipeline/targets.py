@@ -27,6 +27,7 @@ class Target:
     tolerated: faults that no rewrite may add either, but that stay where the input has them.
     fix_ups: what must hold of a program whichever passes ran.
     runtimes: the names of those in which `--verify` runs the result.
+    promised: those of the runtimes in which the result is right even where the input is not.
     note: given the result, what its user should be warned of, if anything.
     """
 
@@ -38,6 +39,7 @@ class Target:
     fix_ups: tuple[FixUp, ...] = ()
     runtimes: tuple[str, ...] = ()
     note: Callable[[Program], str | None] = lambda program: None
+    promised: tuple[str, ...] = ()
 
     @property
     def avoided(self) -> tuple[Fault, ...]:

@@ -47,17 +47,16 @@ def test_a_failed_conversion_is_told_apart(runtimes, tmp_path):
     assert caught.value.stage == "convert"
 
 
-def test_the_next_job_runs_after_a_hang(runtimes, tmp_path, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(RuntimeFailure, match="hangs") as caught:
-        patch.setattr(runtimes, "timeout", 0.2)
-        runtimes.run(saved(tmp_path, layer), "executor", ROWS, rounds=10**9)
+def test_the_next_job_runs_after_a_hang(runtimes, tmp_path):
+    with pytest.raises(RuntimeFailure, match="hangs") as caught:
+        runtimes.run(saved(tmp_path, layer), "executor", ROWS, rounds=10**9, timeout=0.2)
     assert caught.value.cause == "time-out"
     assert len(runtimes.run(tmp_path / "model.json", "executor", ROWS)) == 4
 
 
 @pytest.mark.parametrize("fork", {False, sys.platform == "linux"})
 def test_each_job_is_answered_after_a_crash(tmp_path, monkeypatch, fork):
-    crashing = "import os\n__version__ = '0'\ndisable_signal_handler = int\n"
+    crashing = "import os\n__version__ = '0'\ndisable_signal_handler = seed = int\n"
     (tmp_path / "paddle.py").write_text(f"{crashing}enable_static = lambda: os._exit(7)\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     with Runtimes(fork=fork) as runtimes:
