@@ -1,7 +1,7 @@
 """Released names whose home is now `passes.targets`."""
 
 from passes.nearest import copy_nearest, whole_factors
-from passes.targets import ONEDNN, TARGETS, onednn
+from passes.targets import ONEDNN, TARGETS, onednn_fusions, onednn_kernels
 from passes.targets.resizes import hide_bilinear, rename_any_resize, restore_resizes
 from rewrite import Program
 from rewrite.compat import Trap, loader_traps
@@ -23,9 +23,9 @@ __all__ = [
 suit_onednn = ONEDNN.pipeline[-1]
 
 is_failing_resize = rename_any_resize.is_at
-is_failing_pad = onednn.pad_in_float64.is_at
-is_fused_leaky_relu = onednn.leaky_relu_as_prelu.is_at
-is_cut_off_softplus = onednn.spell_out_threshold.is_at
+is_failing_pad = onednn_kernels.pad_in_float64.is_at
+is_fused_leaky_relu = onednn_fusions.leaky_relu_as_prelu.is_at
+is_cut_off_softplus = onednn_kernels.spell_out_threshold.is_at
 
 
 def find_traps(program: Program) -> list[Trap]:

@@ -2,7 +2,17 @@
 
 from passes import pipelines
 from passes.fix_ups import FIX_UPS
-from passes.targets import converter, onednn, predictor, resizes
+from passes.targets import (
+    converter,
+    onednn_fusions,
+    onednn_kernels,
+    onednn_layouts,
+    predictor,
+    resizes,
+    scalars,
+)
+from passes.targets.onednn_fusions import leaky_relu_as_prelu
+from passes.targets.onednn_layouts import channels_first
 from passes.views import detect_views
 from rewrite import Program
 from rewrite.pipeline import Target
@@ -10,13 +20,26 @@ from rewrite.pipeline import Target
 __all__ = ["GENERIC", "ONEDNN", "PADDLE"]
 
 _PADDLE_RUNTIMES = ("executor", "predictor", "onednn")
+# Any target may be run in Paddle, so all of them mend these.
+_IN_PADDLE = (
+    *onednn_layouts.FAULTS,
+    *onednn_kernels.FAULTS,
+    *onednn_fusions.FAULTS,
+    *predictor.FAULTS,
+    scalars.in_onednn,
+)
 
 PADDLE = Target(
     "paddle",
     "Paddle on a CPU, with or without oneDNN. A conversion to ONNX is right, or fails.",
-    passes=(detect_views, pipelines.fuse_for_speed, resizes.hide_bilinear),
-    faults=(*predictor.FAULTS, *onednn.FUSIONS),
-    tolerated=(resizes.rename_any_resize, *onednn.KERNELS, *converter.MISREAD),
+    passes=(detect_views, channels_first, pipelines.fuse_for_speed, resizes.hide_bilinear),
+    faults=(*_IN_PADDLE, leaky_relu_as_prelu),
+    tolerated=(
+        resizes.rename_any_resize,
+        *onednn_kernels.COSTLY,
+        predictor.empty_branch,
+        *converter.MISREAD,
+    ),
     fix_ups=FIX_UPS,
     runtimes=_PADDLE_RUNTIMES,
 )
@@ -32,8 +55,9 @@ def _for_paddle_alone(program: Program) -> str | None:
 ONEDNN = Target(
     "onednn",
     "Paddle's predictor with oneDNN on, as PaddleOCR runs it. Not for converters.",
-    passes=(detect_views, pipelines.fuse_for_speed),
-    faults=(resizes.rename_any_resize, *onednn.KERNELS, *predictor.FAULTS, *onednn.FUSIONS),
+    passes=(detect_views, channels_first, pipelines.fuse_for_speed),
+    faults=(*_IN_PADDLE, leaky_relu_as_prelu, resizes.rename_any_resize, *onednn_kernels.COSTLY),
+    tolerated=(predictor.empty_branch,),
     fix_ups=FIX_UPS,
     runtimes=_PADDLE_RUNTIMES,
     promised=("onednn",),
@@ -43,9 +67,9 @@ ONEDNN = Target(
 GENERIC = Target(
     "generic",
     "paddle2onnx and ONNX Runtime, or another converter. Paddle runs the result too.",
-    passes=(detect_views, resizes.restore_resizes, pipelines.fuse_for_size),
-    faults=(*converter.MISREAD, *converter.UNSUPPORTED),
-    tolerated=(*onednn.KERNELS, *predictor.FAULTS, *onednn.FUSIONS),
+    passes=(detect_views, resizes.restore_resizes, channels_first, pipelines.fuse_for_size),
+    faults=(*_IN_PADDLE, *converter.MISREAD, *converter.UNSUPPORTED),
+    tolerated=(leaky_relu_as_prelu, *onednn_kernels.COSTLY, predictor.empty_branch),
     fix_ups=FIX_UPS,
     runtimes=(*_PADDLE_RUNTIMES, "onnx"),
 )

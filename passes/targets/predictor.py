@@ -1,5 +1,74 @@
 """What `paddle.inference` 3.3 gets wrong, with oneDNN or without."""
 
-from rewrite.patterns import Fault
+from rewrite import Builder, Op, Value, any_op, op
+from rewrite.analysis import Memory, is_pure
+from rewrite.ir import PARAMETER, WHILE, TensorType
+from rewrite.patterns import Fault, fault
 
-FAULTS: tuple[Fault, ...] = ()
+_DEEPEST_SEARCH = 6
+_NEVER_FOLDED = ("pd_op.assign_value", "pd_op.full_with_tensor")
+
+
+def depends_on_no_input(value: Value, depth: int = _DEEPEST_SEARCH) -> bool:
+    """Whether the predictor takes a value for a constant. It does not look for writes."""
+    maker = value.op
+    if maker is None or maker.name == PARAMETER:
+        return maker is not None
+    if not depth or maker.regions or not is_pure(maker) or maker.name in _NEVER_FOLDED:
+        return False
+    return all(depends_on_no_input(each, depth - 1) for each in maker.operands if each)
+
+
+def _is_folded_and_written(value: Value) -> bool:
+    if not Memory.of(value.program).is_written(value) or not isinstance(value.type, TensorType):
+        return False
+    if value.op is None or value.op.name == PARAMETER or not depends_on_no_input(value):
+        return False
+    return all(user.name != WHILE for user in value.users)
+
+
+@fault(
+    "predictor-written-constant",
+    any_op().where(_is_folded_and_written),
+    "paddle.inference computes this constant once, so a later run starts from what was written",
+    reach=3,
+    warns=False,  # every counter of a loop that Paddle writes is one
+    example=[
+        f"""
+        %x = data(name="x") : f32[2]
+        %w = parameter(name="w", values=[1.0,2.0]) : f32[2]
+        %start = {start}
+        %sum = add_(%start, %x)
+        %y = multiply(%sum, %w)
+        fetch(%y)
+        """
+        for start in ("full(shape=[2], value=0.0) : f32[2]", "tanh(%w)")
+    ],
+)
+def compute_in_each_run(b: Builder, root: Op) -> bool | None:
+    """The predictor folds no `assign_value`, and so no reshape to a shape that one gives."""
+    value = root.result
+    if not value.size or not value.trusted or root.next is None:
+        return b.decline("its shape is not known")
+    readers, shape = value.users, value.shape or (1,)
+    with b.at(root.next):
+        sizes = b.emit("assign_value", shape=[len(shape)], dtype="int64", values=shape).result
+        fresh = b.reshape(value, sizes)
+        b.program.replace_uses(value, fresh if value.rank else b.reshape(fresh, []), readers)
+    return True
+
+
+def _may_be_empty(first: Value) -> bool:
+    assert first.op is not None
+    types = (each.type for each in first.op.results)
+    return any(isinstance(type, TensorType) and not type.size for type in types)
+
+
+empty_branch = Fault(
+    "empty-branch",
+    op("if").where(_may_be_empty),
+    "where a branch gives an empty tensor, Paddle fails or returns the result of the run before",
+    warns=False,
+)
+
+FAULTS = (compute_in_each_run,)

@@ -5,8 +5,8 @@ name. `trilinear_interp` has no oneDNN kernel, so under that name a resize runs,
 does without oneDNN.
 """
 
-from passes.targets.onednn import FLOATS
-from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
+from passes.targets.onednn_layouts import FLOATS
+from rewrite import Builder, Op, const, one_of, op, rule, rule_pass, var
 from rewrite.patterns import fault
 
 STAND_IN = "trilinear_interp"
@@ -40,20 +40,9 @@ def rename_bilinear(b: Builder, root: Op) -> Op:
         fetch(%y)
     """,
 )
-def rename_any_resize(b: Builder, root: Op) -> Op | Value:
+def rename_any_resize(b: Builder, root: Op) -> Op:
     """The last resort for a nearest resize: a converter that goes by the name would misread it."""
-    if root.attrs["data_format"] == "NCHW" or _has_nhwc_layers(b):
-        return _renamed(b, root, STAND_IN)
-    # Before an op that says NHWC, oneDNN turns a tensor's axes, rightly only after such a layer.
-    x, sizes, last = root.operand(0), root.operands[1:], root.result.rank - 1
-    first = b.transpose(x, perm=[0, last, *range(1, last)])
-    resized = b.create(STAND_IN, [first, *sizes], {**root.attrs, "data_format": "NCHW"})
-    return b.transpose(resized.result, perm=[0, *range(2, last + 1), 1])
-
-
-def _has_nhwc_layers(b: Builder) -> bool:
-    layers = (each for each in b.program.walk() if not each.name.endswith("_interp"))
-    return any(each.attrs.get("data_format") == "NHWC" for each in layers)
+    return _renamed(b, root, STAND_IN)
 
 
 @rule(

@@ -93,7 +93,7 @@ class FaultGuard:
 
     def admit(self, touched: Iterable[Op], by: Rule) -> Fault | None:
         """Return a fault of which an edit of these ops left more; with None, the edit stands."""
-        now = {op: self._faults_at(op) for op in self._downstream(touched)}
+        now = {op: self._faults_at(op) for op in self._near(touched)}
         if any(now.values()) and not isinstance(by, Remedy):
             added = Counter(each for faults in now.values() for each in faults)
             added -= Counter(each for op in now for each in self._known.get(op, ()))
@@ -112,11 +112,17 @@ class FaultGuard:
             return []
         return [each for each in self._rooted_at(op.name) if each.is_at(op)]
 
-    def _downstream(self, ops: Iterable[Op]) -> dict[Op, None]:
+    def _near(self, ops: Iterable[Op]) -> dict[Op, None]:
+        """The ops whose match may have changed: these, their producers, and those downstream."""
         found = level = dict.fromkeys(ops)
+        producers = {v.op: None for op in found for v in op.operands if v is not None and v.op}
         for _ in range(self._reach - 1):
             users = (user for op in level for value in op.results for user in value.users)
             level = {user: None for user in users if user not in found}
             found = found | level
         # The fault of a loop or a branch may lie in what its blocks read and yield.
-        return found | {owner: None for op in found if op.block for owner in op.ancestors()}
+        return (
+            found
+            | producers
+            | {owner: None for op in found if op.block for owner in op.ancestors()}
+        )

@@ -1,0 +1,234 @@
+"""Faults of the passes by which the predictor of Paddle 3.3 fuses ops for oneDNN.
+
+Each pass takes in an op only if nothing else reads the value between the two.
+"""
+
+from passes.targets.onednn_layouts import (
+    ACTIVATIONS,
+    CONVOLUTIONS,
+    FLOATS,
+    REACH,
+    made_by,
+    read_copy,
+    upstream,
+)
+from passes.targets.predictor import depends_on_no_input
+from rewrite import Builder, Op, Value, const, maybe, one_of, op, var
+from rewrite.analysis import constant_value
+from rewrite.patterns import fault
+
+_NO_BIAS = 1e-6  # what `matmul_scale_fuse_pass` takes for zero
+
+_CONVOLUTION = """
+    %x = data(name="x") : f32[2,4,4,4]
+    %w = data(name="w") : f32[4,4,1,1]
+    %row = parameter(name="row", values=[0.5,1.0,2.0,4.0]) : f32[4]
+    {}
+    fetch(%y)
+"""
+_LINEAR = """
+    %x = data(name="x") : f32[2,2]
+    %w = parameter(name="w", values=[1.0,-2.0,0.5,3.0]) : f32[2,2]
+    %row = parameter(name="row", values=[0.5,1.0]) : f32[2]
+    %product = matmul(%x, %w)
+    {}
+    fetch(%y)
+"""
+
+
+def _taken_in(value: Value, position: int = 0) -> Value | None:
+    """An operand of the op that gives `value`, if only that op reads it."""
+    operand = value.op.operands[position] if value.op else None
+    return operand if operand is not None and operand.use_count == 1 else None
+
+
+# After a convolution
+
+
+def _follows_convolution(x: Value) -> bool:
+    # What the predictor takes into a convolution, or removes, before it fuses the activation.
+    absorbed = ("add", "batch_norm", "affine_channel", "cast", "dropout", "concat", "combine")
+    return any(made_by(each) in CONVOLUTIONS for each in upstream(x, absorbed))
+
+
+@fault(
+    "onednn-leaky-relu",
+    op(
+        ("leaky_relu", "leaky_relu_"),
+        var("x", dtype=FLOATS, test=_follows_convolution),
+        negative_slope=const("slope"),
+    ),
+    "with oneDNN on, its default, paddle.inference 3.3 crashes on a leaky_relu after a conv",
+    reach=REACH,
+    example=_CONVOLUTION.format("%c = conv2d(%x, %w) %y = leaky_relu(%c, negative_slope=0.1)"),
+)
+def leaky_relu_as_prelu(b: Builder, x: Value, slope: float) -> Value:
+    """A prelu with one slope is the same, and the predictor does not fuse it into a convolution."""
+    alpha = b.parameter([slope], x.dtype, name="slope", stop_gradient=True)
+    return b.prelu(x, alpha, mode="all")
+
+
+def _is_mistaken_for_bias(total: Value) -> bool:
+    assert total.op is not None
+    source, addend = _taken_in(total), total.op.operand(1)
+    while source and made_by(source) == "batch_norm":
+        source = _taken_in(source)
+    if source is None or made_by(source) not in CONVOLUTIONS or not 0 < addend.rank < total.rank:
+        return False
+    channels = source.shape[1]
+    like_bias = addend.rank == 1 or addend.shape[1] == addend.size == channels
+    return like_bias and not addend.size == channels == 1 and depends_on_no_input(addend)
+
+
+@fault(
+    "onednn-conv-addend",
+    op("add", y=var("addend")).where(_is_mistaken_for_bias, dtype=FLOATS),
+    "with oneDNN on, a constant of a low rank that is added to a convolution is taken for its bias",
+    reach=3,
+    example=[
+        _CONVOLUTION.format("%c = conv2d(%x, %w) %y = add(%c, %row)"),
+        _CONVOLUTION.format("%c = conv2d(%x, %w) %k = reshape(%row, [1,4,1]) %y = add(%c, %k)"),
+        _CONVOLUTION.format(
+            """%c = conv2d_transpose(%x, %w) %n = batch_norm_(%c, %row, %row, %row, %row)
+            %y = add(%n, %row)"""
+        ),
+    ],
+)
+def give_addend_full_rank(b: Builder, root: Op, addend: Value) -> bool:
+    """With leading ones it broadcasts as before, and shows along which axis it lies."""
+    shape = [1] * (root.result.rank - addend.rank) + list(addend.shape)
+    known = constant_value(addend)
+    new = b.reshape(addend, shape) if known is None else b.constant(known.reshape(shape))
+    b.program.set_operand(root, 1, new)
+    return True
+
+
+_GROUPED = op("conv2d_transpose", groups=const(test=lambda groups: groups > 1))
+
+
+@fault(
+    "onednn-grouped-norm",
+    op("batch_norm_", maybe("add", _GROUPED.where(dtype=FLOATS, uses=1)).where(uses=1)),
+    "with oneDNN on, a batch norm is folded wrongly into a transposed convolution with groups",
+    example=_CONVOLUTION.format(
+        """%half = slice(%w, [0], [2], axes=[1]) %c = conv2d_transpose(%x, %half, groups=2)
+        %y = batch_norm_(%c, %row, %row, %row, %row)"""
+    ),
+)
+def keep_norm_apart(b: Builder, root: Op) -> bool:
+    """The predictor does not look through a copy."""
+    return read_copy(b, root)
+
+
+# After a matrix product
+
+
+def _is_linear_layer(value: Value) -> bool:
+    """Whether the predictor may make one `fc` op of a product and this addition."""
+    if value.op is None or made_by(value) != "add":
+        return False
+    for position in (0, 1):
+        source = _taken_in(value, position)
+        while source and made_by(source) in ("scale", "reshape"):
+            source = _taken_in(source)
+        if source and source.op and made_by(source) == "matmul":
+            ranks = source.op.operand(1).rank, value.op.operand(1 - position).rank
+            if ranks in ((2, 1), (2, 2)):
+                return True
+    return False
+
+
+def _is_fused_into_layer(value: Value | None) -> bool:
+    """Whether `value` comes from a linear layer and any activations."""
+    while value and made_by(value) in ACTIVATIONS:
+        value = _taken_in(value)
+    return value is not None and _is_linear_layer(value)
+
+
+def _ends_layer_with_activation(x: Value) -> bool:
+    if x.use_count != 1 or made_by(x) not in ACTIVATIONS or not _is_fused_into_layer(x):
+        return False
+    before = _taken_in(x)  # `fc` has a place of its own for a first relu
+    return not (made_by(x) == "relu" and before and _is_linear_layer(before))
+
+
+def _scales_layer(x: Value) -> bool:
+    is_factor = x.op is not None and made_by(x) == "scale" and x.op.attrs["bias"] == 0
+    return is_factor and x.use_count == 1 and _is_fused_into_layer(_taken_in(x))
+
+
+@fault(
+    "onednn-two-activations",
+    one_of(
+        op(ACTIVATIONS, var(dtype=FLOATS, test=_ends_layer_with_activation)),
+        op("scale", var(dtype=FLOATS, test=_scales_layer), bias=0),
+    ),
+    "with oneDNN on, a linear layer takes in two activations, or two factors, and applies one",
+    reach=REACH,
+    example=[
+        _LINEAR.format("%sum = add(%product, %row) %s = swish(%sum) %y = sigmoid(%s)"),
+        _LINEAR.format("%sum = add(%product, %row) %s = scale(%sum, 2.0) %y = scale(%s, 3.0)"),
+    ],
+)
+def keep_second_step_apart(b: Builder, root: Op) -> bool:
+    """The predictor does not look through a copy."""
+    return read_copy(b, root)
+
+
+def _misfit_product(total: Value) -> int | None:
+    """Which operand of an addition is a product that would take the other in wrongly."""
+    for position in (0, 1):
+        source = _taken_in(total, position)
+        if source and made_by(source) == "reshape" and source.rank == 3:
+            turned = _taken_in(source)
+            is_heads = turned and turned.op and turned.op.attrs.get("perm") == (0, 2, 1, 3)
+            if turned and is_heads and _is_product(_taken_in(turned)):
+                return position
+        elif source and _is_product(source) and source.shape != total.shape:
+            return position
+    return None
+
+
+def _is_product(value: Value | None) -> bool:
+    while value and made_by(value) == "scale":
+        value = _taken_in(value)
+    return made_by(value) == "matmul"
+
+
+@fault(
+    "onednn-matmul-addend",
+    op("add").where(lambda total: _misfit_product(total) is not None, dtype=FLOATS),
+    "with oneDNN on, a matmul takes in an addend wrongly if that is larger, or follows a transpose",
+    reach=5,
+    example=[
+        _LINEAR.format("%k = reshape(%w, shape=[2,1,2]) %y = add(%product, %k)"),
+        _CONVOLUTION.format(
+            """%p = matmul(%x, %x) %t = transpose(%p, perm=[0,2,1,3])
+            %r = reshape(%t, shape=[2,4,16]) %z = reshape(%x, shape=[2,4,16]) %y = add(%r, %z)"""
+        ),
+    ],
+)
+def keep_addend_apart(b: Builder, root: Op) -> bool:
+    """The predictor does not look through a copy."""
+    return read_copy(b, root, _misfit_product(root.result) or 0)
+
+
+@fault(
+    "onednn-small-bias",
+    op(
+        "scale",
+        op("matmul", y=var(test=depends_on_no_input)).where(dtype=FLOATS, uses=1),
+        bias=const(test=lambda bias: 0 < abs(bias) <= _NO_BIAS),
+    ),
+    "with oneDNN on, a matmul takes in the scale after it, and drops a bias as small as an epsilon",
+    example=_LINEAR.format("%s = scale(%product, 1e-7, bias=5e-7) %y = scale(%s, 1e7, bias=1.0)"),
+)
+def keep_epsilon_apart(b: Builder, root: Op) -> bool:
+    """The predictor does not look through a copy."""
+    return read_copy(b, root)
+
+
+FAULTS = (
+    *(give_addend_full_rank, keep_norm_apart),
+    *(keep_second_step_apart, keep_addend_apart, keep_epsilon_apart),
+)

@@ -1,0 +1,174 @@
+"""Faults of oneDNN that come from its memory layouts.
+
+A oneDNN kernel may leave a tensor in a layout of its own choosing, and the next such kernel keeps
+that. An op without a oneDNN kernel, such as `assign`, gets the tensor in the plain layout again.
+"""
+
+from collections.abc import Collection, Iterator
+
+from rewrite import Builder, Op, Value, any_op, const, one_of, op, rule_pass, var
+from rewrite.compat import copy_before
+from rewrite.ir import UNPACK, TensorType
+from rewrite.patterns import fault
+
+FLOATS = ("float32", "float16", "bfloat16")  # oneDNN takes no float64
+CONVOLUTIONS = ("conv2d", "depthwise_conv2d", "conv2d_transpose", "conv3d")
+# Those that the predictor can make part of the kernel before them.
+ACTIVATIONS = (
+    *("abs", "clip", "gelu", "hardsigmoid", "hardswish", "leaky_relu", "mish", "relu", "relu6"),
+    *("sigmoid", "sqrt", "swish", "tanh"),
+)
+_KEEP_LAYOUT = {
+    *ACTIVATIONS,
+    *("elu", "exp", "round", "softplus", "prelu", "scale", "cast", "softmax", "log_softmax"),
+    *("add", "subtract", "multiply", "divide", "add_n", "batch_norm", "layer_norm", "lrn"),
+    *("mean", "sum", "max", "min", "pool2d", "pad3d", "expand", "slice", "squeeze"),
+    *("concat", "stack", "split", "split_with_num", "combine", UNPACK),
+}
+_CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW", "NLC": "NCL"}
+REACH = 8  # ops; a layout is followed further, but a rule so far upstream is not refused
+
+
+def made_by(value: Value | None) -> str:
+    """The name of the op that gives a value, without the mark of an in-place op."""
+    return value.op.short_name.removesuffix("_") if value and value.op else ""
+
+
+def upstream(value: Value, through: Collection[str]) -> Iterator[Value]:
+    """This value, and those from which it is made by these ops alone."""
+    found, seen = [value], {value}
+    for each in found:
+        yield each
+        if each.op is not None and made_by(each) in through:
+            for operand in each.op.operands:
+                if operand is not None and operand not in seen:
+                    seen.add(operand)
+                    found.append(operand)
+
+
+def read_copy(b: Builder, reader: Op, position: int = 0) -> bool:
+    """Give an op a copy of its operand, which ends both a layout and a fusion."""
+    b.program.set_operand(reader, position, copy_before(reader, reader.operand(position)))
+    return True
+
+
+def _in_convolution_layout(value: Value) -> bool:
+    if value.op and made_by(value) == "transpose" and made_by(value.op.operand(0)) == "reshape":
+        reshaped = value.op.operand(0)
+        if reshaped.op and reshaped.rank <= 4:  # the product takes these two in
+            value = reshaped.op.operand(0)
+    return any(made_by(each) in CONVOLUTIONS for each in upstream(value, _KEEP_LAYOUT))
+
+
+@fault(
+    "onednn-matmul-layout",
+    one_of(
+        op("matmul", var("x", dtype=FLOATS, test=_in_convolution_layout)),
+        op("matmul", y=var(dtype=FLOATS, test=_in_convolution_layout)),
+    ),
+    "with oneDNN on, a matmul reads the result of a convolution in the wrong layout",
+    reach=REACH,
+    example=[
+        f"""
+        %x = data(name="x") : f32[2,3,4,4]
+        %w = data(name="w") : f32[4,3,1,1]
+        %z = data(name="z") : f32[2,4,4,4]
+        %features = conv2d(%x, %w)
+        {rest}
+        fetch(%y)
+        """
+        for rest in (
+            "%r = relu(%features) %y = matmul(%z, %r, transpose_y=true)",
+            """%rows = reshape(%features, shape=[2,2,8,4]) %t = transpose(%rows, perm=[0,1,3,2])
+            %v = slice(%z, [0], [2], axes=[1]) %y = matmul(%v, %t)""",
+        )
+    ],
+)
+def multiply_plain_layout(b: Builder, root: Op, x: Value | None) -> bool:
+    """A copy is in the plain layout."""
+    return read_copy(b, root, 0 if x else 1)
+
+
+def _has_lost_axes(x: Value) -> bool:
+    sources = upstream(x, {*_KEEP_LAYOUT, "transpose"})
+    return x.rank < 4 and any(
+        made_by(each) == "squeeze" or (made_by(each) == "matmul" and each.rank < 3)
+        for each in sources
+    )
+
+
+@fault(
+    "onednn-prelu-layout",
+    op("prelu", var(dtype=FLOATS, test=_has_lost_axes), mode="all"),
+    "with oneDNN on, a prelu with one slope is wrong after a matmul of matrices, or a squeeze",
+    reach=REACH,
+    example="""
+        %x = data(name="x") : f32[4,4]
+        %slope = parameter(name="slope", values=[0.3]) : f32[1]
+        %product = matmul(%x, %x)
+        %y = prelu(%product, %slope, mode="all")
+        fetch(%y)
+    """,
+)
+def prelu_of_plain_layout(b: Builder, root: Op) -> bool:
+    """A copy is in the plain layout."""
+    return read_copy(b, root)
+
+
+@fault(
+    "onednn-negative-perm",
+    op("transpose", var("x", dtype=FLOATS), perm=const("perm", test=lambda p: min((0, *p)) < 0)),
+    "with oneDNN on, paddle.inference crashes on a transpose that counts an axis from the end",
+    example="""
+        %x = data(name="x") : f32[2,3,4]
+        %y = transpose(%x, perm=[0,-1,1])
+        fetch(%y)
+    """,
+)
+def count_axes_from_front(b: Builder, x: Value, perm: tuple[int, ...]) -> Value:
+    """Axis -1 is the last."""
+    return b.transpose(x, perm=[axis % len(perm) for axis in perm])
+
+
+def _has_channels_last(y: Value) -> bool:
+    maker = y.op
+    if maker is None or maker.attrs.get("data_format") not in _CHANNELS_FIRST:
+        return False
+    return isinstance(y.type, TensorType) and not maker.name.endswith("_grad")
+
+
+@fault(
+    "onednn-channels-last",
+    any_op().where(_has_channels_last),
+    "after an op with channels last, oneDNN may turn the axes of any tensor, even of an output",
+    example="""
+        %x = data(name="x") : f32[2,4,4,4]
+        %w = data(name="w") : f32[4,4,1,1]
+        %m = data(name="m") : f32[4,4]
+        %features = conv2d(%x, %w, data_format="NHWC")
+        %mixed = matmul(%features, %m)
+        %y = conv2d(%mixed, %w, data_format="NHWC")
+        fetch(%y)
+    """,
+)
+def move_channels_first(b: Builder, root: Op) -> list[Value] | None:
+    """The same op between two transposes, most of which cancel with those of its neighbours."""
+    x, *others = root.operands
+    if x is None or not x.trusted or root.attrs.get("mode") == "element":
+        return b.decline("its rank is unknown, or its weights have the channels last too")
+    attrs = {**root.attrs, "data_format": _CHANNELS_FIRST[root.attrs["data_format"]]}
+    last = x.rank - 1
+    first = b.transpose(x, perm=[0, last, *range(1, last)]) if last > 1 else x
+    y, *rest = b.create(root.name, [first, *others], attrs).results
+    return [b.transpose(y, perm=[0, *range(2, last + 1), 1]) if last > 1 else y, *rest]
+
+
+assert move_channels_first.remedy is not None
+# It runs first as well as last, so that the transposes are simplified away.
+channels_first = rule_pass(
+    "channels-first",
+    move_channels_first.remedy,
+    summary="Run NHWC layers as NCHW, since oneDNN and paddle2onnx mix up their axes.",
+)
+
+FAULTS = (move_channels_first, count_axes_from_front, multiply_plain_layout, prelu_of_plain_layout)

@@ -1,0 +1,124 @@
+"""Each known fault of Paddle's runtimes, against those runtimes themselves."""
+
+import numpy as np
+import pytest
+
+import passes
+import rewrite
+from passes.runtimes import RuntimeFailure
+from passes.targets import ONEDNN, TARGETS, predictor, resizes
+from rewrite.pipeline import run_passes
+from tests.support.loaders import random_feeds
+from tests.support.oracle import needs_paddle
+from tests.support.parity import distance
+
+pytestmark = needs_paddle
+ROUNDING = 1e-5
+# These need a program, a format version or a processor that not every example or machine has.
+NOT_ALWAYS_SHOWN = {"onednn-outer-product", "onednn-prelu-layout", "onednn-scale-tag"}
+EXAMPLES = [
+    pytest.param(fault, text, id=f"{fault.name}-{i}")
+    for fault in ONEDNN.faults
+    if fault is not resizes.rename_any_resize  # test_resizes.py has it
+    for i, text in enumerate(fault.examples)
+]
+
+
+@pytest.fixture
+def error_in(runtimes, tmp_path):
+    """How far the second call of a runtime is from what the Executor makes of the original."""
+
+    def measure(runtime, original, program, inputs=None):
+        inputs = inputs or [random_feeds(original)]
+        expected, got = (tmp_path / name / "inference.json" for name in ("original", "result"))
+        rewrite.save(original, expected)
+        rewrite.save(program, got)
+        right = runtimes.run(expected, "executor", inputs, rounds=1)[-1]
+        try:
+            return distance(runtimes.run(got, runtime, inputs)[-1], right)
+        except RuntimeFailure:
+            return np.inf
+
+    return measure
+
+
+def parse(text):
+    return rewrite.parse(f"pirw_text 1 (version=4)\n{text}")
+
+
+@pytest.mark.parametrize(("fault", "text"), EXAMPLES)
+def test_the_runtime_has_the_fault_and_the_remedy_cures_it(fault, text, error_in):
+    runtime = "predictor" if fault in predictor.FAULTS else "onednn"
+    original, mended = parse(text), parse(text)
+    assert fault.find(original)
+    if fault.name not in NOT_ALWAYS_SHOWN:
+        assert error_in(runtime, original, original) > ROUNDING
+    run_passes(mended, [ONEDNN.pipeline[-1]], target=ONEDNN)
+    assert not fault.find(mended)
+    assert error_in(runtime, original, mended) < ROUNDING
+
+
+@pytest.mark.parametrize(("fault", "text"), EXAMPLES)
+def test_optimizing_again_keeps_the_remedy(fault, text):
+    program = parse(text)
+    assert passes.optimize(program, target="onednn").checked
+    once = rewrite.format_program(program)
+    assert not fault.find(program)
+    passes.optimize(program, target="onednn", check=False)
+    assert rewrite.format_program(program) == once
+
+
+IMAGE = """
+    %x = data(name="x") : f32[-1,2,2,2]
+    %w = parameter(name="w", values=[1.0,-2.0,0.5,3.0]) : f32[2,2,1,1]
+    %features = conv2d(%x, %w)
+"""
+ROWS = """
+    %x = data(name="x") : f32[-1,2]
+    %w = parameter(name="w", values=[1.0,-2.0,0.5,3.0]) : f32[2,2]
+    %row = parameter(name="row", values=[0.5,1.0]) : f32[2]
+    %product = matmul(%x, %w)
+"""
+# Programs that Paddle runs right, and that the passes would break if nothing stopped them.
+TEMPTATIONS = {
+    "onednn-matmul-layout": IMAGE + "%t = transpose(%features, perm=[0,1,3,2]) %y = matmul(%x, %t)",
+    "onednn-leaky-relu": IMAGE
+    + "%s = scale(%features, 2.0) %y = leaky_relu(%s, negative_slope=0.1)",
+    "onednn-conv-addend": IMAGE
+    + """%row = parameter(name="row", values=[0.5,1.0]) : f32[2]
+    %k = parameter(name="k", values=[0.5,3.0]) : f32[1,2,1,1]
+    %s = multiply(%features, %k) %y = add(%s, %row)""",
+    "onednn-two-activations": ROWS
+    + "%z = add(%product, %row) %g = sigmoid(%z) %s = multiply(%z, %g) %y = sigmoid(%s)",
+    "predictor-written-constant": ROWS
+    + """%zero = full(shape=[1], value=0.0) %zeros = full_with_tensor(%zero, shape=[2])
+    %sum = sum(%product, axis=[0]) %total = add_(%zeros, %sum) %y = tanh(%total)""",
+}
+
+
+@pytest.mark.parametrize("name", TEMPTATIONS)
+def test_no_rewrite_brings_a_fault_in(name, error_in):
+    (fault,) = (each for each in ONEDNN.faults if each.name == name)
+    runtime = "predictor" if fault in predictor.FAULTS else "onednn"
+    original = parse(f"{TEMPTATIONS[name]} fetch(%y)")
+    run_passes(unguarded := original.clone(), ONEDNN.passes)
+    assert fault.find(unguarded) and not fault.find(original)
+    for target in TARGETS:
+        passes.optimize(program := original.clone(), target=target, check=False)
+        assert error_in(runtime, original, program) < ROUNDING
+
+
+def test_a_where_stays_if_its_result_may_be_empty(error_in):
+    original = parse(f"""{ROWS}
+        %flag = data(name="flag") : bool[1]
+        %sizes = shape64(%x)
+        %mask = expand(%flag, %sizes)
+        %other = sin(%x)
+        %y = where(%mask, %product, %other)
+        fetch(%y)
+    """)
+    inputs = [{"x": np.ones((rows, 2), "float32"), "flag": np.array([True])} for rows in (3, 0)]
+    run_passes(unguarded := original.clone(), ONEDNN.passes)
+    assert error_in("predictor", original, unguarded, inputs) > ROUNDING
+    passes.optimize(program := original.clone())
+    assert error_in("predictor", original, program, inputs) < ROUNDING
