@@ -111,7 +111,7 @@ _GROUPED = op("conv2d_transpose", groups=const(test=lambda groups: groups > 1))
     op("batch_norm_", maybe("add", _GROUPED.where(dtype=FLOATS, uses=1)).where(uses=1)),
     "with oneDNN on, a batch norm is folded wrongly into a transposed convolution with groups",
     example=_CONVOLUTION.format(
-        """%half = slice(%w, [0], [2], axes=[1]) %c = conv2d_transpose(%x, %half, groups=2)
+        """%half = data(name="half") : f32[4,2,1,1] %c = conv2d_transpose(%x, %half, groups=2)
         %y = batch_norm_(%c, %row, %row, %row, %row)"""
     ),
 )

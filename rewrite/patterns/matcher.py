@@ -171,6 +171,8 @@ class Matcher:
         def step() -> bool:
             is_root = at.values is at.user.results and index < len(at.values)
             value = at.values[index if is_root else i]
+            if value is None and not at.user.results and isinstance(pattern, OpPattern):
+                return self._miss(pattern, "the op has no result to test")
             for wanted, holds in pattern.constraints:
                 if value is not None and not holds(value):
                     if self._explain and not is_root and _is_of_another_op(value, pattern):
