@@ -10,6 +10,7 @@ from passes.targets.onednn_layouts import (
     REACH,
     made_by,
     read_copy,
+    taken_in,
     upstream,
 )
 from passes.targets.predictor import depends_on_no_input
@@ -34,12 +35,6 @@ _LINEAR = """
     {}
     fetch(%y)
 """
-
-
-def _taken_in(value: Value, position: int = 0) -> Value | None:
-    """An operand of the op that gives `value`, if only that op reads it."""
-    operand = value.op.operands[position] if value.op else None
-    return operand if operand is not None and operand.use_count == 1 else None
 
 
 # After a convolution
@@ -70,9 +65,9 @@ def leaky_relu_as_prelu(b: Builder, x: Value, slope: float) -> Value:
 
 def _is_mistaken_for_bias(total: Value) -> bool:
     assert total.op is not None
-    source, addend = _taken_in(total), total.op.operand(1)
+    source, addend = taken_in(total), total.op.operand(1)
     while source and made_by(source) == "batch_norm":
-        source = _taken_in(source)
+        source = taken_in(source)
     if source is None or made_by(source) not in CONVOLUTIONS or not 0 < addend.rank < total.rank:
         return False
     channels = source.shape[1]
@@ -128,9 +123,9 @@ def _is_linear_layer(value: Value) -> bool:
     if value.op is None or made_by(value) != "add":
         return False
     for position in (0, 1):
-        source = _taken_in(value, position)
+        source = taken_in(value, position)
         while source and made_by(source) in ("scale", "reshape"):
-            source = _taken_in(source)
+            source = taken_in(source)
         if source and source.op and made_by(source) == "matmul":
             ranks = source.op.operand(1).rank, value.op.operand(1 - position).rank
             if ranks in ((2, 1), (2, 2)):
@@ -141,20 +136,20 @@ def _is_linear_layer(value: Value) -> bool:
 def _is_fused_into_layer(value: Value | None) -> bool:
     """Whether `value` comes from a linear layer and any activations."""
     while value and made_by(value) in ACTIVATIONS:
-        value = _taken_in(value)
+        value = taken_in(value)
     return value is not None and _is_linear_layer(value)
 
 
 def _ends_layer_with_activation(x: Value) -> bool:
     if x.use_count != 1 or made_by(x) not in ACTIVATIONS or not _is_fused_into_layer(x):
         return False
-    before = _taken_in(x)  # `fc` has a place of its own for a first relu
+    before = taken_in(x)  # `fc` has a place of its own for a first relu
     return not (made_by(x) == "relu" and before and _is_linear_layer(before))
 
 
 def _scales_layer(x: Value) -> bool:
     is_factor = x.op is not None and made_by(x) == "scale" and x.op.attrs["bias"] == 0
-    return is_factor and x.use_count == 1 and _is_fused_into_layer(_taken_in(x))
+    return is_factor and x.use_count == 1 and _is_fused_into_layer(taken_in(x))
 
 
 @fault(
@@ -178,11 +173,11 @@ def keep_second_step_apart(b: Builder, root: Op) -> bool:
 def _misfit_product(total: Value) -> int | None:
     """Which operand of an addition is a product that would take the other in wrongly."""
     for position in (0, 1):
-        source = _taken_in(total, position)
+        source = taken_in(total, position)
         if source and made_by(source) == "reshape" and source.rank == 3:
-            turned = _taken_in(source)
+            turned = taken_in(source)
             is_heads = turned and turned.op and turned.op.attrs.get("perm") == (0, 2, 1, 3)
-            if turned and is_heads and _is_product(_taken_in(turned)):
+            if turned and is_heads and _is_product(taken_in(turned)):
                 return position
         elif source and _is_product(source) and source.shape != total.shape:
             return position
@@ -191,7 +186,7 @@ def _misfit_product(total: Value) -> int | None:
 
 def _is_product(value: Value | None) -> bool:
     while value and made_by(value) == "scale":
-        value = _taken_in(value)
+        value = taken_in(value)
     return made_by(value) == "matmul"
 
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, rule_pass, var
 from rewrite.compat import copy_before
 from rewrite.ir import UNPACK, TensorType
+from rewrite.ops import DEFINITIONS
 from rewrite.patterns import fault
 
 FLOATS = ("float32", "float16", "bfloat16")  # oneDNN takes no float64
@@ -25,6 +26,11 @@ _KEEP_LAYOUT = {
     *("mean", "sum", "max", "min", "pool2d", "pad3d", "expand", "slice", "squeeze"),
     *("concat", "stack", "split", "split_with_num", "combine", UNPACK),
 }
+# The ops whose results are oneDNN tensors. Paddle 3.3 divides without it.
+_IN_ONEDNN = {*_KEEP_LAYOUT, *CONVOLUTIONS, "matmul", "transpose", "reshape", "flatten"} - {
+    "divide"
+}
+_PASS_BUFFER_ON = ("assign", "unsqueeze", "dropout")
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW", "NLC": "NCL"}
 REACH = 8  # ops; a layout is followed further, but a rule so far upstream is not refused
 
@@ -32,6 +38,12 @@ REACH = 8  # ops; a layout is followed further, but a rule so far upstream is no
 def made_by(value: Value | None) -> str:
     """The name of the op that gives a value, without the mark of an in-place op."""
     return value.op.short_name.removesuffix("_") if value and value.op else ""
+
+
+def taken_in(value: Value, position: int = 0) -> Value | None:
+    """An operand of the op that gives `value`, if only that op reads it, as a fusion requires."""
+    operand = value.op.operands[position] if value.op else None
+    return operand if operand is not None and operand.use_count == 1 else None
 
 
 def upstream(value: Value, through: Collection[str]) -> Iterator[Value]:
@@ -53,9 +65,9 @@ def read_copy(b: Builder, reader: Op, position: int = 0) -> bool:
 
 
 def _in_convolution_layout(value: Value) -> bool:
-    if value.op and made_by(value) == "transpose" and made_by(value.op.operand(0)) == "reshape":
-        reshaped = value.op.operand(0)
-        if reshaped.op and reshaped.rank <= 4:  # the product takes these two in
+    if made_by(value) == "transpose" and value.use_count == 1:  # the product takes it in
+        reshaped = taken_in(value)
+        if reshaped and reshaped.op and made_by(reshaped) == "reshape" and reshaped.rank <= 4:
             value = reshaped.op.operand(0)
     return any(made_by(each) in CONVOLUTIONS for each in upstream(value, _KEEP_LAYOUT))
 
@@ -115,6 +127,53 @@ def prelu_of_plain_layout(b: Builder, root: Op) -> bool:
     return read_copy(b, root)
 
 
+def _may_overwrite(reader: Op, x: Value) -> bool:
+    """Whether the predictor's `inplace_pass` may let an op without a oneDNN kernel write `x`."""
+    if reader.operands[0] is not x or reader.short_name in _IN_ONEDNN:
+        return False
+    if reader.short_name in _PASS_BUFFER_ON:
+        return any(_may_overwrite(user, reader.result) for user in reader.result.users)
+    return f"{reader.name}_" in DEFINITIONS and reader.result.type == x.type
+
+
+def _overwritten_results(maker: Op | None) -> list[Value]:
+    if maker is None or made_by(maker.result) not in _IN_ONEDNN:
+        return []
+    return [
+        x
+        for x in maker.results
+        if isinstance(x.type, TensorType) and x.dtype in FLOATS
+        if any(
+            (x.use_count > 1 or user.block is not x.block) and _may_overwrite(user, x)
+            for user in x.users
+        )
+    ]
+
+
+@fault(
+    "onednn-shared-buffer",
+    any_op().where(lambda y: bool(_overwritten_results(y.op))),
+    "with oneDNN on, a reader such as sin or pow may overwrite this result for the other readers",
+    example="""
+        %x = data(name="x") : f32[2,3]
+        %r = relu(%x)
+        %s = sin(%r)
+        %y = add(%r, %s)
+        fetch(%y)
+    """,
+)
+def share_plain_copy(b: Builder, root: Op) -> bool:
+    """Each reader outside oneDNN gets the buffer under a new name, which it takes for its own.
+
+    If all read one copy, there is one name, whose last use the predictor knows.
+    """
+    assert root.next is not None
+    for x in _overwritten_results(root):
+        readers = x.users
+        b.program.replace_uses(x, copy_before(root.next, x), readers)
+    return True
+
+
 @fault(
     "onednn-negative-perm",
     op("transpose", var("x", dtype=FLOATS), perm=const("perm", test=lambda p: min((0, *p)) < 0)),
@@ -171,4 +230,10 @@ channels_first = rule_pass(
     summary="Run NHWC layers as NCHW, since oneDNN and paddle2onnx mix up their axes.",
 )
 
-FAULTS = (move_channels_first, count_axes_from_front, multiply_plain_layout, prelu_of_plain_layout)
+FAULTS = (
+    move_channels_first,
+    count_axes_from_front,
+    multiply_plain_layout,
+    prelu_of_plain_layout,
+    share_plain_copy,
+)

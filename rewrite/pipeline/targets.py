@@ -65,7 +65,9 @@ def runtime_traps(program: Program, targets: Collection[Target]) -> list[Trap]:
     """The faults of any target that the program has, each with the command that mends it."""
     commands = {each: None for target in targets for each in target.avoided} | {
         each: f"optimize --target {target.name}"
-        for target in targets
+        for target in sorted(
+            targets, key=lambda target: -len(target.tolerated)
+        )  # the strictest wins
         for each in target.faults
         if each.remedy is not None
     }

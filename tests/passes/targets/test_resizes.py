@@ -194,7 +194,10 @@ def test_other_ops_run_under_onednn(rest):
 
 @pytest.mark.parametrize(
     ("rest", "because"),
-    [("%t = tanh(%c) %y = leaky_relu(%t)", "_follows_convolution"), ("%y = softplus(%c)", "20.0 is not")],
+    [
+        ("%t = tanh(%c) %y = leaky_relu(%t)", "_follows_convolution"),
+        ("%y = softplus(%c)", "20.0 is not"),
+    ],
 )
 def test_activations_that_onednn_runs_stay(rest, because):
     assert_unchanged(suit_onednn, f"{CONV} {rest} fetch(%y)", because=because)
