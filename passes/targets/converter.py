@@ -1,6 +1,7 @@
 """What paddle2onnx 2.1 gets wrong. It goes by op names and attribute tags."""
 
 import math
+from collections.abc import Callable
 
 from passes.targets import scalars
 from passes.targets.resizes import STAND_IN
@@ -47,8 +48,8 @@ def _maker(result: Value) -> Op:
     return result.op
 
 
-def _has_double_slope(result: Value) -> bool:
-    return attribute_tag(_maker(result), "negative_slope", result.program.version) == "f64"
+def _stored_as_f64(attribute: str) -> Callable[[Value], bool]:
+    return lambda y: attribute_tag(_maker(y), attribute, y.program.version) == "f64"
 
 
 # Wrong numbers, with no message
@@ -81,8 +82,10 @@ def spell_out_gelu(b: Builder, x: Value) -> Value:
 
 @fault(
     "onnx-leaky-relu",
-    op("leaky_relu", var("x"), negative_slope=const("slope")).where(_has_double_slope),
-    "paddle2onnx reads the slope of a leaky_relu that Paddle 3.3 saved as 0",
+    op("leaky_relu", var("x"), negative_slope=const("slope")).where(
+        _stored_as_f64("negative_slope")
+    ),
+    "paddle2onnx misreads the slope of a leaky_relu that Paddle 3.3 saved",
     example="""
         pirw_text 1 (version=4)
         %x = data(name="x") : f32[3,4]
@@ -95,6 +98,37 @@ def slope_as_parameter(b: Builder, x: Value, slope: float) -> Value | None:
     if x.rank < 1 or x.dtype != "float32":
         return b.decline("Paddle or the converter has no exact prelu for this type")
     return b.prelu(x, b.parameter([slope], name="slope", stop_gradient=True), mode="all")
+
+
+@fault(
+    "onnx-group-norm",
+    op("group_norm", var("x")).where(_stored_as_f64("epsilon")),
+    "paddle2onnx takes stray memory for the epsilon of a group_norm that Paddle 3.3.1 saved",
+    example="""
+        pirw_text 1 (version=4)
+        %x = data(name="x") : f32[-1,4,3,3]
+        %w = parameter(name="w", values=[1.0,2.0,-1.0,0.5]) : f32[4]
+        %y = group_norm(%x, %w, %w, groups=2, epsilon=0.1)
+        fetch(%y)
+    """,
+)
+def spell_out_group_norm(b: Builder, root: Op, x: Value) -> Value | None:
+    """The mean of a group is the mean of its channels' means, whatever the size of the image."""
+    if x.rank != 4 or x.dtype != "float32" or root.attrs["data_format"] != "NCHW" or x.shape[1] < 1:
+        return b.decline("it is no float32 image with a known number of channels, first")
+    channels, groups = x.shape[1], root.attrs["groups"]
+
+    def group_mean(image: Value) -> Value:
+        table = b.reshape(b.mean(image, [2, 3]), [0, groups, channels // groups])
+        means = b.tile(b.mean(table, [2], keepdim=True), [1, 1, channels // groups])
+        return b.reshape(means, [0, channels, 1, 1])
+
+    centred = b.subtract(x, group_mean(x))
+    variance = group_mean(b.multiply(centred, centred))
+    y: Value = b.divide(centred, b.sqrt(b.scale(variance, 1.0, bias=root.attrs["epsilon"])))
+    for apply, weight in zip((b.multiply, b.add), root.operands[1:], strict=True):
+        y = y if weight is None else apply(y, b.reshape(weight, [1, channels, 1, 1]))
+    return y
 
 
 channels_last = Fault(
@@ -178,7 +212,7 @@ def start_from_copy(b: Builder, root: Op) -> bool | None:
 
 MISREAD = (
     *(nearest_stand_in, spell_out_gelu, slope_as_parameter, scalars.in_onnx, channels_last),
-    *(scaled_number, start_from_copy),
+    *(spell_out_group_norm, scaled_number, start_from_copy),
 )
 
 # A failure of the converter, or of ONNX Runtime on what it writes

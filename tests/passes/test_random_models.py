@@ -1,0 +1,32 @@
+"""The search of `benchmarks/parity.py`."""
+
+import pytest
+
+import passes
+import rewrite
+from tests.support.oracle import needs_paddle
+from tests.support.parity import Trial, reduced, write_report
+
+pytestmark = needs_paddle
+
+
+@pytest.fixture
+def random_model():
+    from tests.support.random_models import Model  # it imports Paddle
+
+    return Model.random
+
+
+def test_a_wrong_rule_is_found_and_reduced(random_model, runtimes, tmp_path, monkeypatch):
+    @rewrite.rule(rewrite.op("group_norm", rewrite.var("x")))
+    def forget_norm(b, x):
+        return x
+
+    optimize = passes.optimize
+    monkeypatch.setattr(passes, "optimize", lambda p, target: optimize(p, [forget_norm], False))
+    model = random_model(4)
+    (failure,) = Trial(model, runtimes, tmp_path / "trial").failures(["paddle"], ["executor"])
+    trial, failure = reduced(model, failure, runtimes, tmp_path / "reduced")
+    write_report(trial, failure)
+    assert trial.layers == ["other_norm"]
+    assert (trial.folder / "report.txt").read_text().count("= group_norm(") == 1
