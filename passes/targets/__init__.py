@@ -29,27 +29,30 @@ _IN_PADDLE = (
     scalars.in_onednn,
 )
 
+
+def _for_paddle_alone(program: Program) -> str | None:
+    for each in converter.MISREAD:
+        if each.warns and each.find(program):
+            return f"the result is for Paddle alone: {each.effect}; for ONNX, use --target generic"
+    return None
+
+
 PADDLE = Target(
     "paddle",
     "Paddle on a CPU, with or without oneDNN. A conversion to ONNX is right, or fails.",
     passes=(detect_views, channels_first, pipelines.fuse_for_speed, resizes.hide_bilinear),
-    faults=(*_IN_PADDLE, leaky_relu_as_prelu),
+    # A conversion of that group_norm can be right by luck, and a rewrite changes the luck.
+    faults=(*_IN_PADDLE, leaky_relu_as_prelu, converter.spell_out_group_norm),
     tolerated=(
         resizes.rename_any_resize,
         *onednn_kernels.COSTLY,
-        predictor.empty_branch,
-        *converter.MISREAD,
+        *predictor.INCURABLE,
+        *(each for each in converter.MISREAD if each is not converter.spell_out_group_norm),
     ),
     fix_ups=FIX_UPS,
     runtimes=_PADDLE_RUNTIMES,
+    note=_for_paddle_alone,
 )
-
-
-def _for_paddle_alone(program: Program) -> str | None:
-    for each in converter.MISREAD:
-        if each.find(program):
-            return f"the result is for Paddle alone: {each.effect}; for ONNX, use --target generic"
-    return None
 
 
 ONEDNN = Target(
@@ -57,7 +60,7 @@ ONEDNN = Target(
     "Paddle's predictor with oneDNN on, as PaddleOCR runs it. Not for converters.",
     passes=(detect_views, channels_first, pipelines.fuse_for_speed),
     faults=(*_IN_PADDLE, leaky_relu_as_prelu, resizes.rename_any_resize, *onednn_kernels.COSTLY),
-    tolerated=(predictor.empty_branch,),
+    tolerated=predictor.INCURABLE,
     fix_ups=FIX_UPS,
     runtimes=_PADDLE_RUNTIMES,
     promised=("onednn",),
@@ -69,7 +72,7 @@ GENERIC = Target(
     "paddle2onnx and ONNX Runtime, or another converter. Paddle runs the result too.",
     passes=(detect_views, resizes.restore_resizes, channels_first, pipelines.fuse_for_size),
     faults=(*_IN_PADDLE, *converter.MISREAD, *converter.UNSUPPORTED),
-    tolerated=(leaky_relu_as_prelu, *onednn_kernels.COSTLY, predictor.empty_branch),
+    tolerated=(leaky_relu_as_prelu, *onednn_kernels.COSTLY, *predictor.INCURABLE),
     fix_ups=FIX_UPS,
     runtimes=(*_PADDLE_RUNTIMES, "onnx"),
 )

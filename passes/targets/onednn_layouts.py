@@ -136,8 +136,8 @@ def _may_overwrite(reader: Op, x: Value) -> bool:
     return f"{reader.name}_" in DEFINITIONS and reader.result.type == x.type
 
 
-def _overwritten_results(maker: Op | None) -> list[Value]:
-    if maker is None or made_by(maker.result) not in _IN_ONEDNN:
+def _overwritten_results(maker: Op) -> list[Value]:
+    if maker.short_name.removesuffix("_") not in _IN_ONEDNN:
         return []
     return [
         x
@@ -152,7 +152,7 @@ def _overwritten_results(maker: Op | None) -> list[Value]:
 
 @fault(
     "onednn-shared-buffer",
-    any_op().where(lambda y: bool(_overwritten_results(y.op))),
+    any_op().when(lambda maker: bool(_overwritten_results(maker))),
     "with oneDNN on, a reader such as sin or pow may overwrite this result for the other readers",
     example="""
         %x = data(name="x") : f32[2,3]
@@ -189,16 +189,13 @@ def count_axes_from_front(b: Builder, x: Value, perm: tuple[int, ...]) -> Value:
     return b.transpose(x, perm=[axis % len(perm) for axis in perm])
 
 
-def _has_channels_last(y: Value) -> bool:
-    maker = y.op
-    if maker is None or maker.attrs.get("data_format") not in _CHANNELS_FIRST:
-        return False
-    return isinstance(y.type, TensorType) and not maker.name.endswith("_grad")
+def _has_channels_last(layer: Op) -> bool:
+    return layer.attrs.get("data_format") in _CHANNELS_FIRST and not layer.name.endswith("_grad")
 
 
 @fault(
     "onednn-channels-last",
-    any_op().where(_has_channels_last),
+    any_op().when(_has_channels_last),
     "after an op with channels last, oneDNN may turn the axes of any tensor, even of an output",
     example="""
         %x = data(name="x") : f32[2,4,4,4]
@@ -213,7 +210,12 @@ def _has_channels_last(y: Value) -> bool:
 def move_channels_first(b: Builder, root: Op) -> list[Value] | None:
     """The same op between two transposes, most of which cancel with those of its neighbours."""
     x, *others = root.operands
-    if x is None or not x.trusted or root.attrs.get("mode") == "element":
+    if (
+        x is None
+        or not x.trusted
+        or not isinstance(x.type, TensorType)
+        or root.attrs.get("mode") == "element"
+    ):
         return b.decline("its rank is unknown, or its weights have the channels last too")
     attrs = {**root.attrs, "data_format": _CHANNELS_FIRST[root.attrs["data_format"]]}
     last = x.rank - 1

@@ -58,17 +58,34 @@ def compute_in_each_run(b: Builder, root: Op) -> bool | None:
     return True
 
 
-def _may_be_empty(first: Value) -> bool:
-    assert first.op is not None
-    types = (each.type for each in first.op.results)
+def _may_be_empty(branch: Op) -> bool:
+    types = (each.type for each in branch.results)
     return any(isinstance(type, TensorType) and not type.size for type in types)
 
 
 empty_branch = Fault(
     "empty-branch",
-    op("if").where(_may_be_empty),
+    op("if").when(_may_be_empty),
     "where a branch gives an empty tensor, Paddle fails or returns the result of the run before",
     warns=False,
 )
 
+
+def _only_writes(branch: Op) -> bool:
+    assert branch.program is not None
+    memory = Memory.of(branch.program)
+    if not memory.has_writers or any(each.use_count for each in branch.results):
+        return False
+    return any(memory.writer_inside(value, branch) for value in branch.captures())
+
+
+dropped_branch = Fault(
+    "predictor-dropped-branch",
+    op("if").when(_only_writes),
+    "paddle.inference deletes an if whose results are unused, though it writes outer values",
+    warns=False,
+)
+
+# These have no remedy, so a rewrite is only kept from adding them.
+INCURABLE = (empty_branch, dropped_branch)
 FAULTS = (compute_in_each_run,)

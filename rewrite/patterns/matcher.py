@@ -226,6 +226,8 @@ class Matcher:
         if pattern.op_name is not None:
             rest, name = then, pattern.op_name
             then = lambda: self._bind(pattern, name, cursor.user, rest)  # noqa: E731
+        for test in pattern.tests:
+            then = self._tested(pattern, test, cursor, then)
         if definition is None:
             return then
         operands = sorted(pattern.operands, key=lambda operand: depth(operand[1]) == 0)
@@ -236,6 +238,12 @@ class Matcher:
         for i, operand in reversed(operands):
             then = self._compile(operand, cursor, i, definition.operand_at(i).kind, then)
         return then
+
+    def _tested(
+        self, pattern: Pattern, test: Callable[[Op], bool], at: _Cursor, then: Step
+    ) -> Step:
+        reason = f"the op is not what {getattr(test, '__name__', 'its test')} asks"
+        return lambda: then() if test(at.user) else self._miss(pattern, reason)
 
     def _op(self, pattern: OpPattern, at: _Cursor, i: int, then: Step, is_root: bool) -> Step:
         cursor, ops, key = _Cursor(), self.ops, pattern.identity

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from rewrite.builder.literals import dtype_name
 from rewrite.errors import PatternError, suggestion
-from rewrite.ir import DTYPES, ShapedType, Value, short_name
+from rewrite.ir import DTYPES, Op, ShapedType, Value, short_name
 from rewrite.ops import OpDefinition
 
 
@@ -56,6 +56,10 @@ class Pattern:
     def named(self, name: str) -> Self:
         """Pass the matched op, and not its result, to the rule's parameter `name`."""
         raise PatternError(f"{self} matches no op; use .bind({name!r}) for its value")
+
+    def when(self, test: Callable[[Op], bool]) -> Self:
+        """Match only ops that pass `test`. Unlike `where`, it gets the op and not its result."""
+        raise PatternError(f"{self} matches no single op; use .where(test) for its value")
 
     def result(self, index: int) -> Self:
         """Match result `index` of the op, in place of the first."""
@@ -128,9 +132,13 @@ class OpPattern(Pattern):
     identity: object
     index: int = 0
     op_name: str | None = None
+    tests: tuple[Callable[[Op], bool], ...] = ()
 
     def named(self, name: str) -> Self:
         return dataclasses.replace(self, op_name=checked_name(name))
+
+    def when(self, test: Callable[[Op], bool]) -> Self:
+        return dataclasses.replace(self, tests=(*self.tests, test))
 
     def result(self, index: int) -> Self:
         return dataclasses.replace(self, index=index)
@@ -157,6 +165,9 @@ class OneOf(Pattern):
 
     def named(self, name: str) -> Self:
         return self._with_each_op(lambda pattern: pattern.named(name))
+
+    def when(self, test: Callable[[Op], bool]) -> Self:
+        return self._with_each_op(lambda pattern: pattern.when(test))
 
     def result(self, index: int) -> Self:
         return self._with_each_op(lambda pattern: pattern.result(index))

@@ -1,4 +1,4 @@
-"""The search of `benchmarks/parity.py`."""
+"""A seeded minute of `benchmarks/parity.py`."""
 
 import pytest
 
@@ -15,6 +15,13 @@ def random_model():
     from tests.support.random_models import Model  # it imports Paddle
 
     return Model.random
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_model_is_right_wherever_it_was(seed, random_model, runtimes, tmp_path):
+    trial = Trial(random_model(seed), runtimes, tmp_path / "trial")
+    assert trial.expected
+    assert list(trial.failures()) == []
 
 
 def test_a_wrong_rule_is_found_and_reduced(random_model, runtimes, tmp_path, monkeypatch):

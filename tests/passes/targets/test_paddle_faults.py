@@ -108,6 +108,23 @@ def test_no_rewrite_brings_a_fault_in(name, error_in):
         assert error_in(runtime, original, program) < ROUNDING
 
 
+def test_a_branch_that_fills_an_outer_array_keeps_its_result(error_in):
+    side = "{{ %{0} = {0}(%x) %{0}s = array_write_(%list, %{0}, %first) yield(%list) }}"
+    original = parse(f"""{ROWS.replace("-1", "3")}
+        %flag = data(name="flag") : bool[1]
+        %list = create_array(dtype="float32")
+        %first = full(shape=[1], value=0) : i64[1]
+        %filled = if(%flag) : array<f32[3,2]> {side.format("sin")} else {side.format("cos")}
+        %item = array_read(%filled, %first)
+        %y = matmul(%item, %w)
+        fetch(%y)
+    """)
+    run_passes(unguarded := original.clone(), ONEDNN.passes)
+    assert predictor.dropped_branch.find(unguarded)
+    passes.optimize(program := original.clone())
+    assert error_in("predictor", original, program) < ROUNDING
+
+
 def test_a_where_stays_if_its_result_may_be_empty(error_in):
     original = parse(f"""{ROWS}
         %flag = data(name="flag") : bool[1]
