@@ -1,9 +1,9 @@
 """The groups of passes from which the targets make their pipelines."""
 
 from passes import control_flow, fusion, nearest
-from passes.common_subexpressions import common_subexpressions
 from passes.constant_folding import fold_constants
-from passes.dead_code import dead_code
+from passes.cse import common_subexpressions
+from passes.dce import dead_code
 from passes.identities import remove_identities
 from passes.rearrangements import merge_rearrangements
 from passes.shape_arithmetic import reduce_shape_arithmetic

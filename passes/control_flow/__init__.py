@@ -2,16 +2,16 @@
 
 from passes.control_flow.deep_writes import announce_deep_writes
 from passes.control_flow.flags import flags_to_logic
-from passes.control_flow.invariants import hoist_invariants
 from passes.control_flow.known_branches import inline_known_branches
-from passes.control_flow.neighbours import merge_neighbouring_ifs
+from passes.control_flow.licm import hoist_invariants
+from passes.control_flow.merge_ifs import merge_neighbouring_ifs
+from passes.control_flow.select_to_if import where_to_if
 from passes.control_flow.selections import select_with_if
 from passes.control_flow.shared_work import lift_shared_work
 from passes.control_flow.stacks import drop_unread_stacks
 from passes.control_flow.unchanged_arguments import optimize_update
 from passes.control_flow.unentered_loops import drop_unentered_loops
 from passes.control_flow.unused_results import drop_unused_results
-from passes.control_flow.wheres import where_to_if
 from rewrite import rule_pass
 
 construct_if = rule_pass(

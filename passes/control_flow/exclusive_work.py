@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from passes.common_subexpressions import gives_list
+from passes.cse import gives_list
 from rewrite import Op, Value
 from rewrite.analysis import Memory, can_read_later, is_pure
 from rewrite.ir import PARAMETER

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from passes.common_subexpressions import computation, gives_list
+from passes.cse import computation, gives_list
 from rewrite import Builder, Op, Value, op, rule, rule_pass
 from rewrite.analysis import Memory, can_forward, can_merge, can_move, can_read_after, is_pure
 from rewrite.builder import erase_branch_result, order_readers_after

@@ -13,8 +13,8 @@ import numpy as np
 
 from passes.runtimes.client import RUNTIMES, Outputs, RuntimeFailure, Runtimes
 from rewrite import Builder, Program, save
-from rewrite.evaluator import Checker, CheckResult
-from rewrite.evaluator.comparison import Comparison, compare
+from rewrite.checker import Checker, CheckResult
+from rewrite.checker.comparison import Comparison, compare
 from rewrite.ir import TensorType, numpy_dtype
 from rewrite.ops import Tensor
 

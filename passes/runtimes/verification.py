@@ -10,8 +10,8 @@ from typing import Any
 from passes.runtimes.checker import RuntimeChecker, cases_of, guessed_cases
 from passes.runtimes.client import Runtimes
 from rewrite import Pass, Program
+from rewrite.checker import Checker, CheckResult
 from rewrite.errors import RefusedError, ResultsDifferError, UsageError
-from rewrite.evaluator import Checker, CheckResult
 from rewrite.ops import Tensor
 from rewrite.patterns import Observer
 from rewrite.pipeline import Report, Target, run_checked, run_passes

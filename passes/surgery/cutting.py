@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from passes.control_flow.unused_results import drop_unused_results
-from passes.dead_code import dead_code
+from passes.dce import dead_code
 from passes.surgery.editing import editing
 from passes.surgery.interface import find_tensor, new_fetch, require_unique, set_name
 from rewrite import Builder, Op, Program, Value, repeat

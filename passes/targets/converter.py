@@ -8,7 +8,7 @@ from passes.targets.resizes import STAND_IN
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, var
 from rewrite.analysis import Memory
 from rewrite.compat import copy_before
-from rewrite.formats.json_writer import attribute_tag
+from rewrite.formats.pir.writer import attribute_tag
 from rewrite.ir import TensorType
 from rewrite.patterns import Fault, fault
 

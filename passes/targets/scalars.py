@@ -5,7 +5,7 @@ Files from other tools may have another tag too.
 """
 
 from rewrite import Builder, Op, Value, op
-from rewrite.formats.json_writer import attribute_tag
+from rewrite.formats.pir.writer import attribute_tag
 from rewrite.patterns import Fault
 
 _NUMBERS = {"scale": "bias", "pow": "y"}

@@ -1,5 +1,6 @@
 """Facts about a program: memory sharing, effects, constants, types and view hazards."""
 
+from rewrite.analysis.aliasing import Memory
 from rewrite.analysis.constants import (
     constant_value,
     is_constant,
@@ -7,7 +8,6 @@ from rewrite.analysis.constants import (
     known_literals,
     known_scalar,
 )
-from rewrite.analysis.memory import Memory
 from rewrite.analysis.safety import (
     Obstacle,
     Verdict,

@@ -1,7 +1,7 @@
 """What a tensor array holds at one op, where straight-line code has filled it."""
 
+from rewrite.analysis.aliasing import Memory, after
 from rewrite.analysis.constants import known_scalar
-from rewrite.analysis.memory import Memory, after
 from rewrite.errors import TypeCheckError
 from rewrite.ir import Op, TensorType, Type, Value, compatible, join
 from rewrite.ops.arrays import joined_types

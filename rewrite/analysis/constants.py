@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rewrite.analysis.memory import Memory
+from rewrite.analysis.aliasing import Memory
 from rewrite.ir import COMBINE, PARAMETER, Op, ShapedType, TensorType, Value, VectorType
 from rewrite.ops import DEFINITIONS, Kind, OpDefinition
 from rewrite.ops.structure import convert

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from rewrite.analysis.memory import EagerMemory, Memory, after, loops_around
+from rewrite.analysis.aliasing import EagerMemory, Memory, after, loops_around
 from rewrite.ir import (
     ANNOTATIONS,
     FETCH,

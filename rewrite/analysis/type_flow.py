@@ -10,6 +10,7 @@ import dataclasses
 import enum
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
+from rewrite.analysis.aliasing import Memory
 from rewrite.analysis.array_contents import (
     ARRAY_LENGTH,
     ARRAY_TO_TENSOR,
@@ -18,7 +19,6 @@ from rewrite.analysis.array_contents import (
     exact_joined_types,
 )
 from rewrite.analysis.inference import infer_results
-from rewrite.analysis.memory import Memory
 from rewrite.errors import TypeCheckError
 from rewrite.ir import (
     DYNAMIC,

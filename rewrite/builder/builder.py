@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rewrite.analysis.aliasing import Memory
 from rewrite.analysis.array_contents import exact_joined_types
-from rewrite.analysis.memory import Memory
 from rewrite.analysis.type_flow import TUPLE_POP, TUPLE_PUSH
 from rewrite.analysis.types import settle_types
 from rewrite.analysis.verifier import verify

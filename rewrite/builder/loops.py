@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from rewrite.analysis.memory import Memory, after, loops_around
+from rewrite.analysis.aliasing import Memory, after, loops_around
 from rewrite.builder.branches import either_type, one_edit, set_yielded
 from rewrite.builder.core import CoreBuilder
 from rewrite.builder.ordering import order_readers_after

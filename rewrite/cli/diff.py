@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
+from rewrite.checker import Checker
 from rewrite.cli.arrays import parse_shapes, read_arrays, write_arrays
 from rewrite.cli.options import PATH, json_option, plugin_option
 from rewrite.cli.output import about, say, say_json
 from rewrite.errors import UsageError
-from rewrite.evaluator import Checker
 from rewrite.formats import load
 
 

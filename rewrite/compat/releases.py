@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rewrite.compat.behaviour import changed_behaviour, changed_size, widened_scale
-from rewrite.formats.json_writer import attribute_tag
+from rewrite.formats.pir.writer import attribute_tag
 from rewrite.ir import Op, Program, TensorType
 from rewrite.ops.versions import (
     ADDED,

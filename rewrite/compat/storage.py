@@ -10,7 +10,7 @@ from rewrite.builder.core import CoreBuilder
 from rewrite.builder.literals import CONVERTERS
 from rewrite.compat.outputs import copy_before
 from rewrite.compat.releases import is_versioned
-from rewrite.formats.json_codec import DIALECTS
+from rewrite.formats.pir.codec import DIALECTS
 from rewrite.ir import PARAMETER, Op, Program, is_stored
 from rewrite.ops import DEFINITIONS
 from rewrite.ops.schema import REQUIRED

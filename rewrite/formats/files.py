@@ -16,11 +16,11 @@ from rewrite.formats.atomic import (
     refuse_special_file,
     write_together,
 )
-from rewrite.formats.impostors import LEGACY, identify_impostor
-from rewrite.formats.json_reader import read_program
-from rewrite.formats.json_writer import write_program
 from rewrite.formats.overwriting import refuse_linked_weights, refuse_shared_weights, weights_path
-from rewrite.formats.pdiparams import attach_weights, release_weights, write_weights
+from rewrite.formats.pir.pdiparams import attach_weights, release_weights, write_weights
+from rewrite.formats.pir.reader import read_program
+from rewrite.formats.pir.writer import write_program
+from rewrite.formats.sniffing import LEGACY, identify_impostor
 from rewrite.ir import Program
 from rewrite.ir.collector import paused_collector
 

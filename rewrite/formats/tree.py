@@ -7,7 +7,7 @@ from pathlib import Path
 from rewrite.errors import FormatError
 from rewrite.formats.atomic import BACKUP, LOCK, PARTIAL
 from rewrite.formats.files import looks_like_program
-from rewrite.formats.impostors import LEGACY
+from rewrite.formats.sniffing import LEGACY
 
 _VERSION_CONTROL = (".git", ".hg", ".svn")
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from rewrite.checker import CheckResult
 from rewrite.errors import ResultsDifferError
-from rewrite.evaluator import CheckResult
 from rewrite.formats import format_op
 from rewrite.ir import Names, Op, Program, Value
 from rewrite.patterns import Observer, Rule

@@ -6,8 +6,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from rewrite.checker import Checker
 from rewrite.errors import RefusedError
-from rewrite.evaluator import Checker
 from rewrite.ir import Program
 from rewrite.patterns import Observer
 from rewrite.pipeline.blame import find_culprit

@@ -10,7 +10,7 @@ from rewrite.ir import Program
 from rewrite.pipeline.tables import format_bytes, format_table
 
 if TYPE_CHECKING:
-    from rewrite.evaluator import CheckResult
+    from rewrite.checker import CheckResult
 
 
 @dataclass

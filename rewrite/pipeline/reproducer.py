@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from rewrite.analysis import is_constant, known_ints
 from rewrite.builder import Builder
+from rewrite.checker import CheckResult
 from rewrite.errors import PirwError
-from rewrite.evaluator import CheckResult, Evaluator
+from rewrite.evaluator import Evaluator
 from rewrite.formats import format_program, save, write_file
 from rewrite.ir import FETCH, INPUTS, PARAMETER, YIELD, Op, Program, TensorType, Value, copy_ops
 from rewrite.pipeline.passes import Pass

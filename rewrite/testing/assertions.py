@@ -11,7 +11,7 @@ from rewrite.formats import format_program, parse
 from rewrite.ir import Names, Program
 from rewrite.patterns import Miss, Observer, Rule
 from rewrite.pipeline import Pass, PassLike, Registry, run_checked, run_passes
-from rewrite.testing.likeness import is_like
+from rewrite.testing.structural_equality import is_like
 
 
 class _Witness(Observer):

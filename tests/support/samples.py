@@ -4,7 +4,7 @@ import json
 
 import rewrite
 from rewrite.formats import parse
-from rewrite.formats.json_writer import write_program
+from rewrite.formats.pir.writer import write_program
 
 SAMPLE = """
     %w = parameter(name="权重") : f32[4,3]

@@ -13,7 +13,7 @@ from passes.control_flow import (
     lift_shared_work,
     optimize_update,
 )
-from passes.dead_code import dead_code
+from passes.dce import dead_code
 from rewrite.compat import unordered_writes
 from rewrite.testing import assert_rewrites, assert_unchanged
 from tests.support.oracle import assert_close, needs_paddle, run_in_paddle

@@ -1,6 +1,6 @@
 import pytest
 
-from passes.dead_code import dead_code
+from passes.dce import dead_code
 from passes.fusion import fold_affine
 from tests.passes.fusion.support import batch_norm, fed, rewrites, stays, stored
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import rewrite
 from rewrite.errors import PirwError
-from rewrite.formats.json_writer import write_program
+from rewrite.formats.pir.writer import write_program
 from rewrite.ir import ANNOTATIONS, PARAMETER, Place, TensorType, full_name, short_name
 from rewrite.ops import DEFINITIONS, Kind
 from rewrite.ops.schema import REQUIRED

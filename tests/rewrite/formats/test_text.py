@@ -9,7 +9,7 @@ import pytest
 import rewrite
 from rewrite.errors import FormatError
 from rewrite.formats import format_op, format_program, parse
-from rewrite.formats.json_reader import read_program
+from rewrite.formats.pir.reader import read_program
 from rewrite.ir import DTYPES, Names, TensorType, numpy_dtype
 from tests.support.samples import SAMPLE, json_of, save_sample
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from rewrite.formats.text_attributes import AttributeSpeller, inferred_count, same
-from rewrite.formats.text_inlining import Inliner
-from rewrite.formats.text_lexer import quote
-from rewrite.formats.text_literals import spell_literal, spell_name, spell_type, spell_word
-from rewrite.formats.text_rules import (
+from rewrite.formats.text.attributes import AttributeSpeller, inferred_count, same
+from rewrite.formats.text.inlining import Inliner
+from rewrite.formats.text.lexer import quote
+from rewrite.formats.text.literals import spell_literal, spell_name, spell_type, spell_word
+from rewrite.formats.text.rules import (
     usual_flags,
 )
-from rewrite.formats.text_syntax import HEADER, TEXT_VERSION
-from rewrite.formats.text_weights import MOST_PRINTED, spell_weight
+from rewrite.formats.text.syntax import HEADER, TEXT_VERSION
+from rewrite.formats.text.weights import MOST_PRINTED, spell_weight
 from rewrite.ir import (
     FETCH,
     IF,

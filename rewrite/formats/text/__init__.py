@@ -7,7 +7,7 @@ import os
 import re
 
 from rewrite.errors import FormatError, printable
-from rewrite.formats.text_lexer import TextError
+from rewrite.formats.text.lexer import TextError
 from rewrite.ir import Names, Op, Program
 from rewrite.ir.collector import paused_collector
 
@@ -17,7 +17,7 @@ _EXCERPT = 60  # characters on each side of a fault
 
 def parse(text: str, *, path: str | os.PathLike[str] | None = None) -> Program:
     """Read the text form. A fault is a `FormatError` with its line and column, about `path`."""
-    from rewrite.formats.text_reader import read_text
+    from rewrite.formats.text.reader import read_text
 
     try:
         with paused_collector():
@@ -32,7 +32,7 @@ def format_program(program: Program, *, exact: bool = True) -> str:
     If `exact`, it parses to a program with the very same JSON. Otherwise constants are inlined,
     annotations and flags are left out, and it parses to a program that computes the same.
     """
-    from rewrite.formats.text_printer import Printer
+    from rewrite.formats.text.printer import Printer
 
     with paused_collector():
         lines = Printer(Names(program), program, exact).lines(program)
@@ -41,7 +41,7 @@ def format_program(program: Program, *, exact: bool = True) -> str:
 
 def format_op(op: Op, names: Names) -> str:
     """One line for a message, without regions, annotations or weights."""
-    from rewrite.formats.text_printer import Printer
+    from rewrite.formats.text.printer import Printer
 
     return Printer(names, op.program, exact=False).summary(op)
 

@@ -9,10 +9,10 @@ from rewrite.analysis import Memory, verify
 from rewrite.analysis.inference import infer_results
 from rewrite.builder.core import CoreBuilder
 from rewrite.errors import PirwError, StructureError, suggestion
-from rewrite.formats.json_codec import DIALECTS, MALFORMED
-from rewrite.formats.text_arguments import Attributes, bind_operands
-from rewrite.formats.text_lexer import TextError
-from rewrite.formats.text_rules import (
+from rewrite.formats.pir.codec import DIALECTS, MALFORMED
+from rewrite.formats.text.arguments import Attributes, bind_operands
+from rewrite.formats.text.lexer import TextError
+from rewrite.formats.text.rules import (
     Flags,
     convert_tagged,
     implied_attributes,
@@ -20,8 +20,8 @@ from rewrite.formats.text_rules import (
     inline_flags,
     usual_flags,
 )
-from rewrite.formats.text_syntax import Argument, Body, Name, Parser, Statement
-from rewrite.formats.text_weights import read_weight
+from rewrite.formats.text.syntax import Argument, Body, Name, Parser, Statement
+from rewrite.formats.text.weights import read_weight
 from rewrite.ir import (
     FETCH,
     IF,

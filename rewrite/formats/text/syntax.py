@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from rewrite.builder.literals import dtype_name
 from rewrite.errors import suggestion
-from rewrite.formats.json_codec import MALFORMED, MAX_DEPTH, MAX_RANK, Codec
-from rewrite.formats.text_lexer import TextError, Token, tokens, unquote
+from rewrite.formats.pir.codec import MALFORMED, MAX_DEPTH, MAX_RANK, Codec
+from rewrite.formats.text.lexer import TextError, Token, tokens, unquote
 from rewrite.ir import (
     DTYPES,
     MAX_NESTING,

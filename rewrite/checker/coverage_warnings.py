@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rewrite.evaluator.comparison import compare
+from rewrite.checker.comparison import compare
+from rewrite.checker.search import Sample
 from rewrite.evaluator.probes import is_float
-from rewrite.evaluator.search import Sample
 from rewrite.ir import IF, Block, Names, Program
 
 _LEAST_REACTION = 10  # in tolerances

@@ -5,10 +5,10 @@ from typing import Any
 
 from rewrite.analysis.inference import infer_results
 from rewrite.errors import PirwError
-from rewrite.formats.json_codec import MALFORMED, guess_tag
-from rewrite.formats.json_writer import attribute_tag, usual_tag
-from rewrite.formats.text_literals import spell_literal, spell_word
-from rewrite.formats.text_rules import (
+from rewrite.formats.pir.codec import MALFORMED, guess_tag
+from rewrite.formats.pir.writer import attribute_tag, usual_tag
+from rewrite.formats.text.literals import spell_literal, spell_word
+from rewrite.formats.text.rules import (
     convert_declared,
     declared_tag,
     implied_attributes,

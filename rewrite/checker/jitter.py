@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from rewrite.evaluator.comparison import scale_of
+from rewrite.checker.comparison import scale_of
+from rewrite.checker.ties import is_decision
 from rewrite.evaluator.failures import show_type
 from rewrite.evaluator.probes import Probe, is_float, widened
 from rewrite.evaluator.steps import Kernel
-from rewrite.evaluator.ties import is_decision
 from rewrite.ir import Op
 
 _NOISE = 0.1  # in tolerances

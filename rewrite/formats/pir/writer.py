@@ -5,8 +5,8 @@ from itertools import count
 
 from rewrite.builder.literals import fits_float32
 from rewrite.errors import FormatError
-from rewrite.formats.json_codec import DIALECTS, Codec, guess_tag, quote
-from rewrite.formats.json_reader import PARAMETER_ATTRIBUTES
+from rewrite.formats.pir.codec import DIALECTS, Codec, guess_tag, quote
+from rewrite.formats.pir.reader import PARAMETER_ATTRIBUTES
 from rewrite.ir import FETCH, PARAMETER, Block, Op, Program, Value
 from rewrite.ops import DEFINITIONS
 from rewrite.ops.versions import RELEASES, tag_in_version

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rewrite.formats.text_lexer import quote
-from rewrite.formats.text_literals import spell_literal
-from rewrite.formats.text_syntax import OMITTED
+from rewrite.formats.text.lexer import quote
+from rewrite.formats.text.literals import spell_literal
+from rewrite.formats.text.syntax import OMITTED
 from rewrite.ir import (
     PARAMETER,
     UNDEFINED,

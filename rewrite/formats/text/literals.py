@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rewrite.formats.text_lexer import LABEL, WORD, quote
+from rewrite.formats.text.lexer import LABEL, WORD, quote
 from rewrite.ir import (
     OpaqueAttribute,
     OpaqueType,

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rewrite.errors import suggestion
-from rewrite.formats.json_codec import MALFORMED, guess_tag
-from rewrite.formats.text_lexer import TextError
-from rewrite.formats.text_rules import convert_declared, convert_tagged, declared_tag
-from rewrite.formats.text_syntax import Argument, Statement
+from rewrite.formats.pir.codec import MALFORMED, guess_tag
+from rewrite.formats.text.lexer import TextError
+from rewrite.formats.text.rules import convert_declared, convert_tagged, declared_tag
+from rewrite.formats.text.syntax import Argument, Statement
 from rewrite.ir import ANNOTATIONS
 from rewrite.ops import OpDefinition
 from rewrite.ops.schema import REQUIRED

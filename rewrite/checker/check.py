@@ -9,19 +9,19 @@ from typing import Any, Literal
 import numpy as np
 
 from rewrite.analysis import Memory
+from rewrite.checker import rounding
+from rewrite.checker.budgets import Meter
+from rewrite.checker.comparison import Comparison, compare
+from rewrite.checker.coverage_warnings import unreached_blocks, weaknesses
+from rewrite.checker.jitter import jitters, without_near_ties
+from rewrite.checker.search import Feeds, Sample, Search, is_caused_by
+from rewrite.checker.ties import Recording, Replay, is_decision
 from rewrite.errors import EvaluationError, PirwError, UsageError
-from rewrite.evaluator import rounding
-from rewrite.evaluator.comparison import Comparison, compare
 from rewrite.evaluator.failures import LimitError, show_shape
 from rewrite.evaluator.feeds import accept_feed, check_names, fits
-from rewrite.evaluator.jitter import jitters, without_near_ties
-from rewrite.evaluator.meters import Meter
 from rewrite.evaluator.plan import writes_parameters
 from rewrite.evaluator.probes import Probe
 from rewrite.evaluator.running import Evaluator
-from rewrite.evaluator.search import Feeds, Sample, Search, is_caused_by
-from rewrite.evaluator.ties import Recording, Replay, is_decision
-from rewrite.evaluator.weaknesses import unreached_blocks, weaknesses
 from rewrite.ir import Names, Program, Shape, TensorType
 from rewrite.ops import Tensor
 from rewrite.ops.random import seeded

@@ -3,11 +3,11 @@
 import numpy as np
 
 from rewrite.analysis import Memory
-from rewrite.formats.json_codec import guess_tag
-from rewrite.formats.json_writer import attribute_tag
-from rewrite.formats.text_attributes import AttributeSpeller, converts_to, same
-from rewrite.formats.text_literals import spell_literal, spell_name
-from rewrite.formats.text_rules import (
+from rewrite.formats.pir.codec import guess_tag
+from rewrite.formats.pir.writer import attribute_tag
+from rewrite.formats.text.attributes import AttributeSpeller, converts_to, same
+from rewrite.formats.text.literals import spell_literal, spell_name
+from rewrite.formats.text.rules import (
     inline_annotations,
     inline_flags,
 )

@@ -1,7 +1,7 @@
 import pytest
 
 from passes import optimize
-from passes.common_subexpressions import common_subexpressions
+from passes.cse import common_subexpressions
 from rewrite.analysis import verify
 from rewrite.compat import merged_outputs, separate_outputs
 from rewrite.formats import parse

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from passes.common_subexpressions import gives_list
 from passes.control_flow.conditions import known_outcome
 from passes.control_flow.failure import may_fail
+from passes.cse import gives_list
 from rewrite import Builder, Op, op, rule, rule_pass
 from rewrite.analysis import Obstacle, can_move
 

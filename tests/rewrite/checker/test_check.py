@@ -5,9 +5,9 @@ import pytest
 
 import rewrite
 from rewrite import parse
+from rewrite.checker import Checker
+from rewrite.checker.comparison import compare
 from rewrite.errors import UsageError
-from rewrite.evaluator import Checker
-from rewrite.evaluator.comparison import compare
 from tests.support.corpus import cases
 
 
@@ -161,7 +161,7 @@ def test_a_long_loop_is_given_more_iterations():
 
 
 def test_an_endless_original_is_not_checked(monkeypatch):
-    monkeypatch.setattr("rewrite.evaluator.search.ITERATION_LIMITS", (10, 100))
+    monkeypatch.setattr("rewrite.checker.search.ITERATION_LIMITS", (10, 100))
     result = check(counting_to(-1))
     assert result.status == "not checked" and "has not ended after 100" in result.summary
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rewrite.analysis import verify
 from rewrite.errors import FormatError, StructureError
-from rewrite.formats.json_codec import DIALECTS, MALFORMED, Codec, as_list
+from rewrite.formats.pir.codec import DIALECTS, MALFORMED, Codec, as_list
 from rewrite.ir import MAX_NESTING, PARAMETER, Block, Op, Program, Value
 from rewrite.ir.collector import paused_collector
 from rewrite.ops.versions import NEWEST_VERSION, RELEASES

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from rewrite.checker import guesses
+from rewrite.checker.budgets import Coverage, Meter, WindowWatch, too_large, ways_through
+from rewrite.checker.guesses import Range, Shapes
 from rewrite.errors import EvaluationError
-from rewrite.evaluator import guesses
 from rewrite.evaluator.failures import EndlessLoopError, LimitError, RunError
-from rewrite.evaluator.guesses import Range, Shapes
-from rewrite.evaluator.meters import Coverage, Meter, WindowWatch, too_large, ways_through
 from rewrite.evaluator.probes import is_float, tensors_in
 from rewrite.evaluator.running import Evaluator
 from rewrite.ir import Block, Program, Shape, TensorType, numpy_dtype

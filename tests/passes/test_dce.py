@@ -1,6 +1,6 @@
 import pytest
 
-from passes.dead_code import dead_code
+from passes.dce import dead_code
 from rewrite.testing import assert_rewrites, assert_unchanged
 from tests.support.regions import branch, loop, text
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rewrite.evaluator.comparison import scale_of
+from rewrite.checker.comparison import scale_of
 from rewrite.evaluator.failures import show_type
 from rewrite.evaluator.probes import Probe, is_float, tensors_in, widened
 from rewrite.evaluator.steps import Kernel

@@ -5,7 +5,8 @@ import pytest
 
 import rewrite
 from rewrite import op, parse, rule, var
-from rewrite.evaluator import Checker, Evaluator
+from rewrite.checker import Checker
+from rewrite.evaluator import Evaluator
 from rewrite.pipeline import WrongRewriteError, rule_pass, run_checked
 from tests.support.oracle import assert_op_matches_paddle, needs_paddle
 
