@@ -1,6 +1,6 @@
 """What `paddle.inference` 3.3 gets wrong, with oneDNN or without."""
 
-from rewrite import Builder, Op, Value, any_op, op
+from rewrite import Builder, Op, Value, any_op, op, var
 from rewrite.analysis import Memory, is_pure
 from rewrite.ir import PARAMETER, WHILE, TensorType
 from rewrite.patterns import Fault, fault
@@ -46,16 +46,42 @@ def _is_folded_and_written(value: Value) -> bool:
     ],
 )
 def compute_in_each_run(b: Builder, root: Op) -> bool | None:
-    """The predictor folds no `assign_value`, and so no reshape to a shape that one gives."""
+    """What is written is a copy that the predictor cannot fold."""
     value = root.result
     if not value.size or not value.trusted or root.next is None:
         return b.decline("its shape is not known")
-    readers, shape = value.users, value.shape or (1,)
+    readers = value.users
     with b.at(root.next):
-        sizes = b.emit("assign_value", shape=[len(shape)], dtype="int64", values=shape).result
-        fresh = b.reshape(value, sizes)
-        b.program.replace_uses(value, fresh if value.rank else b.reshape(fresh, []), readers)
+        b.program.replace_uses(value, _unfoldable(b, value), readers)
     return True
+
+
+@fault(
+    "predictor-constant-condition",
+    op("if", var("condition", dtype="bool", test=depends_on_no_input)),
+    "paddle.inference tries to fold an if whose condition is constant, and fails",
+    reach=_DEEPEST_SEARCH,
+    transient=True,  # such an if is then replaced by its branch
+    example="""
+        %x = data(name="x") : f32[2]
+        %w = parameter(name="w", values=[1.0,2.0]) : f32[2]
+        %yes = full(value=1) : bool[]
+        %y = if(%yes) : f32[2] { %a = add(%x, %w) yield(%a) } else { %b = sin(%x) yield(%b) }
+        fetch(%y)
+    """,
+)
+def hide_condition(b: Builder, root: Op, condition: Value) -> bool:
+    """The condition is a copy that the predictor cannot fold."""
+    b.program.set_operand(root, 0, _unfoldable(b, condition))
+    return True
+
+
+def _unfoldable(b: Builder, value: Value) -> Value:
+    """The predictor folds no `assign_value`, and so no reshape to a shape that one gives."""
+    shape = value.shape or (1,)
+    sizes = b.emit("assign_value", shape=[len(shape)], dtype="int64", values=shape).result
+    copy = b.reshape(value, sizes)
+    return copy if value.rank else b.reshape(copy, [])
 
 
 def _may_be_empty(branch: Op) -> bool:
@@ -88,4 +114,4 @@ dropped_branch = Fault(
 
 # These have no remedy, so a rewrite is only kept from adding them.
 INCURABLE = (empty_branch, dropped_branch)
-FAULTS = (compute_in_each_run,)
+FAULTS = (compute_in_each_run, hide_condition)

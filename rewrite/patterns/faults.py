@@ -22,6 +22,7 @@ class Fault:
     If a test in the pattern follows operands further than the pattern is deep, `reach` says through
     how many ops in all. `example` is a program in the text form that has the fault.
     Without `warns`, `pirw check` keeps quiet about it, as it should if most programs have it.
+    A rewrite may add a `transient` fault, which a later one removes; what is left is mended last.
     """
 
     def __init__(
@@ -33,9 +34,10 @@ class Fault:
         *,
         reach: int = 0,
         warns: bool = True,
+        transient: bool = False,
         example: str | Sequence[str] = (),
     ) -> None:
-        self.name, self.effect, self.warns = name, effect, warns
+        self.name, self.effect, self.warns, self.transient = name, effect, warns, transient
         self.examples = (example,) if isinstance(example, str) else tuple(example)
         self.remedy = None if remedy is None else Remedy([pattern], remedy, self.examples)
         self.reach = max(reach, depth(pattern))
@@ -97,8 +99,9 @@ class FaultGuard:
         if any(now.values()) and not isinstance(by, Remedy):
             added = Counter(each for faults in now.values() for each in faults)
             added -= Counter(each for op in now for each in self._known.get(op, ()))
-            if added:
-                return next(iter(added))
+            for each in added:
+                if not each.transient:
+                    return each
         for op, faults in now.items():
             if faults:
                 self._known[op] = faults

@@ -113,3 +113,10 @@ def test_a_plug_ins_fault_gives_the_warning_and_the_last_pass(pirw, tmp_path, mo
     assert finding["command"] == "pirw optimize --target chip m.json -o OUT"
     done = pirw("optimize", "--target", "chip", "m.json", "-o", "out.json", "--plugin", "chip.py")
     assert (done.stderr, names(rewrite.load("out.json"))) == ("", ["multiply"])
+
+
+def test_a_transient_fault_is_let_in_and_mended_last():
+    passing = fault("tanh-of-square", FAULTY, "the chip fuses them", transient=True)
+    target = Target("chip", faults=(passing(spell_out.remedy.function),))
+    report = passes.optimize(rewrite.parse(SPELLED_OUT), [use_square], target=target)
+    assert report.rewrites == {"use_square": 1, "spell_out": 1}
