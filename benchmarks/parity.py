@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from passes.runtimes import RUNTIMES, Runtimes
+from passes.runtimes.client import RUNTIMES, Runtimes
 from tests.support.parity import TARGETS, Trial, reduced, write_report
 from tests.support.random_models import Model
 

@@ -4,21 +4,10 @@ from passes.nearest import copy_nearest, whole_factors
 from passes.targets import ONEDNN, TARGETS, onednn_fusions, onednn_kernels
 from passes.targets.resizes import hide_bilinear, rename_any_resize, restore_resizes
 from rewrite import Program
-from rewrite.compat import Trap, loader_traps
-from rewrite.pipeline import runtime_traps
+from rewrite.compat.traps import Trap, loader_traps
+from rewrite.pipeline.targets import runtime_traps
 
-__all__ = [
-    "copy_nearest",
-    "find_traps",
-    "hide_bilinear",
-    "is_cut_off_softplus",
-    "is_failing_pad",
-    "is_failing_resize",
-    "is_fused_leaky_relu",
-    "restore_resizes",
-    "suit_onednn",
-    "whole_factors",
-]
+__all__ = ["copy_nearest", "hide_bilinear", "restore_resizes", "suit_onednn", "whole_factors"]
 
 suit_onednn = ONEDNN.pipeline[-1]
 

@@ -10,7 +10,7 @@ from rewrite.ops import DEFINITIONS
 _COPY = "pd_op.assign"
 
 
-@program_pass("common-subexpressions")
+@program_pass("cse", aliases=("common-subexpressions",))
 def common_subexpressions(program: Program, context: PassContext) -> None:
     """Compute once what several pure ops compute alike."""
     copies = None

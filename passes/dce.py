@@ -4,7 +4,7 @@ from rewrite import PassContext, Program, program_pass
 from rewrite.analysis import Memory, can_erase
 
 
-@program_pass("dead-code")
+@program_pass("dce", aliases=("dead-code",))
 def dead_code(program: Program, context: PassContext) -> None:
     """Erase the ops, and the weights, on which no output depends."""
     # An erased op may have been all that tied a write to its reader, or a reader in a later round.

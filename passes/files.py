@@ -7,11 +7,11 @@ from pathlib import Path
 from passes.optimizer import optimize
 from passes.settings import Settings
 from rewrite import Pass, Program, load, save
-from rewrite.cli import about, read_arrays
-from rewrite.cli.writing import program_output
-from rewrite.errors import ResultsDifferError
+from rewrite.errors import ResultsDifferError, about
 from rewrite.formats import find_program
 from rewrite.formats.files import check_target
+from rewrite.formats.npz import read_arrays
+from rewrite.formats.outputs import program_output
 from rewrite.formats.overwriting import is_same_entry
 from rewrite.patterns import Observer
 from rewrite.pipeline import Report, VerifyEach, WrongRewriteError

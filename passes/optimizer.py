@@ -73,17 +73,22 @@ def make_pipeline(
     return registry.resolve([each for group in expanded for each in group])
 
 
+def find_in(passes: Sequence[Pass], name: str, hints: Iterable[str] = ()) -> Pass:
+    """The pass of a pipeline that has this name or alias."""
+    known = {n: inner for each in passes for inner in each.walk() for n in inner.names}
+    if name not in known:
+        raise UsageError(f"the pipeline has no pass {name!r}{suggestion(name, [*known, *hints])}")
+    return known[name]
+
+
 def adjust(
     passes: Sequence[Pass], skip: Collection[str], options: Mapping[str, Mapping[str, Any]]
 ) -> list[Pass]:
     """Leave out the passes and rules named in `skip`, and set the options of passes by name."""
-    present = [inner for each in passes for inner in each.walk()]
-    names = [each.name for each in present]
-    skippable = [*names, *(rule.name for each in present for rule in each.rules)]
-    for wanted, known in ((skip, skippable), (options, names)):
-        for name in wanted:
-            if name not in known:
-                raise UsageError(f"the pipeline has no pass {name!r}{suggestion(name, known)}")
+    rules = [rule.name for each in passes for inner in each.walk() for rule in inner.rules]
+    for name in (*skip, *options):
+        if name in options or name not in rules:
+            find_in(passes, name, () if name in options else rules)
 
     def adjusted(group: Sequence[Pass]) -> list[Pass]:
         return [
@@ -91,9 +96,9 @@ def adjust(
                 each,
                 rules=tuple(rule for rule in each.rules if rule.name not in skip),
                 passes=tuple(adjusted(each.passes)),
-            ).with_options(**options.get(each.name, {}))
+            ).with_options(**{k: v for n in each.names for k, v in options.get(n, {}).items()})
             for each in group
-            if each.name not in skip
+            if set(each.names).isdisjoint(skip)
         ]
 
     return adjusted(passes)

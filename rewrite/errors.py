@@ -2,7 +2,8 @@
 
 import difflib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 __all__ = [
     "EvaluationError",
@@ -97,3 +98,13 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(word, completed, n=1, cutoff=0.5)
     nearest = nearest or difflib.get_close_matches(word, known, n=1)
     return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+@contextmanager
+def about(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Make our errors inside the `with` name this file, unless they name another."""
+    try:
+        yield
+    except PirwError as error:
+        error.path = error.path or path
+        raise

@@ -4,8 +4,6 @@ import pkgutil
 import sys
 from collections.abc import Callable, Mapping
 
-__all__ = ["lazy_names"]
-
 
 def lazy_names(
     package: str, homes: Mapping[str, str]

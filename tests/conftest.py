@@ -32,7 +32,7 @@ def pirw():
 @pytest.fixture(scope="session")
 def runtimes():
     """Paddle and ONNX Runtime in one child process for all tests, as it takes seconds to start."""
-    from passes.runtimes import Runtimes
+    from passes.runtimes.client import Runtimes
 
     with Runtimes(timeout=120) as started:
         yield started

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from rewrite.cli import PATH, about, plugins, say, say_error
-from rewrite.cli.writing import check_output
 from rewrite.errors import FormatError, PirwError, UsageError
 from rewrite.formats import find_program, load, scan_tree
+from rewrite.formats.outputs import check_output
 from viz.files import FORMATS, draw_file, format_of, write_panels
 from viz.render import TIME_LIMIT
 from viz.trees import draw_tree

@@ -82,14 +82,14 @@ def _pair(before: Picture, after: Picture) -> Pairs:
     pairs: Pairs = {}
     _pair_equal(before, after, pairs, exactly, only_unique=True)
     _pair_by_operands(before, after, pairs, lambda node: (node.title, node.essence))
-    likenesses: list[Callable[[Node], Hashable]] = [
+    keys: list[Callable[[Node], Hashable]] = [
         exactly,
         lambda node: (node.title, node.layer, *(type for _, type in node.gives)),
         lambda node: (node.title, *(type for _, type in node.gives)),  # fusing changes layers
         lambda node: (node.title, node.layer),
     ]
-    for likeness in likenesses:
-        _pair_in_order(before, after, pairs, likeness)
+    for key_of in keys:
+        _pair_in_order(before, after, pairs, key_of)
     _pair_equal(before, after, pairs, exactly)
     _pair_by_operands(before, after, pairs, lambda node: node.title)
     return pairs
@@ -105,30 +105,30 @@ def _pair_equal(
     before: Picture,
     after: Picture,
     pairs: Pairs,
-    likeness: Callable[[Node], Hashable],
+    key_of: Callable[[Node], Hashable],
     only_unique: bool = False,
 ) -> None:
     alike: dict[Hashable, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for side, nodes in enumerate(_unpaired(before, after, pairs)):
         for node in nodes:
-            alike[likeness(node)][side].append(node.key)
+            alike[key_of(node)][side].append(node.key)
     for old, new in alike.values():
         if not only_unique or len(old) == len(new) == 1:
             pairs.update(zip(old, new, strict=False))
 
 
 def _pair_by_operands(
-    before: Picture, after: Picture, pairs: Pairs, likeness: Callable[[Node], Hashable]
+    before: Picture, after: Picture, pairs: Pairs, key_of: Callable[[Node], Hashable]
 ) -> None:
     """Pair like nodes whose operands are paired, from the inputs down."""
     old, new = _unpaired(before, after, pairs)
     old_sources, new_sources = _sources(before), _sources(after)
     waiting = defaultdict(list)
     for node in reversed(new):
-        waiting[likeness(node), tuple(new_sources[node.key])].append(node.key)
+        waiting[key_of(node), tuple(new_sources[node.key])].append(node.key)
     for node in old:
         sources = tuple(pairs.get(key, "") for key in old_sources[node.key])
-        if candidates := waiting.get((likeness(node), sources)):
+        if candidates := waiting.get((key_of(node), sources)):
             pairs[node.key] = candidates.pop()
 
 
@@ -141,12 +141,12 @@ def _sources(picture: Picture) -> dict[str, list[str]]:
 
 
 def _pair_in_order(
-    before: Picture, after: Picture, pairs: Pairs, likeness: Callable[[Node], Hashable]
+    before: Picture, after: Picture, pairs: Pairs, key_of: Callable[[Node], Hashable]
 ) -> None:
     """Align the two programs as lines of text; the pairs so far keep the rest in step."""
     taken = set(pairs.values())
-    old = [pairs.get(key) or likeness(node) for key, node in before.nodes.items()]
-    new = [key if key in taken else likeness(node) for key, node in after.nodes.items()]
+    old = [pairs.get(key) or key_of(node) for key, node in before.nodes.items()]
+    new = [key if key in taken else key_of(node) for key, node in after.nodes.items()]
     old_keys, new_keys = list(before.nodes), list(after.nodes)
     matcher = difflib.SequenceMatcher(None, old, new, autojunk=len(new) > _LONGEST_ALIGNMENT)
     for i, j, size in matcher.get_matching_blocks():

@@ -9,7 +9,7 @@ import pydot
 
 from rewrite.errors import printable
 from viz import style
-from viz.echoes import with_echoes
+from viz.connectors import with_connectors
 from viz.picture import WIDEST_LINE, Edge, Frame, Node, Picture
 
 GRAPH_NAME = "pirw"
@@ -52,7 +52,7 @@ def build_dot(panels: Sequence[Picture], *, legend: bool = True) -> pydot.Dot:
         graph.set(name, value)
     graph.set_node_defaults(fontname=style.FONT, fontsize=10, margin="0.12,0.05", height=0.25)
     graph.set_edge_defaults(fontname=style.FONT, fontsize=9, arrowsize=0.65)
-    for index, panel in enumerate(map(with_echoes, panels)):
+    for index, panel in enumerate(map(with_connectors, panels)):
         holder: pydot.Graph = graph
         if panel.title:
             title = f'<<font point-size="16"><b>{_text(panel.title, 80)}</b></font>>'
@@ -92,7 +92,7 @@ def _add_cluster(graph: pydot.Graph, name: str, label: str, look: dict[str, Any]
 
 
 def _node(node: Node, name: str, muted: bool) -> pydot.Node:
-    if node.form == "echo":
+    if node.form == "connector":
         words = _font(_text(node.title), style.LINES["capture"].colour, 10)
         return pydot.Node(name, label=f"<{words}>", shape="plain")
     shape, drawn = _FORMS[node.form]

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rewrite.cli import about
-from rewrite.cli.writing import check_output
-from rewrite.errors import RefusedError, UsageError
+from rewrite.errors import RefusedError, UsageError, about
 from rewrite.formats import load, write_file
+from rewrite.formats.outputs import check_output
 from viz.dot import GRAPH_NAME, build_dot
 from viz.picture import Picture
 from viz.render import TIME_LIMIT, NoGraphvizError, render

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from rewrite.ir import Op, Value, Weight
 
-Form = Literal["op", "port", "value", "gate", "group", "echo"]
+Form = Literal["op", "port", "value", "gate", "group", "connector"]
 Flow = Literal["data", "capture", "carry", "write", "view", "control", "order"]
 Mark = Literal["removed", "added", "changed", "view", "write", "read", "matched", "miss", "focus"]
 

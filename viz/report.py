@@ -2,12 +2,13 @@
 
 import itertools
 import os
+import sys
 from collections.abc import Iterator
 
-from rewrite.cli import format_bytes, say_aside
-from rewrite.errors import RefusedError
+from rewrite.errors import RefusedError, printable
 from rewrite.formats import write_file
 from rewrite.pipeline import PassReport, Report
+from rewrite.pipeline.tables import format_bytes
 from viz.dot import build_dot
 from viz.page import figure, page, text
 from viz.picture import Picture, counted
@@ -39,7 +40,8 @@ class HtmlReport(Recorder):
         parts += self._rewrites(heading, troubles)
         write_file(path, page(title, "report", "\n".join(parts)))
         for trouble in troubles:
-            say_aside(f"{path}: warning: it has DOT in place of pictures: {trouble}")
+            warning = f"{path}: warning: it has DOT in place of pictures: {trouble}"
+            print(printable(warning), file=sys.stderr)
 
     def _passes(self, report: Report) -> Iterator[str]:
         anchors = {key: number for number, key in enumerate(self.stories)}

@@ -42,7 +42,7 @@ def digest_recipe(settings: Settings) -> str:
 
 def _runtime_versions(settings: Settings) -> dict[str, str]:
     """A result that was verified in one Paddle is verified again in another."""
-    from passes.runtimes import Runtimes
+    from passes.runtimes.client import Runtimes
     from passes.runtimes.verification import versions_for
 
     with Runtimes(settings.python) as runtimes:

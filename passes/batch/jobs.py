@@ -17,9 +17,9 @@ from passes.batch.report import Figures
 from passes.files import optimize_loaded
 from passes.settings import Settings
 from rewrite import Pass, load, save
-from rewrite.cli import read_arrays
 from rewrite.errors import FormatError, PirwError, RefusedError
 from rewrite.formats import weights_path
+from rewrite.formats.npz import read_arrays
 from rewrite.patterns import Observer
 from rewrite.pipeline import Report
 

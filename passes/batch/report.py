@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from rewrite.cli import format_bytes, format_table
 from rewrite.pipeline import Report
+from rewrite.pipeline.tables import format_bytes, format_table
 
 Status = Literal["optimized", "up to date", "to do", "not handled", "failed"]
 

@@ -17,9 +17,9 @@ from rewrite.cli import (
     say_json,
 )
 from rewrite.cli.options import output_options
-from rewrite.cli.writing import program_output
 from rewrite.errors import UsageError
 from rewrite.formats import find_program
+from rewrite.formats.outputs import program_output
 from rewrite.ir import Names, Program, Value
 
 

@@ -13,9 +13,9 @@ from passes.settings import Settings
 from passes.targets import DEFAULT_TARGET
 from rewrite.cli import PATH, json_option, parse_shapes, plugins, say, say_aside, say_json
 from rewrite.cli.options import output_options
-from rewrite.cli.writing import names_a_program, program_output, program_target
-from rewrite.errors import FormatError, UsageError
+from rewrite.errors import FormatError, UsageError, about
 from rewrite.formats import find_program, scan_tree
+from rewrite.formats.outputs import names_a_program, program_output, program_target
 from rewrite.formats.overwriting import is_same_entry
 from rewrite.ops import DEFINITIONS
 from rewrite.pipeline import Registry, load_plugin
@@ -181,7 +181,16 @@ def _settings(pipeline: Path | None, **chosen: Any) -> Settings:
     chosen["skip"] = _names(chosen["skip"])
     chosen["options"] = _parse_options(chosen["options"])
     chosen["shapes"] = parse_shapes(chosen["shapes"]) or None
-    return (Settings() if pipeline is None else Settings.from_toml(pipeline)).merged(**chosen)
+    in_file = Settings() if pipeline is None else Settings.from_toml(pipeline)
+    settings = in_file.merged(**chosen)
+    try:
+        settings.pipeline()
+    except UsageError:
+        if pipeline is not None:
+            with about(pipeline):  # the error is the file's if the file alone is unusable
+                in_file.merged(plugins=chosen["plugins"]).pipeline()
+        raise
+    return settings
 
 
 def _names(lists: Sequence[str]) -> list[str]:

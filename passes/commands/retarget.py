@@ -9,8 +9,8 @@ from passes import retargeting
 from rewrite import load, save
 from rewrite.cli import PATH, about, json_option, plugin_option, say, say_aside, say_json
 from rewrite.cli.options import output_options
-from rewrite.cli.writing import program_output
 from rewrite.formats import find_program
+from rewrite.formats.outputs import program_output
 
 
 @click.command()

@@ -4,10 +4,11 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from passes.optimizer import find_in
 from rewrite import Pass
 from rewrite.cli import load_entry_point, say, say_aside, say_error
-from rewrite.cli.writing import check_output
 from rewrite.errors import PirwError, UsageError, suggestion
+from rewrite.formats.outputs import check_output
 from rewrite.patterns import Observer
 from rewrite.pipeline import Explainer, PrintAfter, Report
 
@@ -33,11 +34,8 @@ class Watch:
         self._explainers = _explainers(explain, passes)
         self.observers: list[Observer] = [*self._explainers]
         if print_after:
-            known = [inner.name for each in passes for inner in each.walk()]
-            for name in print_after:
-                if name not in known:
-                    raise UsageError(f"the pipeline has no pass {name!r}{suggestion(name, known)}")
-            self.observers.append(PrintAfter(print_after, self._tell))
+            names = [name for each in print_after for name in find_in(passes, each).names]
+            self.observers.append(PrintAfter(names, self._tell))
         self._page_path = page
         if page is not None:
             if page.suffix.lower() not in (".html", ".htm"):
@@ -72,7 +70,7 @@ class Watch:
 
 def _explainers(names: Sequence[str], passes: Sequence[Pass]) -> list[Explainer]:
     present = [inner for each in passes for inner in each.walk()]
-    rules = {each.name: each.rules for each in present if each.rules}
+    rules = {name: each.rules for each in present if each.rules for name in each.names}
     rules |= {rule.name: (rule,) for each in present for rule in each.rules}
     for name in names:
         if name not in rules:

@@ -73,7 +73,8 @@ def _lends(branch: Op) -> bool:
 
 
 hoist_invariants = rule_pass(
-    "hoist-invariants",
+    "licm",
     hoist_invariant_ops,
     summary="Move before a loop the work that is the same in every iteration.",
+    aliases=("hoist-invariants",),
 )

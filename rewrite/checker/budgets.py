@@ -1,9 +1,9 @@
-"""The probes of the check: what a run costs, and which ways it takes."""
+"""The limits of a run of the check: its memory, its work, and the least size of an image."""
 
 import contextlib
 import functools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,7 @@ from rewrite.evaluator.steps import Kernel, Slots
 from rewrite.ir import (
     COMBINE,
     UNPACK,
-    WHILE,
-    Block,
     Op,
-    Program,
     TensorType,
     Type,
     Value,
@@ -30,7 +27,7 @@ from rewrite.ops import DEFINITIONS, OpDefinition
 _WORK_PER_OP = 4000  # a call takes about as long as it takes to write so many bytes
 
 
-class Meter(Probe):
+class Budget(Probe):
     """Refuses an op before its results would take the run's tensors past `limit` bytes.
 
     `work` stands in for time, so that what the check tries never depends on the machine.
@@ -58,7 +55,7 @@ class Meter(Probe):
         last_key: Any = None
         size = 0
 
-        def metered(*operands: Any) -> Any:
+        def budgeted(*operands: Any) -> Any:
             nonlocal last_key, size
             key = [x.shape if isinstance(x, np.ndarray) else _outline(x) for x in operands]
             if key != last_key:
@@ -69,7 +66,7 @@ class Meter(Probe):
                 self._recount(size)
             return kernel(*operands)
 
-        return metered
+        return budgeted
 
     def _recount(self, wanted: int) -> None:
         """Frees are not followed, so see what is really held before refusing."""
@@ -137,30 +134,6 @@ def _bytes_in(type: Type) -> int:
     return math.prod(map(abs, type.shape)) * numpy_dtype(type.dtype).itemsize  # -1 counts as 1
 
 
-class Coverage(Probe):
-    """Notes in `seen` the blocks entered, how often loops ran, and what each lone bool was."""
-
-    def __init__(self) -> None:
-        self.seen: set[Hashable] = set()
-        self._trips: dict[Op | None, int] = {}
-
-    def watches(self, op: Op) -> bool:
-        return op.name == WHILE or (bool(op.results) and _is_lone_bool(op.result))
-
-    def start(self, slots: Slots) -> None:
-        self.seen, self._trips = set(), {}
-
-    def enter(self, block: Block) -> None:
-        self.seen.add(block)
-        self._trips[block.owner] = self._trips.get(block.owner, 0) + 1
-
-    def after(self, op: Op, results: Sequence[Any]) -> None:
-        if op.name == WHILE:
-            self.seen.add((op, min(self._trips.pop(op, 0), 2)))
-        elif isinstance(results[0], np.ndarray) and results[0].size == 1:
-            self.seen.add((op, bool(results[0])))
-
-
 class WindowWatch(Probe):
     """Fails a run on an image so small that a convolution or a pool leaves nothing of it.
 
@@ -177,16 +150,3 @@ class WindowWatch(Probe):
             return results
 
         return watching if DEFINITIONS[op.name].family in ("convolution", "pooling") else kernel
-
-
-def ways_through(program: Program) -> set[Hashable]:
-    """The blocks, and the values of computed bools, that `Coverage` could see."""
-    ops = program.walk()
-    tests = [op for op in ops if op.operands and op.results and _is_lone_bool(op.result)]
-    blocks = (block for op in ops for block in op.blocks)
-    return {*blocks, *((op, side) for op in tests if op.name != WHILE for side in (False, True))}
-
-
-def _is_lone_bool(value: Value) -> bool:
-    type = value.type
-    return isinstance(type, TensorType) and type.dtype == "bool" and type.size == 1

@@ -10,9 +10,9 @@ import numpy as np
 
 from rewrite.analysis import Memory
 from rewrite.checker import rounding
-from rewrite.checker.budgets import Meter
+from rewrite.checker.budgets import Budget
 from rewrite.checker.comparison import Comparison, compare
-from rewrite.checker.coverage_warnings import unreached_blocks, weaknesses
+from rewrite.checker.coverage import coverage_warnings, unreached_blocks
 from rewrite.checker.jitter import jitters, without_near_ties
 from rewrite.checker.search import Feeds, Sample, Search, is_caused_by
 from rewrite.checker.ties import Recording, Replay, is_decision
@@ -94,7 +94,7 @@ class Checker:
             return
         self._samples, self._search = search.samples, search
         if search.samples:
-            self._notes = weaknesses(self._original, search.samples, search.edges, tolerance)
+            self._notes = coverage_warnings(self._original, search.samples, search.edges, tolerance)
             return
         assert search.failure is not None
         failure, tried = search.failure
@@ -113,7 +113,7 @@ class Checker:
             return CheckResult("not checked", self._obstacle)
         notes, worst = list(self._notes), 0.0
         sample, edges = self._samples[0], self._search.edges
-        probes: list[Probe] = [Meter(self._memory_limit * _CANDIDATE_SLACK)]
+        probes: list[Probe] = [Budget(self._memory_limit * _CANDIDATE_SLACK)]
         # Recording at once saves a run when ties flip. In a loop it could fill the memory.
         if recording := None if Memory.of(candidate).has_loops else Recording():
             probes.append(recording)

@@ -9,8 +9,6 @@ from rewrite.evaluator.failures import show_shape, show_type
 from rewrite.evaluator.probes import is_float, widened
 from rewrite.ops import Tensor
 
-__all__ = ["Comparison", "compare"]
-
 
 class Comparison(NamedTuple):
     """`error` is the worst among the floats, as a share of their scale."""

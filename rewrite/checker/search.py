@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from rewrite.checker import guesses
-from rewrite.checker.budgets import Coverage, Meter, WindowWatch, too_large, ways_through
+from rewrite.checker.budgets import Budget, WindowWatch, too_large
+from rewrite.checker.coverage import Coverage, ways_through
 from rewrite.checker.guesses import Range, Shapes
 from rewrite.errors import EvaluationError
 from rewrite.evaluator.failures import EndlessLoopError, LimitError, RunError
@@ -26,7 +27,7 @@ Feeds = dict[str, Tensor]
 # A guessed input can make a loop endless, so loops get more room only when nothing else works.
 ITERATION_LIMITS = (2_000, 200_000)
 
-# Work is counted in bytes written (see `Meter`).
+# Work is counted in bytes written (see `Budget`).
 _LIGHT_RUN = 4_000_000
 _COSTLY_RUN = 100_000_000
 _HEAVY_RUN = 1_500_000_000
@@ -94,7 +95,11 @@ class Search:
         self._guesser = guesses.ShapeGuesser(program, self._shapes)
         self._memory_limit = memory_limit
         self._rng = np.random.default_rng(seed)
-        self._meter, self._coverage, self._windows = Meter(memory_limit), Coverage(), WindowWatch()
+        self._budget, self._coverage, self._windows = (
+            Budget(memory_limit),
+            Coverage(),
+            WindowWatch(),
+        )
         self._spent = 0
         self._ranges: dict[str, Range] = {}
 
@@ -105,7 +110,7 @@ class Search:
                 self._program,
                 eager=self._eager,
                 max_iterations=self.max_iterations,
-                probes=(self._meter, self._coverage, self._windows),
+                probes=(self._budget, self._coverage, self._windows),
             )
             self._vary_shapes()
             if (
@@ -127,9 +132,9 @@ class Search:
             with seeded(self._seed):
                 outputs = self._evaluator(feeds)
         finally:
-            self._spent += self._meter.work
-            self._meter.release()
-        return Sample(feeds, outputs, self._coverage.seen, self._meter.work)
+            self._spent += self._budget.work
+            self._budget.release()
+        return Sample(feeds, outputs, self._coverage.seen, self._budget.work)
 
     def _try(self, feeds: Feeds) -> Sample | None:
         try:
@@ -324,7 +329,7 @@ class Search:
             if left < model.work + calls:
                 break
             self._add_edge(feeds)
-            left -= self._meter.work + calls
+            left -= self._budget.work + calls
 
     def _further_edges(self, shapes: Shapes, next_sizes: Iterator[Shapes]) -> Iterator[Feeds]:
         if any(map(self._is_data, self._free)):

@@ -1,9 +1,9 @@
 """Telling rounding that flips a near tie from a wrong rewrite.
 
 No difference in the outputs is ever excused. Instead the original runs again, and each of its ops
-that makes a decision is handed the operands that the candidate's twin op had, provided that those
-are its own but for rounding. It decides with its own kernel and attributes, and the outputs of
-that run must match the candidate's as strictly as ever.
+that makes a decision is handed the operands that the candidate's matching op had, provided that
+those are its own but for rounding. It decides with its own kernel and attributes, and the outputs
+of that run must match the candidate's as strictly as ever.
 """
 
 from collections.abc import Hashable, Sequence
@@ -70,10 +70,12 @@ class Replay(Probe):
     def wrap(self, op: Op, kernel: Kernel) -> Kernel:
         def replaying(*operands: Any) -> Any:
             own = kernel(*operands)
-            twin = self._nearest_call(_signature(op, operands), operands)
-            if twin is None:
+            recorded = self._nearest_call(_signature(op, operands), operands)
+            if recorded is None:
                 return own
-            other = kernel(*(x if y is None else y for x, y in zip(operands, twin, strict=True)))
+            other = kernel(
+                *(x if y is None else y for x, y in zip(operands, recorded, strict=True))
+            )
             if not _is_flip(op, own, other):
                 return own
             self.flipped[op] = None

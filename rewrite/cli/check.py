@@ -16,12 +16,13 @@ from rewrite.analysis.types import check_types, settle_types
 from rewrite.analysis.views import describe_hazard, find_hazards, hazard_record
 from rewrite.analysis.views.detection import OFF_SWITCH, detection_is_off
 from rewrite.cli.options import PATH, json_option, plugins
-from rewrite.cli.output import about, say, say_aside, say_json
-from rewrite.compat import MEND, loader_traps
-from rewrite.errors import PirwError
+from rewrite.cli.output import say, say_aside, say_json
+from rewrite.compat.traps import MEND, loader_traps
+from rewrite.errors import PirwError, about
 from rewrite.formats import find_program, format_op, load, scan_tree, weights_path
 from rewrite.ir import Names, Program
-from rewrite.pipeline import Registry, runtime_traps
+from rewrite.pipeline import Registry
+from rewrite.pipeline.targets import runtime_traps
 
 _SHOWN = 3  # of the ops that a trap is about
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from rewrite.checker import Checker
-from rewrite.cli.arrays import parse_shapes, read_arrays, write_arrays
-from rewrite.cli.options import PATH, json_option, plugin_option
-from rewrite.cli.output import about, say, say_json
-from rewrite.errors import UsageError
+from rewrite.cli.options import PATH, json_option, parse_shapes, plugin_option
+from rewrite.cli.output import say, say_json
+from rewrite.errors import UsageError, about
 from rewrite.formats import load
+from rewrite.formats.npz import read_arrays, write_arrays
 
 
 @click.command("diff")

@@ -8,7 +8,8 @@ import click
 
 from rewrite.cli.options import PATH, json_option, plugin_option
 from rewrite.cli.output import say, say_json
-from rewrite.compat import RELEASES, loader_traps, loading_obstacles, missing_counterparts
+from rewrite.compat import RELEASES, loading_obstacles, missing_counterparts
+from rewrite.compat.traps import loader_traps
 from rewrite.formats import load
 from rewrite.ir import Program, short_name
 from rewrite.ops import DEFINITIONS

@@ -1,11 +1,12 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from rewrite.errors import UsageError
 from rewrite.pipeline.registry import load_installed_plugins, load_plugin
 
 PATH = click.Path(path_type=Path, readable=False)  # we give the errors, and they name the cause
@@ -40,3 +41,18 @@ def output_options(command: Any) -> Any:
 
 plugin_option = plugins(passed=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+
+
+def parse_shapes(texts: Iterable[str]) -> dict[str, tuple[int, ...]]:
+    """Read options such as "x=1,3,64,96"; "x=" is a 0-d tensor."""
+    shapes = {}
+    for text in texts:
+        name, _, listed = text.rpartition("=")
+        listed = listed.strip(" []")
+        sizes = [size.strip() for size in listed.split(",")] if listed else []
+        if not name or not all(size.isdecimal() and len(size) < 19 for size in sizes):
+            raise UsageError(f"a shape is written NAME=1,3,64,96, with no -1, but this is {text!r}")
+        if name in shapes:
+            raise UsageError(f"the shape of {name!r} is given twice")
+        shapes[name] = tuple(map(int, sizes))
+    return shapes

@@ -3,8 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, TextIO
 
 import click
@@ -48,13 +47,3 @@ def discard(stream: TextIO) -> None:
     """Drop what a failed stream holds or gets later, or Python would fail on it again at exit."""
     with suppress(OSError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), stream.fileno())
-
-
-@contextmanager
-def about(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Make our errors inside the `with` name this file, unless they name another."""
-    try:
-        yield
-    except PirwError as error:
-        error.path = error.path or path
-        raise

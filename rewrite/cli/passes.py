@@ -21,8 +21,11 @@ def command(with_rules: bool, plugins: tuple[Path, ...], as_json: bool) -> None:
     if as_json:
         say_json([_describe(each) for each in passes])
         return
-    rows = []
+    rows: list[tuple[str, str]] = []
     for each in passes:
+        if known := [name for name, _ in rows if name in each.aliases]:
+            rows.append((each.name, f"Another name for {known[0]}."))
+            continue
         rows.append((each.name, each.summary or ", ".join(rule.name for rule in each.rules)))
         if each.passes:
             rows.append(("", f"repeats {', '.join(inner.name for inner in each.passes)}"))
@@ -34,6 +37,7 @@ def command(with_rules: bool, plugins: tuple[Path, ...], as_json: bool) -> None:
 def _describe(each: Pass) -> dict[str, Any]:
     return {
         "name": each.name,
+        "aliases": each.aliases,
         "summary": each.summary,
         "options": {name: repr(value) for name, value in each.options.items()},
         "rules": [rule.name for rule in each.rules],

@@ -3,7 +3,8 @@
 import click
 
 from rewrite.cli.options import plugin_option
-from rewrite.cli.output import about, say
+from rewrite.cli.output import say
+from rewrite.errors import about
 from rewrite.formats import find_program, format_program, load
 
 

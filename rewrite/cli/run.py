@@ -6,15 +6,15 @@ from typing import Any
 
 import click
 
-from rewrite.cli.arrays import holds_arrays, read_arrays, write_arrays
 from rewrite.cli.options import PATH, plugin_option
-from rewrite.cli.output import about, say, say_aside
-from rewrite.cli.writing import check_output
-from rewrite.errors import UsageError
+from rewrite.cli.output import say, say_aside
+from rewrite.errors import UsageError, about
 from rewrite.evaluator import Evaluator
 from rewrite.evaluator.probes import summarize
 from rewrite.evaluator.running import MAX_ITERATIONS
 from rewrite.formats import load
+from rewrite.formats.npz import holds_arrays, read_arrays, write_arrays
+from rewrite.formats.outputs import check_output
 from rewrite.ir import Names
 from rewrite.ops import Tensor
 from rewrite.pipeline.tables import format_table

@@ -19,7 +19,7 @@ from rewrite.compat.releases import (
     result_doubts,
 )
 from rewrite.compat.scheduling import announce_writes, unordered_writes
-from rewrite.compat.traps import MEND, Trap, loader_traps, mend_traps
+from rewrite.compat.traps import MEND, Trap, mend_traps
 from rewrite.lazy import lazy_names
 from rewrite.ops.versions import RELEASES
 
@@ -38,7 +38,6 @@ __all__ = [
     "is_failing_pad",
     "is_failing_resize",
     "is_fused_leaky_relu",
-    "loader_traps",
     "loading_obstacles",
     "mend_traps",
     "merged_outputs",

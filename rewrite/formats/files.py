@@ -20,7 +20,7 @@ from rewrite.formats.overwriting import refuse_linked_weights, refuse_shared_wei
 from rewrite.formats.pir.pdiparams import attach_weights, release_weights, write_weights
 from rewrite.formats.pir.reader import read_program
 from rewrite.formats.pir.writer import write_program
-from rewrite.formats.sniffing import LEGACY, identify_impostor
+from rewrite.formats.sniffing import LEGACY, sniff
 from rewrite.ir import Program
 from rewrite.ir.collector import paused_collector
 
@@ -35,7 +35,7 @@ def load(path: str | os.PathLike[str], *, require_weights: bool = True) -> Progr
     """
     source = find_program(path)
     with naming(source):
-        _refuse_impostor(source)
+        _refuse_other_kind(source)
         status = source.stat()
         if status.st_size > MAX_PROGRAM_BYTES:
             raise FormatError(
@@ -45,7 +45,7 @@ def load(path: str | os.PathLike[str], *, require_weights: bool = True) -> Progr
     weights = weights_path(source)
     with naming(weights):
         if weights.exists():
-            _refuse_impostor(weights)
+            _refuse_other_kind(weights)
             attach_weights(program, weights)
         elif require_weights and (count := len(program.parameters)):
             raise FormatError(f"the weights file is missing; {source.name} has {count} parameters")
@@ -191,10 +191,10 @@ def _refuse_interrupted(path: Path) -> None:
         )
 
 
-def _refuse_impostor(path: Path) -> None:
+def _refuse_other_kind(path: Path) -> None:
     if not path.is_file():
         raise FormatError("it is not a regular file")
-    if (problem := identify_impostor(path)) is not None:
+    if (problem := sniff(path)) is not None:
         raise FormatError(problem)
 
 

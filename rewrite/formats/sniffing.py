@@ -11,7 +11,7 @@ LEGACY = f"it is a legacy .pdmodel program, from before PIR; {RE_EXPORT}"
 _LEGACY_MARK = b"\x08\x00\x10" + b"\xff" * 9 + b"\x01"
 
 
-def identify_impostor(path: Path) -> str | None:
+def sniff(path: Path) -> str | None:
     """Say what the file is and what to do about it, if its first bytes give it away."""
     with path.open("rb") as file:
         head = file.read(256)

@@ -7,7 +7,7 @@ from rewrite.pipeline.passes import Pass, PassContext, program_pass, repeat, rul
 from rewrite.pipeline.registry import PassLike, Registry, load_plugin
 from rewrite.pipeline.report import PassReport, Report
 from rewrite.pipeline.runner import VerifyEach, run_passes
-from rewrite.pipeline.targets import FixUp, Target, runtime_traps
+from rewrite.pipeline.targets import FixUp, Target
 
 __all__ = [
     "Explainer",
@@ -28,5 +28,4 @@ __all__ = [
     "rule_pass",
     "run_checked",
     "run_passes",
-    "runtime_traps",
 ]

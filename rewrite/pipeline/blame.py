@@ -15,8 +15,6 @@ from rewrite.pipeline.reproducer import Check, CheckMaker, Reproducer, reduce
 from rewrite.pipeline.runner import run_passes
 from rewrite.pipeline.targets import Target
 
-__all__ = ["WrongRewriteError", "find_culprit"]
-
 _MOST_SHOWN = 12
 
 

@@ -17,8 +17,6 @@ from rewrite.pipeline.reproducer import Check, Feeds
 from rewrite.pipeline.runner import VerifyEach, run_passes
 from rewrite.pipeline.targets import Target
 
-__all__ = ["has_eager_reference", "run_checked"]
-
 
 def has_eager_reference(passes: Sequence[Pass]) -> bool:
     """Whether the result is to compute what eager Paddle would, and not what the original does."""

@@ -7,6 +7,7 @@ from rewrite.formats import format_op, format_program
 from rewrite.ir import Names, Op, Program
 from rewrite.patterns import Miss, Observer, Rule
 from rewrite.patterns.rule import root_names
+from rewrite.pipeline.registry import Registry
 
 
 @dataclass
@@ -74,7 +75,9 @@ class PrintAfter(Observer):
     """Shows the program after the passes with these names."""
 
     def __init__(self, names: Collection[str], show: Callable[[str], object] = print) -> None:
-        self.names, self.show = names, show
+        known = Registry().passes
+        self.names = {*names, *(n for name in names if name in known for n in known[name].aliases)}
+        self.show = show
 
     def after_pass(self, name: str, program: Program) -> None:
         if name in self.names:

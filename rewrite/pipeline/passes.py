@@ -13,6 +13,8 @@ from rewrite.errors import UsageError, suggestion
 from rewrite.patterns import Rule
 from rewrite.patterns.rule import first_line, options_of
 
+_WANTED = {bool: "true or false", int: "an integer", float: "a number", str: "a string"}
+
 
 @dataclass
 class PassContext:
@@ -42,15 +44,24 @@ class Pass:
     passes: tuple[Pass, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     eager_reference: bool = False
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Its name, and the others that it answers to."""
+        return (self.name, *self.aliases)
+
+    def called(self, name: str) -> Pass:
+        """This pass under one of its `names`, which reports then use."""
+        others = tuple(each for each in self.names if each != name)
+        return self if name == self.name else dataclasses.replace(self, name=name, aliases=others)
 
     def with_options(self, **options: Any) -> Pass:
         """Return this pass with some of its options set."""
         for name, value in options.items():
             if name not in self.options:
-                hint = (
-                    suggestion(name, self.options)
-                    or f"; it has {', '.join(self.options) or 'none'}"
-                )
+                listed = ", ".join(self.options) or "none"
+                hint = suggestion(name, self.options) or f"; it has {listed}"
                 raise UsageError(f"pass {self.name} has no option {name!r}{hint}")
             options[name] = _like(self.options[name], value, f"{self.name}.{name}")
         return dataclasses.replace(self, options={**self.options, **options})
@@ -77,22 +88,23 @@ def _like(default: Any, value: Any, title: str) -> Any:
         members = value.split(",") if isinstance(value, str) else value
         return kind(members if isinstance(members, Iterable) else [members])
     accepted = (int, float) if kind is float else (kind,)
-    if kind in (bool, int, float, str) and type(value) not in accepted:
-        wanted = "true or false" if kind is bool else f"a {kind.__name__}"
-        raise UsageError(f"{title} takes {wanted}, not {value!r}")
+    if kind in _WANTED and type(value) not in accepted:
+        raise UsageError(f"{title} takes {_WANTED[kind]}, not {value!r}")
     return value
 
 
-def rule_pass(name: str, *rules: Rule, summary: str = "") -> Pass:
+def rule_pass(name: str, *rules: Rule, summary: str = "", aliases: tuple[str, ...] = ()) -> Pass:
     """A pass that applies rules until none matches. Its options are those of its rules."""
     if not all(isinstance(each, Rule) for each in rules):
         raise UsageError(f"pass {name} must be given rules, one by one, each made with @rule")
     options = {key: default for each in rules for key, default in each.options.items()}
     summary = summary or (rules[0].summary if len(rules) == 1 else "")
-    return Pass(name, summary, rules=rules, options=options)
+    return Pass(name, summary, rules=rules, options=options, aliases=aliases)
 
 
-def program_pass(name: str, *, eager_reference: bool = False) -> Callable[[Any], Pass]:
+def program_pass(
+    name: str, *, eager_reference: bool = False, aliases: tuple[str, ...] = ()
+) -> Callable[[Any], Pass]:
     """Make a pass of a function of the program and, if it likes, a `PassContext`.
 
     Keyword-only parameters are options. If the function raises, its edits are undone.
@@ -106,6 +118,7 @@ def program_pass(name: str, *, eager_reference: bool = False) -> Callable[[Any],
         function=function,
         options=options_of(function),
         eager_reference=eager_reference,
+        aliases=aliases,
     )
 
 

@@ -51,10 +51,11 @@ class Registry:
 
     @functools.cached_property
     def passes(self) -> dict[str, Pass]:
-        """Every pass. A plug-in's takes the place of an installed one of the same name."""
+        """Every pass, under each of its names. A plug-in's takes the place of an installed one."""
         found = [p for name, offer in self._installed.items() for p in _offered(offer, name)]
         found += [p for target in self.targets.values() for p in target.pipeline]
-        return {inner.name: inner for each in (*found, *self.plugged_in) for inner in each.walk()}
+        every = (inner for each in (*found, *self.plugged_in) for inner in each.walk())
+        return {name: each.called(name) for each in every for name in each.names}
 
     @property
     def rules(self) -> dict[str, Rule]:

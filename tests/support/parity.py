@@ -10,7 +10,7 @@ import numpy as np
 
 import passes
 import rewrite
-from passes.runtimes import RUNTIMES, RuntimeFailure
+from passes.runtimes.client import RUNTIMES, RuntimeFailure
 from rewrite.errors import PirwError
 from rewrite.formats import format_program
 

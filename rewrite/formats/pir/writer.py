@@ -11,8 +11,6 @@ from rewrite.ir import FETCH, PARAMETER, Block, Op, Program, Value
 from rewrite.ops import DEFINITIONS
 from rewrite.ops.versions import RELEASES, tag_in_version
 
-__all__ = ["attribute_tag"]
-
 _PREFIXES = {dialect: prefix for prefix, dialect in DIALECTS.items()}
 _DISTRIBUTED_ATTRIBUTES = ("op_dist_attr", "op_role")
 

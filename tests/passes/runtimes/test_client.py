@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rewrite
-from passes.runtimes import RUNTIMES, RuntimeFailure, Runtimes
+from passes.runtimes.client import RUNTIMES, RuntimeFailure, Runtimes
 from rewrite.errors import UsageError
 from tests.support.oracle import needs_paddle
 

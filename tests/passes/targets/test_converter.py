@@ -4,7 +4,7 @@ import pytest
 
 import passes
 import rewrite
-from passes.runtimes import RuntimeFailure
+from passes.runtimes.client import RuntimeFailure
 from passes.targets import converter
 from tests.support.loaders import random_feeds
 from tests.support.oracle import assert_close, needs_paddle, run_in_paddle

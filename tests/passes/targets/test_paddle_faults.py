@@ -5,7 +5,7 @@ import pytest
 
 import passes
 import rewrite
-from passes.runtimes import RuntimeFailure
+from passes.runtimes.client import RuntimeFailure
 from passes.targets import ONEDNN, TARGETS, predictor, resizes
 from rewrite.pipeline import run_passes
 from tests.support.loaders import random_feeds

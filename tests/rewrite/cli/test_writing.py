@@ -14,9 +14,9 @@ import pytest
 
 import passes
 import rewrite
-from rewrite.cli.writing import program_output
 from rewrite.errors import FormatError, UsageError
 from rewrite.formats import files, write_file
+from rewrite.formats.outputs import program_output
 from tests.support.zoo import snapshot, start_pirw
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it needs links, pipes and modes")

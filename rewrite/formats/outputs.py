@@ -18,10 +18,9 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from rewrite.errors import UsageError
-from rewrite.formats import find_program, looks_like_program, weights_path
 from rewrite.formats.atomic import locked, refuse_special_file
-from rewrite.formats.files import check_target, naming
-from rewrite.formats.overwriting import is_same_entry, replaces
+from rewrite.formats.files import check_target, find_program, looks_like_program, naming
+from rewrite.formats.overwriting import is_same_entry, replaces, weights_path
 
 
 def names_a_program(output: Path) -> bool:

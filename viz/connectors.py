@@ -9,7 +9,7 @@ import dataclasses
 from viz.picture import Edge, Frame, Node, Picture
 
 
-def with_echoes(picture: Picture) -> Picture:
+def with_connectors(picture: Picture) -> Picture:
     entries = [(edge, _entry(picture, edge)) for edge in picture.edges]
     deep = {entry for edge, entry in entries if len(_owners(picture.nodes[edge.target])) > 1}
     result = dataclasses.replace(picture, nodes=dict(picture.nodes), edges=[])
@@ -18,10 +18,11 @@ def with_echoes(picture: Picture) -> Picture:
             result.edges.append(edge)
             continue
         user = picture.nodes[edge.target]
-        echo = result.add(Node(f"echo{len(result.nodes)}", edge.value, "echo", frames=user.frames))
-        result.edges.append(edge._replace(source=echo.key))
+        key = f"connector{len(result.nodes)}"
+        result.add(Node(key, edge.value, "connector", frames=user.frames))
+        result.edges.append(edge._replace(source=key))
         heads = [f.key for f in _owners(user) if f.key in picture.nodes and f.key != user.key]
-        result.edges += [Edge(head, echo.key, "order") for head in heads[-1:]]
+        result.edges += [Edge(head, key, "order") for head in heads[-1:]]
     result.edges += dict.fromkeys(entry for _, entry in entries if entry and entry in deep)
     return result
 

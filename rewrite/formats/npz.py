@@ -1,17 +1,17 @@
-"""Arrays and shapes as commands take and give them."""
+"""numpy's .npz files, in which commands take and give arrays."""
 
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
-from rewrite.errors import FormatError, UsageError
-from rewrite.formats import write_file
+from rewrite.errors import FormatError
+from rewrite.formats.atomic import write_file
 from rewrite.ops import Tensor
 
 _HOW_TO_MAKE = "make one with numpy.savez(FILE, NAME=array, ...)"
@@ -62,18 +62,3 @@ def write_arrays(path: str | os.PathLike[str], arrays: Mapping[str, Tensor]) -> 
                     np.lib.format.write_array(member, stored, allow_pickle=False)
 
     write_file(path, write)
-
-
-def parse_shapes(texts: Iterable[str]) -> dict[str, tuple[int, ...]]:
-    """Read options such as "x=1,3,64,96"; "x=" is a 0-d tensor."""
-    shapes = {}
-    for text in texts:
-        name, _, listed = text.rpartition("=")
-        listed = listed.strip(" []")
-        sizes = [size.strip() for size in listed.split(",")] if listed else []
-        if not name or not all(size.isdecimal() and len(size) < 19 for size in sizes):
-            raise UsageError(f"a shape is written NAME=1,3,64,96, with no -1, but this is {text!r}")
-        if name in shapes:
-            raise UsageError(f"the shape of {name!r} is given twice")
-        shapes[name] = tuple(map(int, sizes))
-    return shapes

@@ -1,18 +1,60 @@
-"""Where agreement on the input sets proves less than it seems to."""
+"""Which ways the input sets take through a program, and where agreement on them proves little."""
+
+from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rewrite.checker.comparison import compare
-from rewrite.checker.search import Sample
-from rewrite.evaluator.probes import is_float
-from rewrite.ir import IF, Block, Names, Program
+from rewrite.evaluator.probes import Probe, is_float
+from rewrite.evaluator.steps import Slots
+from rewrite.ir import IF, WHILE, Block, Names, Op, Program, TensorType, Value
+
+if TYPE_CHECKING:
+    from rewrite.checker.search import Sample
 
 _LEAST_REACTION = 10  # in tolerances
 _BLOCKS_LISTED = 5
+
+
+class Coverage(Probe):
+    """Notes in `seen` the blocks entered, how often loops ran, and what each lone bool was."""
+
+    def __init__(self) -> None:
+        self.seen: set[Hashable] = set()
+        self._trips: dict[Op | None, int] = {}
+
+    def watches(self, op: Op) -> bool:
+        return op.name == WHILE or (bool(op.results) and _is_lone_bool(op.result))
+
+    def start(self, slots: Slots) -> None:
+        self.seen, self._trips = set(), {}
+
+    def enter(self, block: Block) -> None:
+        self.seen.add(block)
+        self._trips[block.owner] = self._trips.get(block.owner, 0) + 1
+
+    def after(self, op: Op, results: Sequence[Any]) -> None:
+        if op.name == WHILE:
+            self.seen.add((op, min(self._trips.pop(op, 0), 2)))
+        elif isinstance(results[0], np.ndarray) and results[0].size == 1:
+            self.seen.add((op, bool(results[0])))
+
+
+def ways_through(program: Program) -> set[Hashable]:
+    """The blocks, and the values of computed bools, that `Coverage` could see."""
+    ops = program.walk()
+    tests = [op for op in ops if op.operands and op.results and _is_lone_bool(op.result)]
+    blocks = (block for op in ops for block in op.blocks)
+    return {*blocks, *((op, side) for op in tests if op.name != WHILE for side in (False, True))}
+
+
+def _is_lone_bool(value: Value) -> bool:
+    type = value.type
+    return isinstance(type, TensorType) and type.dtype == "bool" and type.size == 1
 
 
 def unreached_blocks(program: Program, samples: Sequence[Sample]) -> list[Block]:
@@ -20,10 +62,10 @@ def unreached_blocks(program: Program, samples: Sequence[Sample]) -> list[Block]
     return [block for block in blocks if not any(block in sample.seen for sample in samples)]
 
 
-def weaknesses(
+def coverage_warnings(
     program: Program, samples: Sequence[Sample], edges: Sequence[Sample], tolerance: float
 ) -> list[str]:
-    """One note for each kind of weakness that these samples have."""
+    """One note for each way in which these samples fall short."""
     notes = []
     if unreached := unreached_blocks(program, [*samples, *edges]):
         names = Names(program)
