@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import rewrite
+from rewrite.cli import parse_shapes, read_arrays
 from rewrite.errors import FormatError, UsageError
-from rewrite.formats.npz import parse_shapes, read_arrays
 
 X = np.array([[-1, 4], [9, -16]], "float32")
 TEXT = """
