@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from passes.shape_arithmetic import is_size_of
 from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
 from rewrite.analysis import known_ints
 from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
+from rewrite.analysis.symbolic_dims import is_size_of
 from rewrite.ir import COMBINE, UNPACK, TensorType
 from rewrite.ops import Ints, Tensor
 

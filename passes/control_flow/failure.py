@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from passes.control_flow.sizes import Axis, have_one_size
 from rewrite import Op, Value
 from rewrite.analysis import is_constant
+from rewrite.analysis.symbolic_dims import Axis, have_one_size
 from rewrite.ir import COMBINE, IF, UNPACK, YIELD, Shape, TensorType, VectorType, full_name
 from rewrite.ops import DEFINITIONS
 

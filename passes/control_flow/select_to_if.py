@@ -3,9 +3,9 @@
 from typing import Any
 
 from passes.control_flow.exclusive_work import DEEPEST_NESTING, exclusive_work
-from passes.control_flow.sizes import Axis, size_sources
 from rewrite import Block, Builder, Op, Value, op, rule
 from rewrite.analysis import Memory, can_read_later, constant_value, known_scalar
+from rewrite.analysis.symbolic_dims import Axis, size_sources
 from rewrite.ir import IF, MAX_NESTING, YIELD, TensorType
 from rewrite.ops import DEFINITIONS
 

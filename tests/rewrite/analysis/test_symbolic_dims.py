@@ -1,8 +1,8 @@
 import pytest
 
-from passes.control_flow.sizes import Axis, have_one_size
 from rewrite import parse
 from rewrite.analysis import settle_types
+from rewrite.analysis.symbolic_dims import Axis, have_one_size
 from tests.support.regions import branch, value
 
 INPUTS = """
@@ -33,6 +33,7 @@ def keeps_rows(lines):
         '%any = data(name="any") : f32[-1,-1]; %a = matmul(%x, %any); %y = matmul(%a, %w)',
         "%t = transpose(%x, perm=[1,0]); %y = sum(%t, axis=[0])",
         "%y = concat([%x, %x], axis=1)",
+        "%y = reshape(%x, shape=[0,2,2])",
         "%list = split_with_num(%x, axis=1, num=2); %a, %y = builtin.split(%list)",
         "%y = slice(%x, starts=[0], ends=[2147483647], axes=[0])",
         branch("%y", "%p", TANH, "%b = matmul(%x, %w); yield(%b)"),
@@ -52,6 +53,7 @@ def test_a_size_is_traced(lines):
         "%y = concat([%x, %x], axis=0)",
         '%y = "custom_op.thing"(%x) : f32[-1,4]',
         "%y = reshape(%x, shape=[-1,2])",
+        '%any = data(name="any") : f32[4,-1]; %a = matmul(%x, %any); %y = reshape(%a, shape=[0,2])',
         "%y = slice(%x, starts=[0], ends=[1000000], axes=[0])",
         "%y = slice(%x, starts=[1], ends=[2147483647], axes=[0])",
         "%s = shape64(%other); %y = expand(%x, shape=%s)",

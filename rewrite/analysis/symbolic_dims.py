@@ -1,13 +1,13 @@
-"""Where a dynamic size comes from, to prove that two tensors have one shape."""
+"""Symbolic dimensions: where a dynamic size comes from, to prove that two sizes are equal."""
 
 from collections.abc import Iterator
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from rewrite import Op, Value
-from rewrite.analysis import Memory, known_literals
+from rewrite.analysis.aliasing import Memory
+from rewrite.analysis.constants import known_ints, known_literals
 from rewrite.errors import TypeCheckError
-from rewrite.ir import COMBINE, IF, UNPACK, TensorType, Type, VectorType, full_name
+from rewrite.ir import COMBINE, IF, UNPACK, Op, TensorType, Type, Value, VectorType, full_name
 from rewrite.ops import DEFINITIONS, CannotInfer, OpDefinition
 
 # In these ops, a size that comes through unchanged when it is huge always does, up to broadcasting.
@@ -43,6 +43,55 @@ def have_one_size(*axes: Axis) -> bool:
     return sources is not None and all(each == sources[0] for each in sources)
 
 
+def is_size_of(sizes: Value, index: int, tensor: Value, axis: int) -> bool:
+    """Whether an element of a list of sizes is, on every run, the size of an axis of a tensor."""
+    members = listed_sizes(sizes) or [sizes]
+    is_flat = all(isinstance(each.type, TensorType) and each.size == 1 for each in members)
+    return is_flat and is_size(members[index], tensor, axis)
+
+
+def is_size(number: Value, tensor: Value, axis: int) -> bool:
+    """Whether a single number is, on every run, the size of an axis of a tensor."""
+    read = _axis_read_by(number)
+    return read is not None and have_one_size(read, Axis(tensor, axis - tensor.rank))
+
+
+def listed_sizes(sizes: Value) -> list[Value]:
+    """The values of which a list of sizes is put together."""
+    stack = _maker(sizes, "stack")
+    pack = _maker(stack.operand(0) if stack else sizes, "combine")
+    return list(filter(None, pack.operands)) if pack else []
+
+
+def zero_copies(x: Value, axis: int) -> bool:
+    """Whether a 0 in a new shape always stands for this size: for an empty tensor, it is just 0."""
+    return x.trusted and all(size > 0 for i, size in enumerate(x.shape) if i != axis)
+
+
+def _axis_read_by(number: Value) -> Axis | None:
+    if (cast := _maker(number, "cast")) and number.dtype in ("int32", "int64"):
+        number = cast.operand(0)
+    cut = _maker(number, "slice")
+    if cut is None or number.size != 1 or not (shape := _maker(cut.operand(0), "shape", "shape64")):
+        return None
+    tensor, starts = shape.operand(0), known_ints(cut.operand(1))
+    if not (starts and starts[0] is not None and isinstance(tensor.type, TensorType)):
+        return None
+    if not _is_fixed(tensor) or starts[0] >= tensor.rank:
+        return None
+    return Axis(tensor, max(starts[0], -tensor.rank) if starts[0] < 0 else starts[0] - tensor.rank)
+
+
+def _maker(value: Value, *names: str) -> Op | None:
+    """The op of one of these names that gives a value, unless the value is overwritten."""
+    is_named = value.op is not None and value.op.short_name in names
+    return value.op if is_named and not Memory.of(value.program).is_written(value) else None
+
+
+def _is_fixed(value: Value) -> bool:
+    return value.trusted and not Memory.of(value.program).is_written(value)
+
+
 def size_sources(*axes: Axis, within: Op | None = None) -> list[set[Axis]] | None:
     """For each axis, earlier ones that broadcast to its size; None if a size may change.
 
@@ -56,7 +105,7 @@ def size_sources(*axes: Axis, within: Op | None = None) -> list[set[Axis]] | Non
     while True:
         for axis in found:
             value = axis.value
-            if not value.trusted or Memory.of(value.program).is_written(value):
+            if not _is_fixed(value):
                 return None
             if axis not in seen and value.op is not None and axis.size == -1:
                 seen[axis] = None
@@ -87,6 +136,9 @@ def _origins(axis: Axis, within: Op | None) -> list[Axis]:
         yielded = (Axis(block.yielded[value.index], number) for block in op.blocks)
         sides = size_sources(*yielded, within=op)
         return list(sides[0]) if sides and sides[0] == sides[1] else []
+    if op.name == "pd_op.reshape" and (sizes := known_ints(op.operand(1))) and sizes[number] == 0:
+        x, index = op.operand(0), number + value.rank
+        return [Axis(x, index - x.rank)] if zero_copies(x, index) else []
     path = [value.index]
     if op.name == UNPACK and (packed := op.operand(0)).op is not None:
         op, path = packed.op, [packed.index, value.index]
