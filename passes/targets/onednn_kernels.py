@@ -79,7 +79,10 @@ def normalize_last_axis(b: Builder, root: Op, x: Value) -> Value | None:
         bias = bias or b.constant(np.zeros(math.prod(sizes)), root.operand(1).dtype)
     rows = b.flatten(x, start_axis=first, stop_axis=x.rank - 1) if len(sizes) > 1 else x
     y = b.layer_norm(rows, scale, bias, epsilon=root.attrs["epsilon"], begin_norm_axis=first)
-    return b.reshape(y, [0] * first + list(sizes)) if len(sizes) > 1 else y
+    if len(sizes) == 1:
+        return y
+    # For an empty tensor a 0 is the size 0, so it can stand for only one dynamic size.
+    return b.reshape(y, b.shape64(x) if x.shape.count(-1) > 1 else [max(n, 0) for n in x.shape])
 
 
 def _may_have_one_column(y: Value) -> bool:

@@ -68,6 +68,18 @@ def test_optimizing_again_keeps_the_remedy(fault, text):
     assert rewrite.format_program(program) == once
 
 
+@pytest.mark.parametrize("shape", ["-1,3,2,2", "-1,-1,2,2"])
+def test_a_norm_over_two_axes_keeps_the_sizes_of_an_empty_batch(shape):
+    program = parse(f"""
+        %x = data(name="x") : f32[{shape}]
+        %y = layer_norm(%x, _, _, begin_norm_axis=2)
+        fetch(%y)
+    """)
+    assert "normalize_last_axis" in passes.optimize(program, check=False).rewrites
+    (y,) = rewrite.evaluate(program, {"x": np.zeros((0, 3, 2, 2), "float32")})
+    assert y.shape == (0, 3, 2, 2)
+
+
 IMAGE = """
     %x = data(name="x") : f32[-1,2,2,2]
     %w = parameter(name="w", values=[1.0,-2.0,0.5,3.0]) : f32[2,2,1,1]
