@@ -1,11 +1,11 @@
-"""Common subexpressions."""
+"""Common subexpression elimination (CSE)."""
 
 from collections.abc import Hashable
 
 from rewrite import Block, Op, PassContext, Program, Value, program_pass
 from rewrite.analysis import Memory, can_merge, can_read_later, is_pure, keeps_views
-from rewrite.ir import ANNOTATIONS, PARAMETER, TensorType, VectorType
-from rewrite.ops import DEFINITIONS
+from rewrite.analysis.equivalence import computation
+from rewrite.ir import PARAMETER, TensorType, VectorType
 
 _COPY = "pd_op.assign"
 
@@ -29,36 +29,26 @@ def _merge_in(block: Block, visible: dict[Hashable, list[Op]], context: PassCont
         if op.regions or not op.results or op.name == PARAMETER or not is_pure(op):
             continue
         key = computation(op)
-        twins = visible.setdefault(key, [])
-        # The first twin usually serves; where a write rules it out, the latest may still.
-        candidates = twins if len(twins) < 3 else (twins[0], twins[-1])
-        if any(_copy_output(twin, op, copies) for twin in candidates):
+        alike = visible.setdefault(key, [])
+        # The first usually serves; where a write rules it out, the latest may still.
+        candidates = alike if len(alike) < 3 else (alike[0], alike[-1])
+        if any(_copy_output(earlier, op, copies) for earlier in candidates):
             context.count("repeated output")
             continue
-        twin = next((t for t in candidates if _can_stand_for(t, op)), None)
-        if twin is None:
+        earlier = next((t for t in candidates if _can_stand_for(t, op)), None)
+        if earlier is None:
             if op.name == _COPY and Memory.of(op.result.program).is_fetched(op.result):
                 copies.setdefault(op.operand(0), op.result)
-            twins.append(op)
+            alike.append(op)
             added.append(key)
             continue
         assert op.program is not None
-        for old, new in zip(op.results, twin.results, strict=True):
+        for old, new in zip(op.results, earlier.results, strict=True):
             op.program.replace_uses(old, new)
         op.program.erase(op)
         context.count("repeated op")
     for key in added:
         visible[key].pop()
-
-
-def computation(op: Op) -> Hashable:
-    """A key that is equal for pure ops that compute alike."""
-    operands: Hashable = op.operands
-    if DEFINITIONS[op.name].commutes(op):
-        operands = (frozenset(op.operands[:2]), op.operands[2:])
-    # By their text, since 0.0 equals -0.0, and NaN not even itself.
-    attrs = repr(sorted(item for item in op.attrs.items() if item[0] not in ANNOTATIONS))
-    return op.name, operands, attrs, tuple(result.type for result in op.results)
 
 
 def gives_list(op: Op) -> bool:

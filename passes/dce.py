@@ -1,4 +1,4 @@
-"""Dead code."""
+"""Dead code elimination (DCE)."""
 
 from rewrite import PassContext, Program, program_pass
 from rewrite.analysis import Memory, can_erase

@@ -1,9 +1,8 @@
 """What Paddle needs of every program, whichever passes ran."""
 
-from rewrite import Program
 from rewrite.analysis import Memory
+from rewrite.builder.fences import fence_unordered_writes
 from rewrite.compat import (
-    announce_writes,
     merged_outputs,
     redeclare_placeholders,
     separate_outputs,
@@ -11,13 +10,8 @@ from rewrite.compat import (
 )
 from rewrite.pipeline import FixUp, Target
 
-
-def _order_writes(program: Program) -> None:
-    announce_writes(program, unordered_writes(program))
-
-
 FIX_UPS = (
-    FixUp(_order_writes, applies=lambda program: not unordered_writes(program)),
+    FixUp(fence_unordered_writes, applies=lambda program: not unordered_writes(program)),
     FixUp(separate_outputs, applies=lambda program: not merged_outputs(program)),
     FixUp(redeclare_placeholders, applies=lambda program: Memory.of(program).has_loops),
 )

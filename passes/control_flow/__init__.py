@@ -1,6 +1,6 @@
 """Passes on branches, loops and stacks."""
 
-from passes.control_flow.deep_writes import announce_deep_writes
+from passes.control_flow.deep_writes import deep_write_fences
 from passes.control_flow.flags import flags_to_logic
 from passes.control_flow.known_branches import inline_known_branches
 from passes.control_flow.licm import hoist_invariants
@@ -30,7 +30,7 @@ PASSES = (
     lift_shared_work,
     flags_to_logic,
     hoist_invariants,
-    announce_deep_writes,
+    deep_write_fences,
 )
 
 __all__ = ["PASSES"]

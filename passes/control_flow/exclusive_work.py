@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from passes.cse import gives_list
 from rewrite import Op, Value
 from rewrite.analysis import Memory, can_read_later, is_pure
+from rewrite.analysis.traversal import values_read
 from rewrite.ir import PARAMETER
 
 DEEPEST_NESTING = 6  # without a bound, a long chain of choices would nest as deep as it is long
@@ -54,7 +55,5 @@ def _can_wait_for(op: Op, root: Op) -> bool:
         if sum(each.use_count for each in maker.results) > 1 or not _can_wait_for(maker, root):
             return False
     memory = Memory.of(root.result.program)
-    read = filter(None, (*op.operands, *op.captures()))
-    return not any(map(memory.is_written, op.results)) and all(
-        can_read_later(value, op, root) for value in read
-    )
+    is_written = any(map(memory.is_written, op.results))
+    return not is_written and all(can_read_later(value, op, root) for value in values_read(op))

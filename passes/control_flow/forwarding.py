@@ -3,6 +3,7 @@
 from rewrite import Builder, Op, Value
 from rewrite.analysis import Memory, Obstacle, can_copy, can_forward, effects_of
 from rewrite.builder import order_readers_after
+from rewrite.builder.copies import copy_of
 from rewrite.ir import IF, WHILE, YIELD, TensorArrayType, TensorType, is_visible
 
 
@@ -44,15 +45,9 @@ def copy_for(b: Builder, result: Value, value: Value) -> Value | Obstacle:
     """A copy of `value` for the readers of `result`, unless a write would tell them apart."""
     if isinstance(verdict := can_copy(result), Obstacle):
         return verdict
-    return copy_of(b, value) or Obstacle("{value} cannot be copied", None, value)
-
-
-def copy_of(b: Builder, value: Value) -> Value | None:
-    """A copy of a tensor or of an array."""
     if not isinstance(value.type, TensorType | TensorArrayType):
-        return None
-    name = "assign" if isinstance(value.type, TensorType) else "assign_array"
-    return b.create(name, [value], {}, [value.type]).result
+        return Obstacle("{value} cannot be copied", None, value)
+    return copy_of(b, value)
 
 
 def forward_results(b: Builder, region: Op, holder: Op | None, first: int = 0) -> Obstacle | None:

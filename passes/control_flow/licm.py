@@ -1,4 +1,4 @@
-"""Work in a loop that is the same in every iteration."""
+"""Loop-invariant code motion (LICM): work in a loop that is the same in every iteration."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from passes.control_flow.failure import may_fail
 from passes.cse import gives_list
 from rewrite import Builder, Op, op, rule, rule_pass
 from rewrite.analysis import Obstacle, can_move
+from rewrite.analysis.traversal import values_read
 
 
 @rule(
@@ -52,8 +53,7 @@ def _invariant_ops(loop: Op, staying: set[Op]) -> tuple[dict[Op, None], Obstacle
     for each in body.ops:
         if each is body.terminator or each in staying:
             continue
-        read = filter(None, (*each.operands, *each.captures()))
-        makers = [value.op for value in read if value.block is body]
+        makers = [value.op for value in values_read(each) if value.block is body]
         if any(maker not in movable for maker in makers) or _lends(each):
             continue
         verdict = can_move(each, loop, along=filter(None, makers))

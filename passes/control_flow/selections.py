@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from passes.control_flow.forwarding import copy_of
 from rewrite import Block, Builder, Op, Value, op, rule, var
 from rewrite.analysis import Obstacle, Verdict, can_move, can_read_later
+from rewrite.builder.copies import copy_of
 from rewrite.ir import IF, YIELD, TensorArrayType, TensorType
 
 

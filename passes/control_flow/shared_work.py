@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from passes.cse import computation, gives_list
+from passes.cse import gives_list
 from rewrite import Builder, Op, Value, op, rule, rule_pass
 from rewrite.analysis import Memory, can_forward, can_merge, can_move, can_read_after, is_pure
+from rewrite.analysis.equivalence import computation
 from rewrite.builder import erase_branch_result, order_readers_after
 
 
@@ -77,13 +78,13 @@ def _shared_maker(first: Value, second: Value, branch: Op) -> Op | None:
 def lift_shared_op(b: Builder, root: Op) -> Any:
     """What both blocks compute runs in any case, so it can run once before the `if`."""
     first, second = ([op for op in block.ops if _is_candidate(op)] for block in root.blocks)
-    twins = {computation(op): op for op in reversed(first)}
+    by_key = {computation(op): op for op in reversed(first)}
     lifted = False
     for each in second:
-        twin = twins.pop(computation(each), None)
-        if twin is not None and _can_lift(twin, each, root):
-            b.program.move(twin, root)
-            for old, new in zip(each.results, twin.results, strict=True):
+        kept = by_key.pop(computation(each), None)
+        if kept is not None and _can_lift(kept, each, root):
+            b.program.move(kept, root)
+            for old, new in zip(each.results, kept.results, strict=True):
                 b.program.replace_uses(old, new)
             b.program.erase(each)
             lifted = True
@@ -94,12 +95,12 @@ def _is_candidate(op: Op) -> bool:
     return bool(op.results) and not (op.regions or gives_list(op)) and is_pure(op)
 
 
-def _can_lift(twin: Op, other: Op, branch: Op) -> bool:
-    memory = Memory.of(twin.result.program)
+def _can_lift(kept: Op, other: Op, branch: Op) -> bool:
+    memory = Memory.of(kept.result.program)
     return (
-        all(can_move(each, branch) for each in (twin, other))
-        and not any(map(memory.is_written, twin.results))
-        and all(map(can_merge, other.results, twin.results))
+        all(can_move(each, branch) for each in (kept, other))
+        and not any(map(memory.is_written, kept.results))
+        and all(map(can_merge, other.results, kept.results))
     )
 
 

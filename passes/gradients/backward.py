@@ -11,7 +11,7 @@ from passes.gradients.sharing import find_parting_write, find_shared_write
 from passes.gradients.sweep import Sweep
 from passes.gradients.tape import Moment, Tape, after
 from passes.gradients.tensors import zeros
-from passes.gradients.tidying import announce_array_writes, erase_unused, protect_initial_values
+from passes.gradients.tidying import erase_unused, fence_gradient_arrays, protect_newly_read
 from passes.gradients.variables import Variables
 from rewrite import Builder
 from rewrite.analysis import Memory, settle_types, verify
@@ -90,8 +90,8 @@ def _differentiate(
         sweep.reverse(op)
     pairs = [(v, _output(b, names, v, found[w])) for v, w in zip(asked or wrt, wrt, strict=True)]
     erase_unused(b, set(variables.ops), tape.pushes)
-    announce_array_writes(b, set(variables.ops))
-    protect_initial_values(b, variables)
+    fence_gradient_arrays(b, set(variables.ops))
+    protect_newly_read(variables)
     return pairs
 
 

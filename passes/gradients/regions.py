@@ -1,6 +1,6 @@
 """Reversing branches and loops: an `if` gives an `if`, and a `while` a `while`.
 
-The gradients of the outer variables that a region touches pass through its twin, so the twin adds
+The gradients of the outer variables that a region touches pass through its reverse, which adds
 to those that it reads and resets those that it overwrites.
 """
 
@@ -22,16 +22,16 @@ def _reverse_branch(sweep: Sweep, op: Op) -> None:
     before = {v: sweep.gradients[v] for v in tensors if sweep.has(v)}
     given = {r.index: sweep.take(r, after(op)) for r in op.results if sweep.has(r)}
     types = [variable.type for variable in tensors]
-    twin = b.create(IF, [tape.recall(op.operand(0), op)], {}, types, [[Block()], [Block()]])
-    for block, twin_block in zip(op.blocks, twin.blocks, strict=True):
+    reverse = b.create(IF, [tape.recall(op.operand(0), op)], {}, types, [[Block()], [Block()]])
+    for block, reverse_block in zip(op.blocks, reverse.blocks, strict=True):
         ops, inner = block.ops, sweep.nested(arrays | before)
-        with tape.replaying(block, twin_block, tape.new_stack()):
+        with tape.replaying(block, reverse_block, tape.new_stack()):
             for index, gradient in given.items():
                 inner.add(block.yielded[index], gradient)
             for each in reversed(ops):
                 inner.reverse(each)
-            b.yield_(_own(b, twin_block, [inner.get(v, op) for v in tensors]))
-    sweep.gradients.update(zip(tensors, twin.results, strict=True))
+            b.yield_(_own(b, reverse_block, [inner.get(v, op) for v in tensors]))
+    sweep.gradients.update(zip(tensors, reverse.results, strict=True))
 
 
 def _reverse_loop(sweep: Sweep, op: Op) -> None:
@@ -52,24 +52,24 @@ def _reverse_loop(sweep: Sweep, op: Op) -> None:
     count = tape.carry(_count_iterations(b, op)) if is_nested else None
     condition = b.has_elements(stack[0]) if count is None else count > 0
     counter = [] if count is None else [b.assign(count)]
-    twin_body = Block([*types, *(value.type for value in counter)])
-    arguments = twin_body.arguments
+    reverse_body = Block([*types, *(value.type for value in counter)])
+    arguments = reverse_body.arguments
     types = [argument.type for argument in arguments]
-    twin = b.create(WHILE, [condition, *inits, *counter], {}, types, [[twin_body]])
+    reverse = b.create(WHILE, [condition, *inits, *counter], {}, types, [[reverse_body]])
     inner = sweep.nested(arrays | dict(zip(tensors, arguments[len(carried) :], strict=False)))
-    with tape.replaying(body, twin_body, stack):
+    with tape.replaying(body, reverse_body, stack):
         for i, argument in zip(carried, arguments, strict=False):
             inner.add(body.yielded[i + 1], argument)
         for each in reversed(ops):
             inner.reverse(each)
-        following = _own(b, twin_body, [inner.get(v, start_of(body)) for v in starting])
+        following = _own(b, reverse_body, [inner.get(v, start_of(body)) for v in starting])
         if count is None:
             b.yield_(b.has_elements(stack[0]), following)
         else:
             remaining = arguments[-1] - 1
             b.yield_(remaining > 0, following, remaining)
-    sweep.gradients.update(zip(tensors, twin.results[len(carried) :], strict=False))
-    for i, result in zip(carried, twin.results, strict=False):
+    sweep.gradients.update(zip(tensors, reverse.results[len(carried) :], strict=False))
+    for i, result in zip(carried, reverse.results, strict=False):
         sweep.add(op.operand(i + 1), result)
 
 
@@ -81,7 +81,7 @@ def _is_on_path(sweep: Sweep, op: Op, outer: Sequence[Value]) -> bool:
 def _split_off_arrays(
     sweep: Sweep, op: Op, outer: Sequence[Value]
 ) -> tuple[dict[Value, Value], list[Value]]:
-    """The gradients of the arrays, which the twin changes in place; and the other variables."""
+    """The gradients of the arrays, which the reverse changes in place; and the other variables."""
     arrays = {variable: sweep.get(variable, after(op)) for variable in filter(is_array, outer)}
     return arrays, [variable for variable in outer if variable not in arrays]
 

@@ -7,9 +7,11 @@ still to be read.
 
 from collections import defaultdict
 
-from passes.gradients.variables import Variables, is_inside
+from passes.gradients.variables import Variables
 from rewrite.analysis import Memory
-from rewrite.ir import WHILE, YIELD, Op, Value, is_visible
+from rewrite.analysis.liveness import loop_outlived
+from rewrite.analysis.traversal import is_inside
+from rewrite.ir import YIELD, Op, Value, is_visible
 
 # The variable that made some memory, and whether it did so in an earlier iteration.
 _Origin = tuple[Value, bool]
@@ -58,7 +60,7 @@ def written_names(variables: Variables, value: Value, at: Op) -> list[Value]:
 
 def is_read_later(variables: Variables, variable: Value, op: Op) -> bool:
     """Whether the variable may be read once `op` has begun, in a later iteration too."""
-    start = _start(op, variable)
+    start = loop_outlived(variable, op) or op
     return any(start.comes_before(reader) for reader in variables.readers[variable])
 
 
@@ -66,15 +68,9 @@ def _parted_by(variables: Variables, name: Value, at: Op) -> Op | None:
     """An `assign_out_` to another name that may run before `at`, and outgrow their memory."""
     for op in variables.resizers.get(variables[name], ()):
         is_other = op.operand(1) is not name and is_visible(name, op)
-        if is_other and _start(op, name).comes_before(at):
+        if is_other and (loop_outlived(name, op) or op).comes_before(at):
             return op
     return None
-
-
-def _start(op: Op, value: Value) -> Op:
-    """The outermost loop around `op` that the value outlives, or else the op."""
-    loops = [o for o in op.ancestors() if o.name == WHILE and not is_inside(value, o)]
-    return loops[-1] if loops else op
 
 
 def _origins(variables: Variables) -> dict[Value, dict[_Origin, None]]:

@@ -1,7 +1,7 @@
 """Handing the values of the forward pass to the backward pass.
 
-A value of the top block is simply read again. A nested block pushes what its backward twin needs
-as one tuple each time it runs, and the twin pops it. What is overwritten later is copied first.
+A value of the top block is simply read again. A nested block pushes what its reverse needs
+as one tuple each time it runs, and the reverse pops it. What is overwritten later is copied first.
 """
 
 import functools
@@ -43,12 +43,12 @@ class Tape:
             return self.b.emit("stack_create").results
 
     @contextmanager
-    def replaying(self, block: Block, twin: Block, stack: tuple[Value, ...]) -> Iterator[None]:
-        """Fill the backward twin of a nested block inside the `with`."""
+    def replaying(self, block: Block, reverse: Block, stack: tuple[Value, ...]) -> Iterator[None]:
+        """Fill the reverse of a nested block inside the `with`."""
         _, inlet, outlet = stack
         with self.b.at(block.terminator or block):
             push = self.b.create("tuple_push", [inlet], {}, [])
-        with self.b.inside(twin):
+        with self.b.inside(reverse):
             pop = self._pops[block] = self.b.create("tuple_pop", [outlet], {}, [])
             self.pushes[pop] = push
             yield

@@ -4,10 +4,13 @@ from collections.abc import Collection, Mapping
 
 from passes.gradients.gradient_arrays import set_element
 from passes.gradients.sharing import is_read_later
-from passes.gradients.variables import Variables, is_inside
+from passes.gradients.variables import Variables
 from rewrite import Builder
 from rewrite.analysis import Memory, is_pure
-from rewrite.ir import NULL, WHILE, Block, Op, TensorArrayType, Value
+from rewrite.analysis.array_contents import ARRAY_WRITE
+from rewrite.analysis.scheduling import hidden_from
+from rewrite.builder.loops import protect_initial_values
+from rewrite.ir import NULL, WHILE, Op
 
 # Paddle's kernels of these skip a result that is declared absent.
 _SKIP_RESULTS = {
@@ -50,38 +53,27 @@ def _shorten_tuple(b: Builder, push: Op, pop: Op) -> None:
         program.erase(push)
 
 
-def announce_array_writes(b: Builder, original: Collection[Op]) -> None:
-    """Make each new block rewrite an element of the outer arrays that blocks nested in it write.
-
-    Paddle orders a branch or a loop only by the writes that stand directly in its blocks.
-    """
-    for op in reversed(b.program.walk()):
-        for block in op.blocks if op not in original else ():
-            nested = (inner for each in block.ops for inner in each.blocks)
-            unseen = dict.fromkeys(array for inner in nested for array in _arrays_written(inner))
-            for array in unseen:
-                if not is_inside(array, op) and array not in _arrays_written(block):
-                    with b.at(block.terminator or block):
-                        first = b.full(shape=[1], value=0, dtype="int64")
-                        set_element(b, array, first, b.array_read(array, first))
+def fence_gradient_arrays(b: Builder, original: Collection[Op]) -> None:
+    """Fence the new nested writes to arrays. None is empty, so a fence rewrites its element 0."""
+    for write in reversed(b.program.walk()):
+        for outer, inner, array in hidden_from(write) if write.name == ARRAY_WRITE else ():
+            if outer not in original:
+                with b.at(inner.block.terminator or inner.block):
+                    first = b.full(shape=[1], value=0, dtype="int64")
+                    set_element(b, array, first, b.array_read(array, first))
 
 
-def _arrays_written(block: Block) -> list[Value]:
-    return [op.operand(0) for op in block.ops if op.name == "pd_op.array_write_"]
+def protect_newly_read(variables: Variables) -> None:
+    """Give each loop a copy of the initial values that have got a new reader."""
+    original = set(variables.ops)
 
+    def has_new_reader(loop: Op, position: int) -> bool:
+        init = loop.operand(position)
+        if not position or original.issuperset(init.users):
+            return False
+        is_written = Memory.of(init.program).is_written(init)
+        # The program may count on seeing the loop's writes in it.
+        return not (is_written and is_read_later(variables, variables[init], loop))
 
-def protect_initial_values(b: Builder, variables: Variables) -> None:
-    """Give a loop a copy of each initial value that has got a new reader, since Paddle frees it."""
-    original, memory = set(variables.ops), Memory.of(b.program)
     for loop in (op for op in variables.ops if op.name == WHILE):
-        for position in range(1, len(loop.operands)):
-            init = loop.operand(position)
-            if original.issuperset(init.users):
-                continue
-            if memory.is_written(init) and is_read_later(variables, variables[init], loop):
-                continue  # the program may count on seeing the loop's writes there
-            name = "assign_array" if isinstance(init.type, TensorArrayType) else "assign"
-            with b.at(loop):
-                b.program.set_operand(
-                    loop, position, b.create(name, [init], {}, [init.type]).result
-                )
+        protect_initial_values(loop, has_new_reader)

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator
 from passes.gradients.lists import made_by, members
 from passes.gradients.registry import find_rule
 from rewrite.analysis import effects_of
+from rewrite.analysis.traversal import is_inside, reachable
 from rewrite.ir import COMBINE, DYNAMIC, IF, UNPACK, WHILE, YIELD, Op, Program, ShapedType, Value
 from rewrite.ops import COMPLEX, DEFINITIONS, FLOATS
 
@@ -120,12 +121,6 @@ class Variables:
             self.written[op] = [self[v] for name in effects.writes for v in members(named[name])]
 
 
-def is_inside(value: Value, op: Op) -> bool:
-    """Whether a value is defined in a region of the op, at any depth."""
-    owner = value.block.owner
-    return owner is not None and op in (owner, *owner.ancestors())
-
-
 def _handed_over(op: Op) -> Iterator[tuple[Value, Value]]:
     owner = op if op.name == WHILE else op.parent
     values = [op.operand(i) for i in range(len(op.operands))]
@@ -160,10 +155,4 @@ def _reached(starts: Collection[Value], edges: Iterable[tuple[Value, Value]]) ->
     following = defaultdict(list)
     for source, target in edges:
         following[source].append(target)
-    reached, pending = set(starts), list(starts)
-    while pending:
-        for target in following[pending.pop()]:
-            if target not in reached:
-                reached.add(target)
-                pending.append(target)
-    return reached
+    return reachable(starts, following.__getitem__)

@@ -8,9 +8,10 @@ from passes.surgery.editing import editing
 from passes.surgery.interface import find_tensor, new_fetch, require_unique, set_name
 from rewrite import Builder, Op, Program, Value, repeat
 from rewrite.analysis import Memory, effects_of
+from rewrite.analysis.liveness import backward_slice
 from rewrite.compat import feed_as_data, feed_ops, order_outputs, separate_outputs
 from rewrite.errors import UsageError
-from rewrite.ir import FETCH, Names
+from rewrite.ir import Names
 from rewrite.pipeline import run_passes
 
 # A value or its name; or a pair of the name that it is to get and that.
@@ -121,14 +122,9 @@ def _keep_only(program: Program, fetches: list[Op], inputs: list[Op]) -> None:
 def _erase_unneeded(program: Program, kept: set[Op]) -> None:
     """Unlike dead code, this takes inputs, unknown ops, random ones and updates of weights too."""
     Memory.forget(program)
-    memory = Memory.of(program)
-    read: set[object] = set()  # the memory groups that the ops kept so far, the later ones, read
+    needed = backward_slice(program, kept)
     for op in reversed(program.block.ops):
-        is_needed = op in kept or any(result.use_count for result in op.results)
-        written = (value for inner in op.walk() for value in memory.written_by(inner))
-        if is_needed or (op.name != FETCH and any(memory.groups[v] in read for v in written)):
-            read.update(memory.groups.get(v) for v in (*op.operands, *op.captures()) if v)
-        else:
+        if op not in needed:
             program.erase(op)
     Memory.forget(program)
 

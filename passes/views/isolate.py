@@ -11,6 +11,7 @@ from typing import NamedTuple
 from passes.views.cover import smallest_cover
 from rewrite import Block, Builder, Op, PassContext, Program, Value, program_pass
 from rewrite.analysis import Memory
+from rewrite.analysis.traversal import ancestor_in
 from rewrite.analysis.views import Aliases, Hazard, exact_hazards
 from rewrite.errors import RefusedError
 from rewrite.ir import TensorType, is_stored
@@ -196,7 +197,10 @@ def _onward_cuts(
     spans: dict[Value, list[tuple[int, Op, Op]]] = defaultdict(list)
     for number, (hazard, (top, written, stale)) in enumerate(zip(hazards, paths, strict=True)):
         if top is not None:
-            ends = [_beside(top, side[0] if side else hazard.write) for side in (written, stale)]
+            ends = [
+                ancestor_in(top.block, side[0] if side else hazard.write)
+                for side in (written, stale)
+            ]
             if ends[0] is not None and ends[1] is not None and ends[0] is not ends[1]:
                 early, late = sorted((ends[0], ends[1]), key=Op.position)
                 if stale or late is ends[1]:
@@ -211,11 +215,6 @@ def _onward_cuts(
         if _can_be_replaced(aliases, top)
         for start in list(dict.fromkeys(late for _, _, late in found))[:_MOST_STARTS]
     }
-
-
-def _beside(value: Value, op: Op) -> Op | None:
-    """The op in the block of `value` that is `op` or holds it."""
-    return next((outer for outer in (op, *op.ancestors()) if outer.block is value.block), None)
 
 
 def _can_be_replaced(aliases: Aliases, tensor: Value) -> bool:

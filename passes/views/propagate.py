@@ -14,8 +14,9 @@ from rewrite import Block, Builder, Op, PassContext, Program, Value, program_pas
 from rewrite.analysis import Memory, is_pure
 from rewrite.analysis.views import exact_hazards
 from rewrite.builder import add_branch_result, add_carried, set_yielded
+from rewrite.builder.fences import fence_unordered_writes
 from rewrite.errors import TypeCheckError
-from rewrite.ir import COMBINE, FETCH, IF, UNPACK, WHILE, YIELD, TensorType, is_visible
+from rewrite.ir import COMBINE, FETCH, IF, UNPACK, WHILE, YIELD, TensorType
 
 _NAME = "propagate-view-writes"
 
@@ -30,6 +31,7 @@ def propagate_view_writes(program: Program, context: PassContext) -> None:
     Memory.forget(program)
     context.count("writes propagated", len(plan.targets))
     context.count("copies inserted", insert_copies(program))
+    fence_unordered_writes(program)
 
 
 class _Rewriter:
@@ -40,7 +42,6 @@ class _Rewriter:
         self._steps: dict[Value, Step] = {}
         self._latest: ChainMap[Value, Value] = ChainMap()  # each store's newest name
         self._taken: dict[Value, Value] = {}  # what was read since the last write
-        self._written_inside: list[Value] = []  # by the regions of the op just rewritten
         self._companions: dict[tuple[Value, Value], Value] = {}
         self._fetched: dict[Value, Value] = {}
 
@@ -56,7 +57,6 @@ class _Rewriter:
     def _rewrite_block(self, block: Block) -> list[Value]:
         """Return the companions of what the block yields."""
         outer, self._latest = self._latest, self._latest.new_child()
-        earlier, self._written_inside = self._written_inside, []
         self._taken = {}
         companions = []
         for op in block.ops:
@@ -66,11 +66,8 @@ class _Rewriter:
                     companions = self._hand_on(op, op.parent)
                 else:
                     self._rewrite(op)
-                    if op.regions:
-                        self._announce_writes(op)
             except TypeCheckError as error:
                 self._plan.refuse(op, error.message)
-        self._written_inside = [*earlier, *self._latest.maps[0]]
         self._latest, self._taken = outer, {}
         return companions
 
@@ -188,18 +185,6 @@ class _Rewriter:
         self._latest[store] = self._b.create("assign_out_", operands, {}, [store.type]).result
 
     # Control flow
-
-    def _announce_writes(self, op: Op) -> None:
-        """Repeat, as writes that change nothing, what a nested `if` or `while` wrote.
-
-        Paddle's scheduler looks only one block deep, and would let later readers go first.
-        """
-        written, self._written_inside = self._written_inside, []
-        self._b.insertion_point = op.next or op.block
-        for store in dict.fromkeys(written):
-            if op.parent is not None and is_visible(store, op.parent):
-                held = [self._held(store)]
-                self._latest[store] = self._b.create("assign_", held, {}, [store.type]).result
 
     def _linked(self, values: tuple[Value, ...]) -> list[tuple[Value, Value]]:
         return [(value, store) for value in values for store in self._plan.links.get(value, ())]

@@ -1,4 +1,9 @@
-"""Facts about a program: memory sharing, effects, constants, types and view hazards."""
+"""Facts about a program. An analysis edits nothing but the types that it infers.
+
+`aliasing` is alias analysis, `liveness` finds what is still needed, and `equivalence` which ops are
+the same, for CSE. `symbolic_dims` proves dynamic sizes equal, and `scheduling` finds the writes
+that need a fence. `safety` puts them together, to say whether an edit keeps the results.
+"""
 
 from rewrite.analysis.aliasing import Memory
 from rewrite.analysis.constants import (
@@ -8,6 +13,8 @@ from rewrite.analysis.constants import (
     known_literals,
     known_scalar,
 )
+from rewrite.analysis.effects import effects_of, is_pure
+from rewrite.analysis.liveness import is_read_after
 from rewrite.analysis.safety import (
     Obstacle,
     Verdict,
@@ -19,10 +26,7 @@ from rewrite.analysis.safety import (
     can_read_after,
     can_read_later,
     can_swap,
-    effects_of,
     is_private,
-    is_pure,
-    is_read_after,
     keeps_views,
     writer_inside,
 )

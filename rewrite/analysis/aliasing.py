@@ -1,4 +1,4 @@
-"""Which values may share memory, and which ops write it, as Paddle's Executor runs a program."""
+"""Alias analysis: which values may share memory in Paddle's Executor, and which ops write it."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator

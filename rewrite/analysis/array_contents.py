@@ -2,6 +2,7 @@
 
 from rewrite.analysis.aliasing import Memory, after
 from rewrite.analysis.constants import known_scalar
+from rewrite.analysis.traversal import ancestor_in
 from rewrite.errors import TypeCheckError
 from rewrite.ir import Op, TensorType, Type, Value, compatible, join
 from rewrite.ops.arrays import joined_types
@@ -40,7 +41,7 @@ def known_elements(array: Value, at: Op) -> list[Value] | None:
     if maker is None or maker.name != CREATE_ARRAY:
         return None
     # Writers that follow `at` in a loop around it run before it too.
-    end = after(next(op for op in (at, *at.ancestors()) if op.block is maker.block))
+    end = after(ancestor_in(maker.block, at) or at)
     elements: dict[int, Value] = {}
     names, previous = {maker.result}, maker
     for writer in sorted(Memory.of(array.program).writers(array), key=Op.position):

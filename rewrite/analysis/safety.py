@@ -3,13 +3,17 @@
 Each question returns True or an `Obstacle`, which is false and says why.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from rewrite.analysis.aliasing import EagerMemory, Memory, after, loops_around
+from rewrite.analysis.effects import effects_of, is_pure
+from rewrite.analysis.equivalence import equivalent_values
+from rewrite.analysis.liveness import is_read_after
+from rewrite.analysis.scheduling import is_fence
+from rewrite.analysis.traversal import values_read
 from rewrite.ir import (
-    ANNOTATIONS,
     FETCH,
     IF,
     INPUTS,
@@ -21,7 +25,7 @@ from rewrite.ir import (
     Value,
     is_visible,
 )
-from rewrite.ops import DEFINITIONS, PURE, Effects
+from rewrite.ops import DEFINITIONS, PURE
 
 
 @dataclass(frozen=True)
@@ -51,25 +55,6 @@ _FREED = "{value} is a loop's initial value, which Paddle frees"
 _LENT = "{value} would share a buffer with a region's result, which Paddle may overwrite"
 
 
-def effects_of(op: Op) -> Effects | None:
-    """The effects of the op itself, not of those nested in it; None for an unknown op."""
-    definition = DEFINITIONS.get(op.name)
-    if definition is None or not definition.accepts_count(len(op.operands)):
-        return None
-    return definition.effects_for(op.attrs)
-
-
-def is_pure(op: Op) -> bool:
-    """Whether the op, and all that is nested in it, does nothing but give results."""
-    for inner in op.walk() if op.regions else (op,):
-        effects = effects_of(inner)
-        if effects is None or not (effects.pure or (inner.name == YIELD and inner is not op)):
-            return False
-        if inner.name == WHILE:  # it overwrites its condition, and frees its initial values
-            return False
-    return True
-
-
 def can_erase(op: Op) -> Verdict:
     """Whether nothing would notice if the op were gone."""
     for result in op.results:
@@ -80,7 +65,7 @@ def can_erase(op: Op) -> Verdict:
         return True
     assert op.program is not None
     memory = Memory.of(op.program)
-    if _announces_a_write(op, memory):
+    if is_fence(op):
         return Obstacle("{op} tells Paddle of a deeper write to {value}", op, op.operand(0))
     for inner in op.walk():
         effects = effects_of(inner)
@@ -92,47 +77,6 @@ def can_erase(op: Op) -> Verdict:
             if is_read_after(value, op):
                 return Obstacle("{op} writes {value}, which is read later", inner, value)
     return True
-
-
-def _announces_a_write(op: Op, memory: Memory) -> bool:
-    """Paddle's scheduler sees writes one block deep only; an `assign_` tells it of deeper ones."""
-    if op.name != "pd_op.assign_" or op.parent is None:
-        return False
-    writers = memory.writers(op.operand(0))
-    return any(other.block is not op.block and op.block.contains(other) for other in writers)
-
-
-def is_read_after(value: Value, op: Op) -> bool:
-    """Whether the memory of `value` may be seen once `op` has run, by another op or the caller."""
-    loops = list(loops_around(op))
-    start, end = op.position(), after(op)
-    if not loops and _has_later_reader(value, op):
-        return True
-    for alias in reversed(Memory.of(value.program).aliases(value)):
-        if alias.owner.program is None:
-            continue
-        if alias.op is not None and alias.op.name in (PARAMETER, *INPUTS):
-            return True
-        # A value that is made anew in each iteration is not read again by the next.
-        carried = [loop for loop in loops if not _is_made_inside(alias, loop)]
-        horizon = carried[-1].position() if carried else end
-        for user in alias.users:
-            position = user.position()
-            if not start <= position < end and (position > horizon or user.name == FETCH):
-                return True
-        if carried and op.regions:  # its own next iteration may read what it wrote
-            return True
-    return False
-
-
-def _has_later_reader(value: Value, op: Op) -> bool:
-    """A quick yes for a buffer with many writers: its newest reader is most often the last."""
-    newest = next(reversed(value.owner._succ), None)
-    return isinstance(newest, Op) and value in newest.operands and newest.position() > after(op)
-
-
-def _is_made_inside(value: Value, loop: Op) -> bool:
-    return value.op is not None and loop in value.op.ancestors()
 
 
 def can_merge(old: Value, new: Value, at: Op | None = None) -> Verdict:
@@ -149,27 +93,11 @@ def can_merge(old: Value, new: Value, at: Op | None = None) -> Verdict:
     for value in (old, new):
         if (loop := memory.loop_freeing(value)) is not None:
             return Obstacle(_FREED, loop, value)
-    if memory.is_fetched(old) and any(map(memory.is_fetched, _twins(new, but=old))):
+    if memory.is_fetched(old) and any(map(memory.is_fetched, equivalent_values(new, old.op))):
         return Obstacle("two outputs would be {value}, which paddle.inference rejects", None, new)
     if memory.has_regions and (_would_lend(old, new) or _is_borrowed(new)):
         return Obstacle(_LENT, None, new)
     return keeps_views(old, new, at)
-
-
-def _twins(value: Value, but: Value) -> Iterator[Value]:
-    """The value, and its like of each equal op: `paddle.inference` makes one of them."""
-    yield value
-    op = value.op
-    if op is not None and op.operands and (first := op.operands[0]) is not None:
-        # Not `users`: of many equal outputs the first settles it, so the rest are not listed.
-        for other in (node for node in first.owner._succ if type(node) is Op):
-            is_alike = other.name == op.name and other.operands == op.operands
-            if is_alike and other is not but.op and _settings(other) == _settings(op):
-                yield from other.results[value.index : value.index + 1]
-
-
-def _settings(op: Op) -> dict[str, object]:
-    return {name: value for name, value in op.attrs.items() if name not in ANNOTATIONS}
 
 
 def _would_lend(old: Value, new: Value) -> bool:
@@ -287,7 +215,7 @@ def can_read_later(value: Value, first: Op, second: Op) -> Verdict:
 def can_swap(first: Op, second: Op) -> Verdict:
     """Whether two neighbours in a block may change places. Either may write, and have regions."""
     assert first.program is not None
-    for value in _reads(second):
+    for value in values_read(second):
         if value.op is first:
             return Obstacle("{op} reads {value}", second, value)
         if (writer := writer_inside(value, first)) is not None:
@@ -296,7 +224,7 @@ def can_swap(first: Op, second: Op) -> Verdict:
         return True
     if _is_seen_outside(second) and _is_seen_outside(first):
         return Obstacle("{op} has an effect of its own", second)
-    return can_read_after(_reads(first), second)
+    return can_read_after(values_read(first), second)
 
 
 def can_read_after(values: Iterable[Value], op: Op) -> Verdict:
@@ -315,10 +243,6 @@ def writer_inside(value: Value, op: Op) -> Op | None:
     if not Memory.of(value.program).has_writers:
         return None
     return EagerMemory.of(value.program).writer_inside(value, op)
-
-
-def _reads(op: Op) -> list[Value]:
-    return [value for value in (*op.operands, *op.captures()) if value is not None]
 
 
 def _is_seen_outside(op: Op) -> bool:
@@ -340,7 +264,7 @@ def can_move(op: Op, before: Op, *, along: Iterable[Op] = ()) -> Verdict:
     if not is_pure(op) or (op.name == PARAMETER and before.parent is not None):
         return Obstacle("{op} must keep its place", op)
     company = {op, *along}
-    read = _reads(op)
+    read = values_read(op)
     for value in read:
         if value.owner not in company and not is_visible(value, before):
             return Obstacle("{value} is not defined there", op, value)

@@ -19,6 +19,7 @@ from rewrite.analysis.array_contents import (
     exact_joined_types,
 )
 from rewrite.analysis.inference import infer_results
+from rewrite.analysis.traversal import values_read
 from rewrite.errors import TypeCheckError
 from rewrite.ir import (
     DYNAMIC,
@@ -193,7 +194,7 @@ class _Flow:
 
     def _opaque(self, op: Op) -> None:
         """Paddle declared the types of this op from those of its operands, which must hold."""
-        read = [value for value in (*op.operands, *op.captures()) if value is not None]
+        read = values_read(op)
         for value in read:
             if _is_array(value) and op.name not in DEFINITIONS:
                 self._assign(value, Gap.UNKNOWN)

@@ -9,9 +9,9 @@ from rewrite.builder.branches import (
 )
 from rewrite.builder.builder import Builder
 from rewrite.builder.control_flow import ConditionalBlock, If, cond, while_loop
+from rewrite.builder.fences import order_readers_after
 from rewrite.builder.layers import fc
 from rewrite.builder.loops import add_carried, drop_unchanged_arguments, erase_carried
-from rewrite.builder.ordering import order_readers_after
 
 __all__ = [
     "Builder",

@@ -1,11 +1,12 @@
 """The edits of loops that rules share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from rewrite.analysis.aliasing import Memory, after, loops_around
+from rewrite.analysis.traversal import is_inside, reachable
 from rewrite.builder.branches import either_type, one_edit, set_yielded
-from rewrite.builder.core import CoreBuilder
-from rewrite.builder.ordering import order_readers_after
+from rewrite.builder.copies import copy_before
+from rewrite.builder.fences import order_readers_after
 from rewrite.errors import StructureError
 from rewrite.ir import (
     IF,
@@ -71,28 +72,25 @@ def drop_unchanged(loop: Op) -> dict[Value, Value]:
     return replaced
 
 
-def protect_initial_values(loop: Op) -> None:
+def _outlives(loop: Op, position: int) -> bool:
+    init, around = loop.operand(position), next(loops_around(loop), None)
+    last_safe = after(loop) if position else loop.position()
+    return (
+        (init.op is not None and is_stored(init.op))
+        or (around is not None and not is_inside(init, around))
+        or any(user.position() > last_safe for user in init.users)
+    )
+
+
+def protect_initial_values(loop: Op, outlives: Callable[[Op, int], bool] = _outlives) -> None:
     """Give a loop copies of the operands that must outlive it.
 
     Paddle frees a loop's initial values, and stores each next condition in the first.
     """
-    around = next(loops_around(loop), None)
     for position in range(len(loop.operands)):
-        init = loop.operand(position)
-        last_safe = after(loop) if position else loop.position()
-        outlives = (
-            (init.op is not None and is_stored(init.op))
-            or (around is not None and not _is_inside(init, around))
-            or any(user.position() > last_safe for user in init.users)
-        )
-        if outlives:
-            init.program.set_operand(loop, position, _copy_of(init, loop))
-
-
-def _copy_of(value: Value, before: Op) -> Value:
-    """A copy of a tensor or an array, made just before an op."""
-    name = "assign_array" if isinstance(value.type, TensorArrayType) else "assign"
-    return CoreBuilder(value.program, before).create(name, [value], {}, [value.type]).result
+        if outlives(loop, position):
+            init = loop.operand(position)
+            init.program.set_operand(loop, position, copy_before(loop, init))
 
 
 def _drop_from(loop: Op) -> Iterator[tuple[Value, Value]]:
@@ -107,7 +105,7 @@ def _drop_from(loop: Op) -> Iterator[tuple[Value, Value]]:
             is_written = any(op is not loop for op in Memory.of(program).writers(init))
             if not isinstance(init.type, TensorType) or is_written:
                 continue  # a copy would miss the writes
-            init = _copy_of(init, loop)
+            init = copy_before(loop, init)
         _take_type(init, argument)
         is_read = result.use_count > 0
         program.replace_uses(result, init)
@@ -129,8 +127,8 @@ def _is_separable(loop: Op, argument: Value) -> bool:
     memory = Memory.of(init.program)
     if not memory.is_written(init):
         return True
-    outer = _names([init])
-    names = outer | _names([argument, loop.results[argument.index]])
+    outer = reachable([init], _other_names)
+    names = outer | reachable([argument, loop.results[argument.index]], _other_names)
     around = list(loops_around(loop))
     start = (around[-1] if around else loop).position()
     writers = (op for op in memory.writers(init) if op is not loop and op.position() >= start)
@@ -139,7 +137,7 @@ def _is_separable(loop: Op, argument: Value) -> bool:
     for name in outer:
         if name.op is not None and is_stored(name.op):
             return False  # the next run reads it
-        if around and not _is_inside(name, around[0]):
+        if around and not is_inside(name, around[0]):
             return False  # the next iteration of the outer loop does
         for user, position in name.uses:
             is_this_use = user is loop and position == argument.index + 1
@@ -148,31 +146,18 @@ def _is_separable(loop: Op, argument: Value) -> bool:
     return True
 
 
-def _is_inside(value: Value, op: Op) -> bool:
-    owner = value.block.owner
-    return owner is not None and op in (owner, *owner.ancestors())
-
-
-def _names(values: Iterable[Value]) -> set[Value]:
-    """The values, with their other names: through in-place ops, and through branches' results."""
-    names: set[Value] = set()
-    pending = list(values)
-    while pending:
-        value = pending.pop()
-        if value in names:
-            continue
-        names.add(value)
-        memory = Memory.of(value.program)
-        if (op := value.op) is not None and op.name == IF:
-            pending += (block.yielded[value.index] for block in op.blocks)
-        elif op is not None and value in memory.groups:
-            pending += (v for v in memory.written_by(op) if _share(memory, v, value))
-        for user, position in value.uses:
-            if user.name == YIELD and (owner := user.parent) and owner.name == IF:
-                pending += owner.results[position : position + 1]
-            elif value in memory.written_by(user):
-                pending += (result for result in user.results if _share(memory, result, value))
-    return names
+def _other_names(value: Value) -> Iterator[Value]:
+    """The names that are one in-place op, or one result of a branch, away from a value."""
+    memory = Memory.of(value.program)
+    if (op := value.op) is not None and op.name == IF:
+        yield from (block.yielded[value.index] for block in op.blocks)
+    elif op is not None and value in memory.groups:
+        yield from (v for v in memory.written_by(op) if _share(memory, v, value))
+    for user, position in value.uses:
+        if user.name == YIELD and (owner := user.parent) and owner.name == IF:
+            yield from owner.results[position : position + 1]
+        elif value in memory.written_by(user):
+            yield from (result for result in user.results if _share(memory, result, value))
 
 
 def _share(memory: Memory, a: Value, b: Value) -> bool:

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from rewrite.analysis.scheduling import unordered_writes
+from rewrite.builder.copies import copy_before
+from rewrite.builder.fences import fence_writes
 from rewrite.compat.outputs import (
-    copy_before,
     feed_as_data,
     feed_ops,
     merged_outputs,
@@ -18,10 +20,11 @@ from rewrite.compat.releases import (
     missing_counterparts,
     result_doubts,
 )
-from rewrite.compat.scheduling import announce_writes, unordered_writes
 from rewrite.compat.traps import MEND, Trap, mend_traps
 from rewrite.lazy import lazy_names
 from rewrite.ops.versions import RELEASES
+
+announce_writes = fence_writes  # its released name
 
 __all__ = [
     "MEND",

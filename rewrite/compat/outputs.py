@@ -1,11 +1,10 @@
 """What `paddle.inference` and `paddle.jit.load` need of a program's inputs and outputs."""
 
-from collections.abc import Hashable
-
-from rewrite.analysis import Memory, is_pure
+from rewrite.analysis import Memory
+from rewrite.analysis.equivalence import value_numbers
+from rewrite.builder.copies import copy_before
 from rewrite.builder.core import CoreBuilder
-from rewrite.ir import ANNOTATIONS, FETCH, Op, Program, TensorArrayType, Value
-from rewrite.ops import DEFINITIONS
+from rewrite.ir import FETCH, Op, Program, Value
 
 _FEED = "pd_op.feed"
 
@@ -61,7 +60,7 @@ def merged_outputs(program: Program) -> list[Op]:
     makers = [op.operand(0).op for op in fetches]
     if len({maker and maker.name for maker in makers}) == len(makers):
         return []
-    first_of = _equal_values(program)
+    first_of = value_numbers(program)
     seen, merged = set(program.inputs.values()), []
     inputs = set(seen)  # these it can hand out any number of times
     for op in fetches:
@@ -99,7 +98,7 @@ def separate_outputs(program: Program) -> None:
 
 def _places_in_chains(program: Program) -> dict[Value, tuple[Value, int]]:
     """For each value of the top block: what it is a copy of, and through how many copies."""
-    first_of, places = _equal_values(program), dict[Value, tuple[Value, int]]()
+    first_of, places = value_numbers(program), dict[Value, tuple[Value, int]]()
     for op in program.block.ops:
         for result in op.results:
             places[result] = first_of.get(result, result), 0
@@ -107,27 +106,3 @@ def _places_in_chains(program: Program) -> dict[Value, tuple[Value, int]]:
             start, depth = places[op.operand(0)]
             places[op.result] = start, depth + 1
     return places
-
-
-def copy_before(op: Op, value: Value) -> Value:
-    name = "assign_array" if isinstance(value.type, TensorArrayType) else "assign"
-    return CoreBuilder(value.program, op).create(name, [value], {}, [value.type]).result
-
-
-def _equal_values(program: Program) -> dict[Value, Value]:
-    """Map the results of each op of the top block to those of the first that is just like it."""
-    memory = Memory.of(program)
-    first_of: dict[Value, Value] = {}
-    ops: dict[Hashable, Op] = {}
-    for op in program.block.ops:
-        if op.regions or not is_pure(op):
-            continue
-        operands = [value and first_of.get(value, value) for value in op.operands]
-        if any(value and memory.is_written(value) for value in (*op.operands, *op.results)):
-            continue
-        if DEFINITIONS[op.name].commutative:
-            operands[:2] = sorted(operands[:2], key=id)
-        attrs = sorted((name, repr(v)) for name, v in op.attrs.items() if name not in ANNOTATIONS)
-        first = ops.setdefault((op.name, *operands, *attrs), op)
-        first_of.update(zip(op.results, first.results, strict=False))
-    return first_of

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from rewrite.builder.copies import copy_before
 from rewrite.builder.core import CoreBuilder
 from rewrite.builder.literals import CONVERTERS
-from rewrite.compat.outputs import copy_before
 from rewrite.compat.releases import is_versioned
 from rewrite.formats.pir.codec import DIALECTS
 from rewrite.ir import PARAMETER, Op, Program, is_stored

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from rewrite.compat import outputs, scheduling, storage
+from rewrite.analysis.scheduling import unordered_writes
+from rewrite.builder.fences import fence_writes
+from rewrite.compat import outputs, storage
 from rewrite.compat.releases import loading_obstacles, missing_counterparts
 from rewrite.ir import Op, Program
 from rewrite.ops.versions import NEWEST_VERSION, RELEASES
@@ -103,8 +105,8 @@ _KINDS = (
         "deep-write",
         "Paddle's executor does not see a write two regions deep, and may run another use of that "
         "memory out of order",
-        scheduling.unordered_writes,
-        lambda program, write: scheduling.announce_writes(program, [write]),
+        unordered_writes,
+        lambda program, write: fence_writes(program, [write]),
     ),
     _Kind(
         "unloaded-parameter",

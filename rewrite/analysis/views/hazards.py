@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rewrite.analysis.safety import effects_of
+from rewrite.analysis.effects import effects_of
 from rewrite.analysis.views import geometry, roles
 from rewrite.analysis.views.aliases import Aliases, Location
 from rewrite.analysis.views.grid import Grid

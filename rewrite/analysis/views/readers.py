@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rewrite.analysis.views.aliases import Aliases, Location
-from rewrite.analysis.views.relevance import find_reads
+from rewrite.analysis.views.liveness import find_reads
 from rewrite.analysis.views.timeline import Timeline
 from rewrite.ir import Op, Value
 

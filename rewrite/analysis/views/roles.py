@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rewrite.analysis.safety import effects_of
+from rewrite.analysis.effects import effects_of
 from rewrite.analysis.views.geometry import SCATTERS, SET_VALUES, stem
 from rewrite.ir import Op, Value
 from rewrite.ops import DEFINITIONS, PURE

@@ -6,8 +6,8 @@ import pytest
 import passes
 import rewrite
 from passes.control_flow import (
-    announce_deep_writes,
     construct_if,
+    deep_write_fences,
     drop_unused_results,
     inline_known_branches,
     lift_shared_work,
@@ -114,20 +114,20 @@ def test_an_unused_carried_value_may_be_what_kept_a_reader_back():
     [("%a = sin(%x)", WRITE, READ), ("%a = create_array()", when("%q", APPEND), MEASURE)],
     ids=["tensor", "array"],
 )
-def test_a_write_that_nothing_orders_is_announced(start, body, end):
+def test_a_write_that_nothing_orders_is_fenced(start, body, end):
     whole = loop("%r", "%s", "%b", body, "%b", first="%c9")
     before = rewrite.parse(text(LATE, start, "%s = cos(%x)", whole, end.replace("%y", "%a")))
-    after = assert_rewrites(announce_deep_writes, before)
+    after = assert_rewrites(deep_write_fences, before)
     assert_close(run_in_paddle(after, FEEDS), rewrite.evaluate(before, FEEDS))
 
 
 def test_a_deep_push_is_left_alone():
     pushing = when("%p", when("%q", "tuple_push(%inlet, %x)"))
     stack, test = "%stack, %inlet, %outlet = stack_create()", "%r = has_elements(%stack)"
-    assert_unchanged(announce_deep_writes, text(stack, pushing, test, "fetch(%r)"))
+    assert_unchanged(deep_write_fences, text(stack, pushing, test, "fetch(%r)"))
 
 
-def test_dead_code_keeps_an_announcement_that_only_earlier_readers_need():
+def test_dead_code_keeps_a_fence_that_only_earlier_readers_need():
     deep = branch("%w", "%q", "%u = sin_(%a); %e = exp(%a); yield(%e)", "%f = sin(%x); yield(%f)")
     outer = branch("%y", "%p", deep + "; %m = assign_(%a); yield(%w)", "%g = sin(%x); yield(%g)")
     assert_unchanged(

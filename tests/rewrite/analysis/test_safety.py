@@ -26,6 +26,11 @@ def reason(program, verdict):
         ("%new = sin(%x); %u = relu_(%new); %old = assign(%new); fetch(%old)", ""),
         ("%new = sin(%x); %old = sin(%x); %u = relu_(%new); fetch(%old)", "relu_ writes %new"),
         ("%new = sin(%x); %old = sin(%x); fetch(%new, %old)", "two outputs"),
+        (
+            "%t = cos(%x); %new = add(%x, %t); %swapped = add(%t, %x); %old = assign(%new); "
+            "fetch(%swapped, %old)",
+            "two outputs",
+        ),
         (f"%new = sin(%x); %old = sin(%x); {LOOP.replace('%s', '%old')}; fetch(%y)", "frees"),
         (
             "%new = sin(%x); %old = sin(%x); %v = transpose(%new, perm=[1,0]); %u = relu_(%v); "

@@ -1,15 +1,17 @@
 """Writes that Paddle's executor does not know of, and so may run out of order.
 
 It orders the ops of a block by what each reads and writes. An `if` or a `while` counts as writing
-an outer value only if an op directly in its own blocks does. A write any deeper counts as a read.
+an outer value only if an op directly in its own blocks does. A write any deeper counts as a read,
+unless a fence repeats it further out. `rewrite.builder.fences` makes those.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import pairwise
 
-from rewrite.analysis import Memory, effects_of
-from rewrite.builder.core import CoreBuilder
-from rewrite.builder.ordering import fence_array
-from rewrite.ir import IF, WHILE, YIELD, Block, Op, Program, ShapedType, TensorArrayType, Value
+from rewrite.analysis.aliasing import Memory
+from rewrite.analysis.effects import effects_of
+from rewrite.analysis.traversal import is_inside, values_read
+from rewrite.ir import IF, WHILE, YIELD, Block, Op, Program, ShapedType, Value
 
 
 def unordered_writes(program: Program) -> list[Op]:
@@ -19,7 +21,7 @@ def unordered_writes(program: Program) -> list[Op]:
     orders: dict[Block, _Order] = {}
     found = []
     for op in program.walk():
-        for outer, value in _hidden(op):
+        for outer, _, value in hidden_from(op):
             if outer.block not in orders:
                 orders[outer.block] = _Order(outer.block)
             if orders[outer.block].has_unordered_user(outer, value):
@@ -28,33 +30,26 @@ def unordered_writes(program: Program) -> list[Op]:
     return found
 
 
-def announce_writes(program: Program, writes: Iterable[Op]) -> None:
-    """Add writes that change nothing, where each op around these writes makes Paddle see them."""
-    fences: dict[tuple[Op, Value], None] = {}
-    for write in writes:
-        for outer, value in list(_hidden(write)):
-            if isinstance(value.type, TensorArrayType):
-                fences[outer, value] = None
-            else:
-                inner = next(op for op in write.ancestors() if op.parent is outer)
-                CoreBuilder(program, inner).create("assign_", [value], {}, [value.type])
-    for outer, array in fences:
-        fence_array(array, outer)
-        fence_array(array, outer.next or outer.block)
+def is_fence(op: Op) -> bool:
+    """Whether the op is an `assign_` that tells the executor of a deeper write."""
+    if op.name != "pd_op.assign_" or op.parent is None:
+        return False
+    writers = Memory.of(op.operand(0).program).writers(op.operand(0))
+    return any(other.block is not op.block and op.block.contains(other) for other in writers)
 
 
-def _hidden(write: Op) -> Iterator[tuple[Op, Value]]:
-    """Each op around a write that does not know of it, with the outer value that is written."""
+def hidden_from(write: Op) -> Iterator[tuple[Op, Op, Value]]:
+    """Each outer op that is unaware of a write, its child that holds the write, and the value."""
     assert write.program is not None
     if write.parent is None or write.name == WHILE or effects_of(write) is None:
         return
     for value in Memory.of(write.program).written_by(write):
         if not isinstance(value.type, ShapedType):  # a stack, which has no harmless write
             continue
-        for outer in list(write.ancestors())[1:]:
-            is_outside = not any(block is value.block for op in outer.walk() for block in op.blocks)
-            if outer.name in (IF, WHILE) and is_outside and value not in _known_writes(outer):
-                yield outer, value
+        for inner, outer in pairwise(write.ancestors()):
+            is_outer_value = outer.name in (IF, WHILE) and not is_inside(value, outer)
+            if is_outer_value and value not in _known_writes(outer):
+                yield outer, inner, value
 
 
 def _known_writes(op: Op) -> list[Value]:
@@ -77,7 +72,7 @@ class _Order:
         for op in block.ops:
             if op.name == YIELD:
                 continue
-            read = [value for value in (*op.operands, *op.captures()) if value is not None]
+            read = values_read(op)
             touched = [self.groups[value] for value in read if value in self.groups]
             written = [self.groups[value] for value in _known_writes(op)]
             earlier = [value.op for value in read if value.op and value.block is block]
