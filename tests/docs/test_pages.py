@@ -77,3 +77,9 @@ def test_the_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     listed = re.findall(r"^\| \[[^]]*\]\(docs/([\w-]+\.md)\)", PAGES[0].read_text("utf-8"), re.M)
     assert sorted(listed) == [page.name for page in PAGES[1:]]
+
+
+def test_the_map_of_the_code_names_real_files():
+    text = (ROOT / "docs/architecture.md").read_text("utf-8")
+    paths = re.findall(r"`((?:rewrite|passes|tests)/[\w/.]+)`", text)
+    assert paths and not [path for path in paths if not (ROOT / path).exists()]
