@@ -64,7 +64,7 @@ def live_ops_and_values(ops: Iterable[Op]) -> set[Op | Value]:
 
     Everything counts as dead until it is reached, so a cycle through a loop needs itself in vain.
     """
-    return reachable(filter(_has_effect, ops), _needs)
+    return reachable((op for op in ops if _has_effect(op)), _needs)
 
 
 def _needs(item: Op | Value) -> Iterator[Op | Value]:
