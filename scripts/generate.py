@@ -86,7 +86,7 @@ These {count} ops are type-checked and evaluated, and the [builder](builder.md) 
 Any other op loads, draws and saves unchanged.
 
 Operands come before the `;` and attributes after it; `?` marks an operand that may be absent.
-An op that is "also in place" has a twin with a trailing `_`, which overwrites its first operand.
+An op that is "also in place" has an in-place variant, `NAME_`, that overwrites its first operand.
 A "view" shares its operand's memory in eager Paddle, though not in a saved program.
 The dtypes are those of the first operand that is checked: "reals" are the integers and the floats,
 "numbers" add the complex ones, and "all" adds bool and float8.
