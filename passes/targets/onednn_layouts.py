@@ -7,6 +7,7 @@ that. An op without a oneDNN kernel, such as `assign`, gets the tensor in the pl
 from collections.abc import Collection, Iterator
 
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, rule_pass, var
+from rewrite.analysis.traversal import reachable
 from rewrite.compat import copy_before
 from rewrite.ir import UNPACK, TensorType
 from rewrite.ops import DEFINITIONS
@@ -129,11 +130,20 @@ def prelu_of_plain_layout(b: Builder, root: Op) -> bool:
 
 def _may_overwrite(reader: Op, x: Value) -> bool:
     """Whether the predictor's `inplace_pass` may let an op without a oneDNN kernel write `x`."""
-    if reader.operands[0] is not x or reader.short_name in _IN_ONEDNN:
-        return False
-    if reader.short_name in _PASS_BUFFER_ON:
-        return any(_may_overwrite(user, reader.result) for user in reader.result.users)
-    return f"{reader.name}_" in DEFINITIONS and reader.result.type == x.type
+    return any(
+        f"{each.name}_" in DEFINITIONS and each.result.type == each.operand(0).type
+        for each in reachable(_taking_buffer([reader], x), _passed_on_to)
+        if each.short_name not in _PASS_BUFFER_ON
+    )
+
+
+def _taking_buffer(readers: list[Op], x: Value) -> list[Op]:
+    return [each for each in readers if each.operands[0] is x and each.short_name not in _IN_ONEDNN]
+
+
+def _passed_on_to(reader: Op) -> list[Op]:
+    passes_on = reader.short_name in _PASS_BUFFER_ON
+    return _taking_buffer(reader.result.users, reader.result) if passes_on else []
 
 
 def _overwritten_results(maker: Op) -> list[Value]:

@@ -2,6 +2,7 @@ import pytest
 
 from passes import optimize
 from passes.cse import common_subexpressions
+from rewrite import Builder
 from rewrite.analysis import verify
 from rewrite.compat import merged_outputs, separate_outputs
 from rewrite.formats import parse
@@ -120,3 +121,11 @@ def test_outputs_are_separated_with_few_copies():
     separate_outputs(program)
     assert not merged_outputs(program) and program.op_count <= before + 2 * COUNT
     verify(program)
+
+
+def test_a_chain_of_copies_may_be_longer_than_pythons_stack():
+    b = Builder()
+    x = b.input("x", [2], "float32")
+    program = b.finish([b.relu(x) for _ in range(600)])
+    optimize(program, target="paddle", check=False)
+    assert [op.short_name for op in program.walk()].count("relu") == 1
