@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rewrite.analysis import known_ints, known_scalar
+from rewrite.analysis.traversal import reachable, values_read
 from rewrite.ir import Op, Program, Shape, TensorType, Value, numpy_dtype
 from rewrite.ops import Tensor
 
@@ -236,15 +237,9 @@ def other_sizes(compared: Sequence[float]) -> list[int]:
 
 def inputs_behind(op: Op) -> set[Value]:
     """The values from which an op's operands are computed, or which decide whether it runs."""
-    found: set[Value] = set()
-    pending, visited = [op, *op.ancestors()], set()
-    while pending:
-        if (user := pending.pop()) in visited:
-            continue
-        visited.add(user)
-        for value in (*user.operands, *(user.captures() if user.regions else ())):
-            if value is not None:
-                found.add(value)
-                if (maker := value.op or value.block.owner) is not None:
-                    pending.append(maker)
-    return found
+    ops = reachable([op, *op.ancestors()], _makers)
+    return {value for user in ops for value in values_read(user)}
+
+
+def _makers(op: Op) -> Iterator[Op]:
+    return filter(None, (value.op or value.block.owner for value in values_read(op)))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rewrite.analysis import is_constant, known_ints
+from rewrite.analysis.traversal import values_read
 from rewrite.builder import Builder
 from rewrite.checker import CheckResult
 from rewrite.errors import PirwError
@@ -84,7 +85,7 @@ def _cut_out(program: Program, suspects: list[Op], feeds: Feeds) -> Reproducer:
     ops = [op for op in ops if not any(outer in ops for outer in op.ancestors())]
     inputs: dict[Value, None] = {}
     for op in ops:  # it grows
-        for value in filter(None, (*op.operands, *op.captures())):
+        for value in values_read(op):
             if value.op is None or (value.op not in ops and not _must_come_along(value)):
                 inputs[value] = None
             elif value.op not in ops:
