@@ -66,10 +66,9 @@ def make_pipeline(
     """Resolve names. Without a pipeline, the registry's plug-ins follow the default passes."""
     if pipeline is None:
         return [*target.pipeline, *registry.plugged_in]
-    items = (
-        [pipeline] if isinstance(pipeline, str) or not isinstance(pipeline, Iterable) else pipeline
-    )
-    expanded = (target.pipeline if item == DEFAULT else (item,) for item in items)
+    if isinstance(pipeline, str) or not isinstance(pipeline, Iterable):
+        pipeline = [pipeline]
+    expanded = (target.pipeline if item == DEFAULT else (item,) for item in pipeline)
     return registry.resolve([each for group in expanded for each in group])
 
 

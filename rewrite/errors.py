@@ -108,3 +108,16 @@ def about(path: str | os.PathLike[str]) -> Iterator[None]:
     except PirwError as error:
         error.path = error.path or path
         raise
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def failing_to(action: str, path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn an `OSError` inside the `with` into "cannot ACTION: its cause", about this file."""
+    try:
+        yield
+    except OSError as error:
+        raise FormatError(f"cannot {action}: {error.strerror or error}", path) from error

@@ -16,7 +16,9 @@ PACKAGES = ("rewrite", "passes", "viz")
 # The modules of the engine whose other names `passes` and `viz` may use too. Users may not.
 SHARED = (
     "rewrite.analysis.*",
+    "rewrite.checker.check",
     "rewrite.checker.comparison",
+    "rewrite.cli.info",
     "rewrite.cli.options",
     "rewrite.compat.traps",
     "rewrite.errors",

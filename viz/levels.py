@@ -9,8 +9,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
+from rewrite.errors import counted
 from rewrite.ir import MAX_NESTING
-from viz.picture import WIDEST_LINE, Edge, Frame, Mark, Node, Picture, counted
+from viz.picture import WIDEST_LINE, Edge, Frame, Mark, Node, Picture
 
 NEVER_COLLAPSED = 60  # ops
 READABLE = 70  # nodes

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from rewrite.errors import counted
 from rewrite.ir import Op, Value, Weight
 
 Form = Literal["op", "port", "value", "gate", "group", "connector"]
@@ -138,7 +139,3 @@ class Picture:
 
 
 WIDEST_LINE = 52  # characters in a node
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -5,13 +5,13 @@ import os
 import sys
 from collections.abc import Iterator
 
-from rewrite.errors import RefusedError, printable
+from rewrite.errors import RefusedError, counted, printable
 from rewrite.formats import write_file
 from rewrite.pipeline import PassReport, Report
 from rewrite.pipeline.tables import format_bytes
 from viz.dot import build_dot
 from viz.page import figure, page, text
-from viz.picture import Picture, counted
+from viz.picture import Picture
 from viz.recorder import Recorder
 from viz.render import render
 

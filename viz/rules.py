@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from rewrite.errors import UsageError, suggestion
+from rewrite.errors import UsageError, counted, suggestion
 from rewrite.ir import Names, Op, Program, Value
 from rewrite.patterns import (
     Absent,
@@ -20,7 +20,7 @@ from rewrite.patterns import (
 )
 from rewrite.pipeline import Registry, rule_pass, run_passes
 from viz.levels import collapse
-from viz.picture import Edge, Node, Picture, counted
+from viz.picture import Edge, Node, Picture
 from viz.sketch import Sketch
 from viz.style import family_of
 

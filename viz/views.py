@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rewrite.analysis import Memory, settle_types
-from rewrite.errors import UsageError, suggestion
+from rewrite.errors import UsageError, counted, suggestion
 from rewrite.ir import Names, Op, Program
 from viz.levels import NEVER_COLLAPSED, READABLE, collapse
-from viz.picture import Mark, Node, Picture, counted
+from viz.picture import Mark, Node, Picture
 from viz.sketch import Sketch
 
 _MOST_HAZARDS = 5  # told in the caption and kept in sight; all are marked

@@ -14,8 +14,6 @@ from rewrite.formats import weights_path
 # The environment variables that a result depends on; they travel to the workers with each job.
 SWITCHES = ("stride_in_no_check_dy2st_diff",)
 
-_CHUNK = 1 << 16
-
 
 def digest_program(path: Path) -> str | None:
     """The digest of a program and its weights; None unless they are files that can be read."""
@@ -62,11 +60,8 @@ def _digest_file(path: Path) -> str | None:
     try:
         if not path.is_file():  # opening a pipe would wait for ever
             return None
-        digest = hashlib.sha256()
         with path.open("rb", buffering=0) as file:
-            while chunk := file.read(_CHUNK):
-                digest.update(chunk)
-        return digest.hexdigest()
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return None
 

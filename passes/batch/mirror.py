@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from passes.batch.jobs import cause_of
 from passes.batch.record import NAME, Record
-from rewrite.errors import FormatError, PirwError, UsageError
+from rewrite.errors import PirwError, UsageError, failing_to
 from rewrite.formats import Tree, recover_program, write_file
 from rewrite.formats.atomic import LOCK, hold_lock
 from rewrite.formats.files import naming
@@ -177,9 +177,7 @@ def _has_leftovers(folder: Path) -> bool:
 
 
 def _copy(source: Path, target: Path) -> None:
-    try:
+    with failing_to("read it", source):
         original = source.open("rb")
-    except OSError as error:
-        raise FormatError(f"cannot read it: {error.strerror}", source) from error
     with original:
         write_file(target, lambda file: shutil.copyfileobj(original, file, _CHUNK))

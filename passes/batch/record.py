@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from passes.batch.report import Figures
-from rewrite.errors import FormatError
+from rewrite.errors import failing_to
 from rewrite.formats import write_file
 
 NAME = ".pirw-record"
@@ -54,12 +54,10 @@ class Record:
         """Append an entry, which takes the place of any earlier one of its name."""
         if not self._can_append:
             self._rewrite()
-        try:
-            with self.path.open("ab") as file:
-                file.write(_line(name, entry))
-        except OSError as error:
-            self._can_append = False  # half a line may be there
-            raise FormatError(f"cannot write it: {error.strerror}", self.path) from error
+        self._can_append = False  # after a failure, half a line may be there
+        with failing_to("write it", self.path), self.path.open("ab") as file:
+            file.write(_line(name, entry))
+        self._can_append = True
         self.entries[name] = entry
 
     def settle(self) -> None:
@@ -72,7 +70,6 @@ class Record:
         contents = b"".join([json.dumps(_HEADER).encode() + b"\n", *lines])
         if self.problem or not self.path.is_file() or self.path.read_bytes() != contents:
             write_file(self.path, contents)
-        self._can_append = True
 
     def _read(self) -> None:
         with self.path.open("rb") as file:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
+from rewrite.errors import counted
 from rewrite.pipeline import Report
 from rewrite.pipeline.tables import format_bytes, format_table
 
@@ -85,8 +86,8 @@ class TreeReport:
     @property
     def counts(self) -> dict[str, int]:
         """The number of outcomes of each status."""
-        counted = Counter(outcome.status for outcome in self.outcomes)
-        return {status: counted[status] for status in get_args(Status)}
+        found = Counter(outcome.status for outcome in self.outcomes)
+        return {status: found[status] for status in get_args(Status)}
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -112,9 +113,10 @@ class TreeReport:
             checked = sum(bool(each.checked_in) for each in done)
             rows.append(("total", *_cells(*sums), "", f"{checked} of {len(done)} checked"))
         counts = ", ".join(f"{count} {status}" for status, count in self.counts.items() if count)
-        files = f"{self.copied} other file{'' if self.copied == 1 else 's'}"
         ending = "to copy; nothing was written" if self.dry_run else "copied"
-        summary = f"{counts}; {files} {ending}, in {self.seconds:.1f} s"
+        summary = (
+            f"{counts}; {counted(self.copied, 'other file')} {ending}, in {self.seconds:.1f} s"
+        )
         return f"{format_table(rows, '<><><>><')}\n{summary}"
 
 

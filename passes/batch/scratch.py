@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from rewrite.errors import FormatError
+from rewrite.errors import failing_to
 from rewrite.formats.atomic import LOCK, hold_lock
 
 _SCRATCH = ".pirw-work-"
@@ -20,14 +20,12 @@ def claim(folder: Path) -> Iterator[Path]:
     scratch = folder.absolute() / f"{_SCRATCH}{uuid.uuid4().hex}"
     with contextlib.ExitStack() as undo:
         undo.callback(_remove_empty, made)
-        try:
+        with failing_to("write into it", folder):
             folder.mkdir(parents=True, exist_ok=True)
             undo.enter_context(hold_lock(folder / LOCK, folder, wait=False))
             undo.callback(_remove_scratch, folder)
             _remove_scratch(folder)
             scratch.mkdir()
-        except OSError as error:
-            raise FormatError(f"cannot write into it: {error.strerror}", folder) from error
         yield scratch
 
 

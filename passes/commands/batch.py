@@ -13,7 +13,7 @@ from passes.commands.batch_progress import remarks, show_progress
 from passes.commands.watching import Watch
 from passes.settings import Settings
 from rewrite.cli import say, say_aside, say_json
-from rewrite.errors import FormatError, PirwError, UsageError
+from rewrite.errors import PirwError, UsageError, counted, failing_to
 from rewrite.formats import move_program
 from rewrite.pipeline import Report
 
@@ -21,6 +21,7 @@ __all__ = ["Batch", "Placement", "run_apart", "run_tree"]
 
 
 def run_tree(batch: Batch, placement: Placement, watch: Watch, dry_run: bool) -> None:
+    """Run or plan a batch, print its report, and exit with its status."""
     if watch.options and not batch.is_lone:
         raise UsageError(
             f"{watch.options[0]} is for one program, and the folder has "
@@ -72,7 +73,7 @@ def _say_report(batch: Batch, report: TreeReport, watch: Watch) -> None:
         say(str(report))
     else:
         say(full.format(timing=watch.timing))
-        others = f" and {report.copied} other file{'' if report.copied == 1 else 's'}"
+        others = f" and {counted(report.copied, 'other file')}"
         say(f"wrote {batch.output / batch.tree.programs[0]}{others if report.copied else ''}")
         for outcome in report.outcomes:
             if outcome.status == "not handled":
@@ -83,10 +84,8 @@ def run_apart(source: Path, target: Path, settings: Settings, placement: Placeme
     """Optimize one file in a worker, which may be on a cluster or under a timeout."""
     recipe = Recipe.of(settings)
     nearest = next(folder for folder in target.absolute().parents if folder.is_dir())
-    try:
+    with failing_to("write it", target):
         scratch = tempfile.TemporaryDirectory(prefix=".pirw-file-", dir=nearest)
-    except OSError as error:
-        raise FormatError(f"cannot write it: {error.strerror}", target) from error
     with scratch, contextlib.closing(placement.open(recipe)) as pool:
         job = Job(source.name, source.absolute(), target.absolute(), Path(scratch.name), True)
         ((_, result),) = run_jobs(pool, [job])

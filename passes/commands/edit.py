@@ -10,19 +10,11 @@ import click
 from passes.surgery import add_output, cut, rename, set_input_shapes
 from passes.surgery.cutting import End
 from rewrite import Program, load, save
-from rewrite.cli import (
-    PATH,
-    about,
-    format_table,
-    json_option,
-    plugin_option,
-    say,
-    say_aside,
-    say_json,
-)
+from rewrite.cli import PATH, format_table, json_option, plugin_option, say, say_aside, say_json
+from rewrite.cli.info import describe_interface, interface_rows
 from rewrite.cli.options import output_options
 from rewrite.compat import mend_traps
-from rewrite.errors import UsageError
+from rewrite.errors import UsageError, about
 from rewrite.formats import find_program
 from rewrite.formats.outputs import program_output
 from rewrite.ir import Names
@@ -77,11 +69,15 @@ def edit(
         for warning in warnings:
             say_aside(f"{path}: warning: {warning}")
         save(program, output)
-    facts = {"ops_before": ops_before, "mended": mended, "warnings": warnings, **_facts(program)}
+    interface = describe_interface(program)
     if as_json:
+        facts = {"ops_before": ops_before, "mended": mended, "warnings": warnings}
+        facts |= {"ops_after": program.op_count, **interface}
         say_json({"input": str(source), "output": str(output), **facts})
     else:
-        say(f"{_as_table(facts)}\nwrote {output}")
+        rows = [*interface_rows(interface), *(("mended", kind) for kind in mended)]
+        say(format_table([*rows, ("ops", f"{ops_before} -> {program.op_count}")], "<<"))
+        say(f"wrote {output}")
 
 
 def _apply(
@@ -146,20 +142,3 @@ def _shape(text: str) -> list[int]:
     if not all(re.fullmatch(r"-1|[0-9]{1,18}", size) for size in sizes):
         raise UsageError(f"a shape is sizes and -1 between commas, such as 1,3,-1,-1, not {text!r}")
     return [int(size) for size in sizes]
-
-
-def _facts(program: Program) -> dict[str, Any]:
-    return {
-        "ops_after": program.op_count,
-        "inputs": {name: str(value.type) for name, value in program.inputs.items()},
-        "outputs": [
-            {"name": op.attrs["name"], "type": str(op.operand(0).type)} for op in program.fetches
-        ],
-    }
-
-
-def _as_table(facts: dict[str, Any]) -> str:
-    rows = [("input", f"{name} : {type}") for name, type in facts["inputs"].items()]
-    rows += [("output", f"{output['name']} : {output['type']}") for output in facts["outputs"]]
-    rows += [("mended", kind) for kind in facts["mended"]]
-    return format_table([*rows, ("ops", f"{facts['ops_before']} -> {facts['ops_after']}")], "<<")

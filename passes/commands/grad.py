@@ -7,17 +7,9 @@ import click
 
 from passes.gradients import UnusedValueWarning, append_backward
 from rewrite import load, save
-from rewrite.cli import (
-    PATH,
-    about,
-    json_option,
-    plugin_option,
-    say,
-    say_aside,
-    say_json,
-)
+from rewrite.cli import PATH, json_option, plugin_option, say, say_aside, say_json
 from rewrite.cli.options import output_options
-from rewrite.errors import UsageError
+from rewrite.errors import UsageError, about
 from rewrite.formats import find_program
 from rewrite.formats.outputs import program_output
 from rewrite.ir import Names, Program, Value

@@ -12,7 +12,7 @@ from passes.files import optimize_file
 from passes.settings import Settings
 from passes.targets import DEFAULT_TARGET
 from rewrite.cli import PATH, json_option, parse_shapes, plugins, say, say_aside, say_json
-from rewrite.cli.options import output_options
+from rewrite.cli.options import check_options, output_options
 from rewrite.errors import FormatError, UsageError, about
 from rewrite.formats import find_program, scan_tree
 from rewrite.formats.outputs import names_a_program, program_output, program_target
@@ -44,21 +44,7 @@ from rewrite.pipeline import Registry, load_plugin
 @click.option("--verify", is_flag=True, help="Compare them in your Paddle too, as it is deployed.")
 @click.option("--python", metavar="EXE", help="The Python that has Paddle.  [default: this one]")
 @click.option("--strict", is_flag=True, help="Fail on a view hazard, or if the check cannot run.")
-@click.option(
-    "--tolerance",
-    type=click.FloatRange(min=0),
-    default=1e-4,
-    show_default=True,
-    help="How far floats may differ, relative to the output's scale.",
-)
-@click.option(
-    "--shape",
-    "shapes",
-    metavar="NAME=1,3,64,96",
-    multiple=True,
-    help="Check with this input shape.",
-)
-@click.option("--inputs", metavar="X.npz", type=PATH, help="Check with these inputs.")
+@check_options
 @click.option("--explain", metavar="RULE", multiple=True, help="Show where a rule nearly matched.")
 @click.option(
     "--print-after", metavar="PASS", multiple=True, help="Print the program after a pass."

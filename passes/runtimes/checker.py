@@ -14,6 +14,7 @@ import numpy as np
 from passes.runtimes.client import RUNTIMES, Outputs, RuntimeFailure, Runtimes
 from rewrite import Builder, Program, save
 from rewrite.checker import Checker, CheckResult
+from rewrite.checker.check import agreement, show_shapes
 from rewrite.checker.comparison import Comparison, compare
 from rewrite.ir import TensorType, numpy_dtype
 from rewrite.ops import Tensor
@@ -33,8 +34,8 @@ class Case:
     expected: Outputs | None = None
 
     def __str__(self) -> str:
-        shapes = (f"{name}=[{','.join(map(str, x.shape))}]" for name, x in self.feeds.items())
-        return f"{'an edge case, ' * self.is_edge}{' '.join(shapes) or 'no inputs'}"
+        shapes = show_shapes({name: x.shape for name, x in self.feeds.items()})
+        return f"an edge case, {shapes}" if self.is_edge else shapes
 
 
 def cases_of(checker: Checker, eager: bool = False) -> list[Case]:
@@ -97,10 +98,7 @@ class RuntimeChecker:
         for case, fault in faults.items():
             return CheckResult("differs", fault, feeds=dict(case.feeds))
         edges = sum(case.is_edge for case in cases)
-        usual = len(cases) - edges
-        summary = f"worst error {worst:.1e} on {usual} input set{'s' * (usual != 1)}"
-        summary += f" and {edges} edge case{'s' * (edges > 1)}" * (edges > 0)
-        return CheckResult("checked", summary, error=worst, input_sets=usual, edge_cases=edges)
+        return agreement(worst, len(cases) - edges, edges)
 
     @functools.cached_property
     def _where_original_runs(self) -> tuple[tuple[Case, ...], str | None]:

@@ -76,8 +76,9 @@ class _Verification:
     def run(self, result: Program) -> dict[str, CheckResult]:
         """What each runtime found. If the result is wrong in one, raise and name the rewrite."""
         found = {}
+        is_mended = bool(self._mending) or self.target.pipeline == self.target.passes
         for runtime in self.target.runtimes:
-            promised = runtime in self.target.promised and len(self._mending) == len(self._remedies)
+            promised = is_mended and runtime in self.target.promised
             found[runtime] = self.checker.check(result, runtime, promised)
             if found[runtime].status == "differs":
                 raise self._blame(result, runtime, promised, found[runtime])
@@ -86,14 +87,10 @@ class _Verification:
         return found
 
     @property
-    def _remedies(self) -> set[str]:
-        """The name of the target's last pass, if it has faults to mend."""
-        return {each.name for each in self.target.pipeline[len(self.target.passes) :]}
-
-    @property
     def _mending(self) -> list[Pass]:
-        """That pass, unless the user has left it out; then the target promises nothing."""
-        return list({p.name: p for p in self.passes if p.name in self._remedies}.values())
+        """The target's last pass, unless the user has left it out."""
+        last = [each.name for each in self.target.pipeline[len(self.target.passes) :]]
+        return [each for each in self.passes if each.name in last][-1:]
 
     def _blame(
         self, result: Program, runtime: str, promised: bool, difference: CheckResult

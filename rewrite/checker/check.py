@@ -16,7 +16,7 @@ from rewrite.checker.coverage import coverage_warnings, unreached_blocks
 from rewrite.checker.jitter import jitters, without_near_ties
 from rewrite.checker.search import Feeds, Sample, Search, is_caused_by
 from rewrite.checker.ties import Recording, Replay, is_decision
-from rewrite.errors import EvaluationError, PirwError, UsageError
+from rewrite.errors import EvaluationError, PirwError, UsageError, counted
 from rewrite.evaluator.failures import LimitError, show_shape
 from rewrite.evaluator.feeds import accept_feed, check_names, fits
 from rewrite.evaluator.plan import writes_parameters
@@ -100,8 +100,8 @@ class Checker:
         failure, tried = search.failure
         is_ours = is_caused_by(failure, (LimitError, MemoryError, NotImplementedError))
         if (sized or fixed) and not is_ours:
-            raise UsageError(f"the program fails on the given {_show_shapes(tried)}: {failure}")
-        self._obstacle = f"the original fails on {_show_shapes(tried)}: {_headline(failure)}"
+            raise UsageError(f"the program fails on the given {show_shapes(tried)}: {failure}")
+        self._obstacle = f"the original fails on {show_shapes(tried)}: {_headline(failure)}"
         if tried and not is_ours:
             self._obstacle += "; give --shape or --inputs that suit it"
 
@@ -131,15 +131,11 @@ class Checker:
                 worst = worst if sample.is_edge else max(worst, found.error)
         except PirwError as error:
             return _differs(f"the new program fails: {_headline(error)}", sample, np.inf)
-        return CheckResult(
-            "checked",
-            f"worst error {worst:.1e} on {self._show_sets()}",
-            list(dict.fromkeys(notes)),
-            error=worst,
-            input_sets=len(self._samples),
-            unreached_blocks=len(unreached_blocks(self._original, [*self._samples, *edges])),
-            edge_cases=len(edges),
-        )
+        shapes = list(dict.fromkeys(show_shapes(sample.shapes) for sample in self._samples))
+        result = agreement(worst, len(self._samples), len(edges), shapes[:_SETS_LISTED])
+        result.notes = list(dict.fromkeys(notes))
+        result.unreached_blocks = len(unreached_blocks(self._original, self.samples))
+        return result
 
     @property
     def samples(self) -> list[Sample]:
@@ -280,12 +276,13 @@ class Checker:
             "so this may be rounding: try realistic --inputs, or a larger --tolerance"
         ]
 
-    def _show_sets(self) -> str:
-        shapes = dict.fromkeys(_show_shapes(sample.shapes) for sample in self._samples)
-        listed = "; ".join(list(shapes)[:_SETS_LISTED])
-        count, edges = len(self._samples), len(self._search.edges)
-        shown = f"{count} input set{'s' * (count > 1)} ({listed})"
-        return f"{shown} and {edges} edge case{'s' * (edges > 1)}" if edges else shown
+
+def agreement(error: float, sets: int, edges: int, shapes: Sequence[str] = ()) -> CheckResult:
+    """The result when all is alike on so many input sets and edge cases."""
+    summary = f"worst error {error:.1e} on {counted(sets, 'input set')}"
+    summary += f" ({'; '.join(shapes)})" if shapes else ""
+    summary += f" and {counted(edges, 'edge case')}" if edges else ""
+    return CheckResult("checked", summary, error=error, input_sets=sets, edge_cases=edges)
 
 
 def _differs(difference: str, sample: Sample, error: float) -> CheckResult:
@@ -333,7 +330,7 @@ def _interface_change(original: Program, candidate: Program) -> str | None:
     return None
 
 
-def _show_shapes(shapes: Mapping[str, Shape]) -> str:
+def show_shapes(shapes: Mapping[str, Shape]) -> str:
     shown = " ".join(f"{name}=[{show_shape(shape)}]" for name, shape in shapes.items())
     return shown or "no inputs"
 

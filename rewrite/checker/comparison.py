@@ -71,3 +71,12 @@ def _where(badness: Tensor, a: Tensor, b: Tensor) -> str:
         f"in {np.count_nonzero(badness)} of {b.size} elements; "
         f"[{show_shape(worst)}] is {got}, but was {expected}"
     )
+
+
+def distances(a: Tensor, b: Tensor) -> Tensor:
+    """Element by element; infinite between a NaN and anything else."""
+    a, b = widened(a), widened(b)
+    with np.errstate(all="ignore"):
+        gaps = np.abs(a - b)
+    same = (a == b) | (np.isnan(a) & np.isnan(b))
+    return np.where(same, 0, np.where(np.isnan(gaps), np.inf, gaps))

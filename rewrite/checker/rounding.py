@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from rewrite.checker.comparison import scale_of
+from rewrite.checker.comparison import distances, scale_of
 from rewrite.evaluator.failures import show_type
 from rewrite.evaluator.probes import Probe, is_float, tensors_in, widened
 from rewrite.evaluator.steps import Kernel
 from rewrite.ir import INPUTS, Op
-from rewrite.ops import DEFINITIONS, Tensor
+from rewrite.ops import DEFINITIONS
 
 # The candidate has its own rounding error, and the greatest of many errors varies from run to run.
 MARGIN = 5
@@ -61,10 +61,10 @@ def within_rounding(got: Any, expected: Any, perturbed: Any, own: Any, tolerance
     """
     if not _are_alike(got, expected, perturbed, own) or not is_float(own):
         return got
-    error = _distances(perturbed, own).max(initial=0)
+    error = distances(perturbed, own).max(initial=0)
     if error > GREATEST_ROUNDING_ERROR * tolerance * scale_of(own):
         return got
-    return np.where(_distances(got, expected) <= MARGIN * error, expected, got)
+    return np.where(distances(got, expected) <= MARGIN * error, expected, got)
 
 
 def where_defined(got: Any, expected: Any, usual: Any, tolerance: float) -> Any:
@@ -77,7 +77,7 @@ def where_defined(got: Any, expected: Any, usual: Any, tolerance: float) -> Any:
         return got
     scale = max(map(scale_of, tensors_in(usual)), default=0)
     has_failed = ~np.isfinite(expected) & (got != -expected)
-    return np.where(has_failed | (_distances(got, expected) <= tolerance * scale), expected, got)
+    return np.where(has_failed | (distances(got, expected) <= tolerance * scale), expected, got)
 
 
 def where_steady(got: Any, expected: Any, perturbed: Any, own: Any) -> Any:
@@ -88,27 +88,18 @@ def where_steady(got: Any, expected: Any, perturbed: Any, own: Any) -> Any:
         return got
     if not is_float(own):
         return got if np.array_equal(perturbed, own) else expected
-    moves = _distances(perturbed, own)
+    moves = distances(perturbed, own)
     error = moves.max(initial=0, where=np.isfinite(moves))
     is_unsteady = (moves > _UNSTEADY * np.abs(widened(own))) | np.isinf(moves)
-    return np.where(is_unsteady | (_distances(got, expected) <= MARGIN * error), expected, got)
+    return np.where(is_unsteady | (distances(got, expected) <= MARGIN * error), expected, got)
 
 
 def rounding_error(perturbed: Sequence[Any], own: Sequence[Any]) -> float:
     """How far the float outputs have moved, as a share of their scale."""
     pairs = (pair for pair in zip(perturbed, own, strict=True) if _are_alike(*pair))
-    errors = (_distances(a, b).max(initial=0) / scale_of(b) for a, b in pairs if is_float(b))
+    errors = (distances(a, b).max(initial=0) / scale_of(b) for a, b in pairs if is_float(b))
     return float(max(errors, default=0))
 
 
 def _are_alike(*outputs: Any) -> bool:
     return isinstance(outputs[0], np.ndarray) and len(set(map(show_type, outputs))) == 1
-
-
-def _distances(a: Tensor, b: Tensor) -> Tensor:
-    """Infinite between a NaN and anything else."""
-    a, b = widened(a), widened(b)
-    with np.errstate(all="ignore"):
-        gaps = np.abs(a - b)
-    same = (a == b) | (np.isnan(a) & np.isnan(b))
-    return np.where(same, 0, np.where(np.isnan(gaps), np.inf, gaps))

@@ -95,11 +95,8 @@ class Search:
         self._guesser = guesses.ShapeGuesser(program, self._shapes)
         self._memory_limit = memory_limit
         self._rng = np.random.default_rng(seed)
-        self._budget, self._coverage, self._windows = (
-            Budget(memory_limit),
-            Coverage(),
-            WindowWatch(),
-        )
+        self._budget = Budget(memory_limit)
+        self._coverage, self._windows = Coverage(), WindowWatch()
         self._spent = 0
         self._ranges: dict[str, Range] = {}
 

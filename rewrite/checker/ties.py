@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from rewrite.checker.comparison import distances
 from rewrite.evaluator.probes import Probe, is_float, tensors_in, widened
 from rewrite.evaluator.steps import Kernel, Slots, private_copy
 from rewrite.ir import Op
@@ -123,10 +124,8 @@ class Replay(Probe):
 
 def _distance(own: Tensor, other: Tensor, allowed: Tensor) -> float:
     """The greatest difference, in units of what rounding explains."""
-    a, b = widened(own), widened(other)
-    same = (a == b) | (np.isnan(a) & np.isnan(b))
-    ratios = np.where(same, 0, np.abs(a - b) / allowed)
-    return float(np.nan_to_num(ratios, nan=np.inf).max(initial=0))
+    gaps = distances(own, other)
+    return float(np.nan_to_num(np.where(gaps, gaps / allowed, 0), nan=np.inf).max(initial=0))
 
 
 def _is_flip(op: Op, own: Any, other: Any) -> bool:

@@ -18,7 +18,7 @@ from rewrite.analysis.views.detection import OFF_SWITCH, detection_is_off
 from rewrite.cli.options import PATH, json_option, plugins
 from rewrite.cli.output import say, say_aside, say_json
 from rewrite.compat.traps import MEND, loader_traps
-from rewrite.errors import PirwError, about
+from rewrite.errors import PirwError, about, counted
 from rewrite.formats import find_program, format_op, load, scan_tree, weights_path
 from rewrite.ir import Names, Program
 from rewrite.pipeline import Registry
@@ -152,7 +152,7 @@ def command(source: Path, like_paddle: bool, as_json: bool, plugins: tuple[Path,
     if as_json:
         say_json({"ok": not failed, "programs": reports} if tree else reports[0])
     elif tree:
-        say(f"{_counted(len(tree), 'program')} checked, {failed} failed")
+        say(f"{counted(len(tree), 'program')} checked, {failed} failed")
     sys.exit(1 if failed else 0)
 
 
@@ -179,9 +179,5 @@ def _say_findings(path: Path, findings: list[Finding]) -> None:
     hazards = sum(finding.kind == "hazard" for finding in findings)
     errors = sum(finding.is_error for finding in findings)
     counts = {"error": errors - hazards, "view hazard": hazards, "warning": len(findings) - errors}
-    verdict = [_counted(count, noun) for noun, count in counts.items() if count]
+    verdict = [counted(count, noun) for noun, count in counts.items() if count]
     say(f"{path}: {', '.join(verdict if errors else ['ok', *verdict])}")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

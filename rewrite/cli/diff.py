@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from rewrite.checker import Checker
-from rewrite.cli.options import PATH, json_option, parse_shapes, plugin_option
+from rewrite.cli.options import PATH, check_options, json_option, parse_shapes, plugin_option
 from rewrite.cli.output import say, say_json
 from rewrite.errors import UsageError, about
 from rewrite.formats import load
@@ -15,21 +15,7 @@ from rewrite.formats.npz import read_arrays, write_arrays
 @click.command("diff")
 @click.argument("first", metavar="A", type=PATH)
 @click.argument("second", metavar="B", type=PATH)
-@click.option(
-    "--shape",
-    "shapes",
-    multiple=True,
-    metavar="NAME=1,3,64,96",
-    help="Use this shape for an input. Repeatable.",
-)
-@click.option("--inputs", type=PATH, metavar="X.npz", help="Use these arrays as inputs.")
-@click.option(
-    "--tolerance",
-    type=float,
-    default=1e-4,
-    show_default=True,
-    help="How far floats may differ, as a share of their output's greatest magnitude.",
-)
+@check_options
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Draw other inputs.")
 @click.option("--eager", is_flag=True, help="Run A as eager Paddle would, with shared views.")
 @click.option("--strict", is_flag=True, help="Exit with 1 also when A cannot be run.")

@@ -31,12 +31,10 @@ def command(source: Path, as_json: bool) -> None:
         return
     weights = format_bytes(facts["weight_bytes"]) if facts["has_weights"] else "file missing"
     rows = [("format", f"version {facts['version']}, as Paddle {facts['written_by']} writes")]
-    rows += [
-        ("loads in", f"Paddle {', '.join(facts['loads_in'])}" if facts["loads_in"] else "none")
-    ]
+    releases = ", ".join(facts["loads_in"])
+    rows += [("loads in", f"Paddle {releases}" if releases else "none")]
     rows += [("not in", f"Paddle {name}: {why}") for name, why in facts["fails_in"].items()]
-    rows += [("input", f"{name} : {type}") for name, type in facts["inputs"].items()]
-    rows += [("output", f"{output['name']} : {output['type']}") for output in facts["outputs"]]
+    rows += interface_rows(facts)
     rows += [("parameters", f"{facts['parameters']} ({weights})"), ("ops", str(facts["ops"]))]
     say(format_table(rows, "<<"))
     counts = [
@@ -44,6 +42,18 @@ def command(source: Path, as_json: bool) -> None:
         for name, count in facts["op_counts"].items()
     ]
     say(format_table(counts, "<><<"))
+
+
+def describe_interface(program: Program) -> dict[str, Any]:
+    outputs = [
+        {"name": op.attrs["name"], "type": str(op.operand(0).type)} for op in program.fetches
+    ]
+    return {"inputs": {name: str(v.type) for name, v in program.inputs.items()}, "outputs": outputs}
+
+
+def interface_rows(interface: dict[str, Any]) -> list[tuple[str, str]]:
+    rows = [("input", f"{name} : {type}") for name, type in interface["inputs"].items()]
+    return rows + [("output", "{name} : {type}".format(**each)) for each in interface["outputs"]]
 
 
 def _failures(program: Program) -> dict[str, str]:
@@ -69,10 +79,7 @@ def _facts(program: Program) -> dict[str, Any]:
         "written_by": RELEASES[program.version],
         "loads_in": [name for name in RELEASES.values() if name not in failures],
         "fails_in": failures,
-        "inputs": {name: str(value.type) for name, value in program.inputs.items()},
-        "outputs": [
-            {"name": op.attrs["name"], "type": str(op.operand(0).type)} for op in program.fetches
-        ],
+        **describe_interface(program),
         "parameters": len(stored),
         "has_weights": all(value.op and value.op.weight for value in stored),
         "weight_bytes": weight_bytes(program),

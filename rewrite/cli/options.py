@@ -39,6 +39,22 @@ def output_options(command: Any) -> Any:
     return output(click.option("--in-place", is_flag=True, help="Replace the input.")(command))
 
 
+def check_options(command: Any) -> Any:
+    """The options `--shape`, `--inputs` and `--tolerance` of a command that compares results."""
+    shape = click.option(
+        "--shape", "shapes", metavar="NAME=1,3,64,96", multiple=True, help="Check with this shape."
+    )
+    inputs = click.option("--inputs", metavar="X.npz", type=PATH, help="Check with these inputs.")
+    tolerance = click.option(
+        "--tolerance",
+        type=click.FloatRange(min=0),
+        default=1e-4,
+        show_default=True,
+        help="How far floats may differ, as a share of their output's greatest magnitude.",
+    )
+    return shape(inputs(tolerance(command)))
+
+
 plugin_option = plugins(passed=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 

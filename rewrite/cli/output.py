@@ -25,11 +25,13 @@ def say_aside(text: str) -> None:
 
 
 def say_error(error: PirwError) -> None:
+    """Print an error, after the name of its file."""
     subject = "pirw" if error.path is None else os.fspath(error.path)
     say_aside(f"{subject}: error: {error.message}")
 
 
 def say_json(data: Any) -> None:
+    """Print a report as JSON."""
     _echo(json.dumps(data, indent=2))
 
 

@@ -10,10 +10,12 @@ _FEED = "pd_op.feed"
 
 
 def feed_ops(program: Program) -> list[Op]:
+    """The inputs that are `feed` ops, which `paddle.jit.load` cannot run."""
     return [op for op in program.named_ops if op.name == _FEED]
 
 
 def feed_as_data(program: Program, feed: Op) -> None:
+    """Replace a `feed` op by a `data` op of the same name and type."""
     old = feed.result
     attrs = {"name": feed.attrs["name"], "shape": old.shape, "dtype": old.dtype}
     new = CoreBuilder(program, feed).emit("data", **attrs).result

@@ -28,7 +28,7 @@ class _Kind:
     name: str
     message: str
     find: Callable[[Program], list[Op]]
-    mend: Callable[[Program, Op], None] | str | None  # or the other command that does it
+    mend: Callable[[Program, Op], None] | None = None
 
 
 # In the order of mending: a mend may lay a trap that a later one finds.
@@ -113,26 +113,22 @@ _KINDS = (
         "Paddle loads no parameter that is in a region or not persistable, and the weights file "
         "has no data for it; export the model again",
         storage.unloaded_parameters,
-        None,
     ),
     _Kind(
         "float8",
         "Paddle cannot read the dtype name float8_e5m2; export the model with another dtype",
         storage.unreadable_dtypes,
-        None,
     ),
     _Kind(
         "dialect",
         "Paddle cannot read back an op of this dialect; export the model before it is lowered",
         storage.unreadable_ops,
-        None,
     ),
     _Kind(
         "constant",
         "a builtin.constant crashes paddle.jit.load and fails paddle.inference; export the model "
         "before Paddle folds its constants",
         storage.builtin_constants,
-        None,
     ),
 )
 
@@ -140,7 +136,7 @@ _KINDS = (
 def loader_traps(program: Program) -> list[Trap]:
     """One trap for each kind that the program has, with all the ops that it is about."""
     traps = [
-        Trap(kind.name, kind.message, ops, MEND if callable(kind.mend) else kind.mend)
+        Trap(kind.name, kind.message, ops, MEND if kind.mend else None)
         for kind in _KINDS
         if (ops := kind.find(program))
     ]
@@ -151,7 +147,7 @@ def mend_traps(program: Program) -> list[str]:
     """Mend, in place, the traps whose remedy is `pirw edit --mend`, and return their kinds."""
     mended = []
     for kind in _KINDS:
-        if callable(kind.mend) and (ops := kind.find(program)):
+        if kind.mend and (ops := kind.find(program)):
             for op in ops:
                 kind.mend(program, op)
             mended.append(kind.name)

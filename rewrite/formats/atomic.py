@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 from typing import BinaryIO
 
-from rewrite.errors import FormatError, UsageError
+from rewrite.errors import FormatError, UsageError, failing_to
 
 Writer = Callable[[BinaryIO], object]
 Contents = Writer | Path  # a path is a finished file, which is moved
@@ -42,15 +42,14 @@ def hold_lock(lock_file: Path, subject: Path, *, wait: bool) -> Iterator[None]:
     import filelock  # slow to import, and only writers need it
 
     with ExitStack() as held:
-        try:
+        with failing_to("write it", subject):
             lock_file.parent.mkdir(parents=True, exist_ok=True)
             # One object for each file lets a thread that holds a lock through without waiting.
             lock = filelock.FileLock(lock_file.parent.resolve() / lock_file.name, is_singleton=wait)
-            held.enter_context(lock.acquire(blocking=wait))
-        except filelock.Timeout:
-            raise UsageError("another run is writing here", subject) from None
-        except OSError as error:
-            raise _unwritable(subject, error) from error
+            try:
+                held.enter_context(lock.acquire(blocking=wait))
+            except filelock.Timeout:
+                raise UsageError("another run is writing here", subject) from None
         if lock.lock_counter == 1:  # removed while held: filelock then has a waiter start over
             held.callback(_clear_away, [lock_file])
         yield
@@ -138,8 +137,9 @@ def _copy(source: str, target: str) -> None:
 @contextmanager
 def _staged(writers: Mapping[Path, Contents], reported: Path) -> Iterator[None]:
     """Write each file under its partial name, and remove whatever is left of those in the end."""
-    staged = []
-    try:
+    staged: list[Path] = []
+    with ExitStack() as undo, failing_to("write it", reported):
+        undo.callback(_clear_away, staged)
         for path, write in writers.items():
             refuse_special_file(path)
             old = path if path.exists() else reported
@@ -152,14 +152,6 @@ def _staged(writers: Mapping[Path, Contents], reported: Path) -> Iterator[None]:
             else:
                 _write(partial, write, old)
         yield
-    except OSError as error:
-        raise _unwritable(reported, error) from error
-    finally:
-        _clear_away(staged)
-
-
-def _unwritable(path: Path, error: OSError) -> FormatError:
-    return FormatError(f"cannot write it: {error.strerror or error}", path)
 
 
 def _clear_away(paths: Iterable[Path]) -> None:

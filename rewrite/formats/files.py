@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rewrite.analysis import verify
-from rewrite.errors import FormatError
+from rewrite.errors import FormatError, failing_to
 from rewrite.formats.atomic import (
     Contents,
     backup_path,
@@ -202,9 +202,8 @@ def _refuse_other_kind(path: Path) -> None:
 def naming(path: Path) -> Iterator[None]:
     """Make each error name the file."""
     try:
-        yield
-    except OSError as error:
-        raise FormatError(f"cannot use it: {error.strerror or error}", path) from error
+        with failing_to("use it", path):
+            yield
     except FormatError as error:
         error.path = error.path or path
         raise

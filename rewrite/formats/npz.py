@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from rewrite.errors import FormatError
+from rewrite.errors import FormatError, failing_to
 from rewrite.formats.atomic import write_file
 from rewrite.ops import Tensor
 
@@ -20,13 +20,11 @@ _HOW_TO_MAKE = "make one with numpy.savez(FILE, NAME=array, ...)"
 def read_arrays(path: str | os.PathLike[str]) -> dict[str, Tensor]:
     """Read an .npz file. Nothing in it is ever unpickled."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with failing_to("read it", path), zipfile.ZipFile(path) as archive:
             return {
                 member.removesuffix(".npy"): _read_member(archive, member, path)
                 for member in archive.namelist()
             }
-    except OSError as error:
-        raise FormatError(f"cannot read it: {error.strerror or error}", path) from error
     except (zipfile.BadZipFile, zlib.error, RuntimeError, UnicodeDecodeError) as error:
         raise FormatError(f"it is no .npz file, or is damaged; {_HOW_TO_MAKE}", path) from error
 

@@ -17,6 +17,7 @@ _MOST_LINKS = 40  # where Linux gives up
 
 
 def weights_path(program_path: Path) -> Path:
+    """The weights file that goes with a program file."""
     return program_path.with_suffix(".pdiparams")
 
 

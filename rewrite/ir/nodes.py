@@ -29,6 +29,8 @@ Adjacency = dict["Op | Block", dict[int, dict[str, "Value"]]]
 
 
 class Use(NamedTuple):
+    """One reading of a value: the op, and the position among its operands."""
+
     op: Op
     position: int
 

@@ -27,6 +27,7 @@ def entry_points(group: str) -> dict[str, EntryPoint]:
 
 
 def load_entry_point(group: str, name: str) -> Any:
+    """Import what an installed package offers under this name."""
     entry = entry_points(group).get(name)
     if entry is None:
         raise UsageError(f"no installed package provides {name!r} in the group {group}")

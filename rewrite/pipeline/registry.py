@@ -77,10 +77,12 @@ class Registry:
         hint = suggestion(name, [*self.passes, *self.rules]) or "; `pirw passes` lists them"
         raise UsageError(f"no pass or rule is called {name!r}{hint}")
 
-    def resolve(self, pipeline: Iterable[PassLike]) -> list[Pass]:
+    def resolve(self, pipeline: PassLike | Iterable[PassLike]) -> list[Pass]:
         """Turn names, rules and functions into passes. Rules in a row make one pass."""
         resolved: list[Pass | list[Rule]] = []
-        for item in [pipeline] if isinstance(pipeline, str | Pass | Rule) else pipeline:
+        if isinstance(pipeline, str) or not isinstance(pipeline, Iterable):
+            pipeline = [pipeline]
+        for item in pipeline:
             if isinstance(item, Rule) and resolved and isinstance(resolved[-1], list):
                 resolved[-1].append(item)
             elif isinstance(item, Rule):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -57,11 +58,7 @@ class Report:
     @property
     def rewrites(self) -> dict[str, int]:
         """The number of rewrites by rule, over all passes."""
-        totals: dict[str, int] = {}
-        for each in self.passes:
-            for name, count in each.rewrites.items():
-                totals[name] = totals.get(name, 0) + count
-        return totals
+        return dict(sum((Counter(each.rewrites) for each in self.passes), Counter[str]()))
 
     @property
     def check_summary(self) -> str:

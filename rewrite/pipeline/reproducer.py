@@ -16,6 +16,7 @@ from rewrite.checker import CheckResult
 from rewrite.errors import PirwError
 from rewrite.evaluator import Evaluator
 from rewrite.formats import format_program, save, write_file
+from rewrite.formats.npz import write_arrays
 from rewrite.ir import FETCH, INPUTS, PARAMETER, YIELD, Op, Program, TensorType, Value, copy_ops
 from rewrite.pipeline.passes import Pass
 from rewrite.pipeline.runner import run_passes
@@ -40,8 +41,7 @@ class Reproducer:
         path = Path(folder) / "reproducer.json"
         save(self.program, path)
         write_file(path.with_suffix(".txt"), format_program(self.program, exact=False).encode())
-        arrays: dict[str, Any] = dict(self.feeds)
-        write_file(path.with_name("inputs.npz"), lambda file: np.savez(file, **arrays))
+        write_arrays(path.with_name("inputs.npz"), self.feeds)
         return path
 
 

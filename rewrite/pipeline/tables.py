@@ -12,6 +12,7 @@ def format_table(rows: Sequence[Sequence[object]], align: str) -> str:
 
 
 def format_bytes(count: float) -> str:
+    """A size for people to read, such as "4.7 MB"."""
     for unit in ("B", "kB", "MB"):
         if count < 1000:
             return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"

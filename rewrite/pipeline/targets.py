@@ -63,15 +63,12 @@ class Target:
 
 def runtime_traps(program: Program, targets: Collection[Target]) -> list[Trap]:
     """The faults of any target that the program has, each with the command that mends it."""
+    strictest_last = sorted(targets, key=lambda target: -len(target.tolerated))
     commands = {each: None for target in targets for each in target.avoided} | {
         each: f"optimize --target {target.name}"
-        for target in sorted(
-            targets, key=lambda target: -len(target.tolerated)
-        )  # the strictest wins
+        for target in strictest_last
         for each in target.faults
         if each.remedy is not None
     }
-    found = (
-        (each, each.find(program), command) for each, command in commands.items() if each.warns
-    )
-    return [Trap(each.name, each.effect, ops, command) for each, ops, command in found if ops]
+    found = ((each, each.find(program)) for each in commands if each.warns)
+    return [Trap(each.name, each.effect, ops, commands[each]) for each, ops in found if ops]

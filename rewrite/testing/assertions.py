@@ -11,7 +11,7 @@ from rewrite.formats import format_program, parse
 from rewrite.ir import Names, Program
 from rewrite.patterns import Miss, Observer, Rule
 from rewrite.pipeline import Pass, PassLike, Registry, run_checked, run_passes
-from rewrite.testing.structural_equality import is_like
+from rewrite.testing.structural_equality import structurally_equal
 
 
 class _Witness(Observer):
@@ -55,7 +55,7 @@ def assert_rewrites(
     In `after`, names and the order of pure ops are free, and a parameter stands for any constant.
     """
     __tracebackhide__ = True
-    resolved, program, witness = _resolve(passes), _fresh(before), _Witness()
+    resolved, program, witness = Registry().resolve(passes), _fresh(before), _Witness()
     try:
         report = run_checked(program, resolved, observers=[witness], shapes=shapes, inputs=inputs)
     except (ResultsDifferError, RuleError) as error:
@@ -64,7 +64,7 @@ def assert_rewrites(
         raise AssertionError(f"nothing was rewritten{witness.nearest_misses()}")
     if not report.checked:
         raise AssertionError(report.check_summary)
-    if after is not None and not is_like(program, expected := _fresh(after)):
+    if after is not None and not structurally_equal(program, expected := _fresh(after)):
         raise AssertionError(f"the result is\n{_show(program)}\nbut should be\n{_show(expected)}")
     again = program.clone()
     if changes(again, resolved):
@@ -78,7 +78,7 @@ def assert_unchanged(
     """Assert that the passes leave a program alone; `because` must be part of a rule's reason."""
     __tracebackhide__ = True
     copy, witness = _fresh(program), _Witness()
-    run_passes(copy, _resolve(passes), observers=[witness])
+    run_passes(copy, Registry().resolve(passes), observers=[witness])
     verify(copy)
     if witness.changed:
         raise AssertionError(f"the program was rewritten, into\n{_show(copy)}")
@@ -93,12 +93,6 @@ def changes(program: Program, passes: Sequence[Pass]) -> bool:
     witness = _Witness()
     run_passes(program, passes, observers=[witness])
     return witness.changed
-
-
-def _resolve(passes: PassLike | Iterable[PassLike]) -> list[Pass]:
-    return Registry().resolve(
-        [passes] if isinstance(passes, str) or not isinstance(passes, Iterable) else passes
-    )
 
 
 def _fresh(program: str | Program) -> Program:

@@ -10,7 +10,7 @@ from rewrite.ir import COMBINE, PARAMETER, Block, Op, Program, Value
 from rewrite.ops import DEFINITIONS
 
 
-def is_like(got: Program, expected: Program) -> bool:
+def structurally_equal(got: Program, expected: Program) -> bool:
     """Compare as graphs: names, the order of pure ops and the encoding of constants do not count.
 
     A parameter of `expected` stands for any constant of its type; running checks its contents.
