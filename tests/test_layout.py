@@ -16,6 +16,9 @@ PACKAGES = ("rewrite", "passes", "viz")
 # The modules of the engine whose other names `passes` and `viz` may use too. Users may not.
 SHARED = (
     "rewrite.analysis.*",
+    "rewrite.builder.copies",
+    "rewrite.builder.fences",
+    "rewrite.builder.loops",
     "rewrite.checker.check",
     "rewrite.checker.comparison",
     "rewrite.cli.info",

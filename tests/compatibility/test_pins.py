@@ -1,6 +1,6 @@
 """All that a release has made public stays, and takes every call that it took.
 
-The pins are the output of `scripts/public_surface.py`.
+The pins are the output of `scripts/public_surface.py`; next.txt has what came since the release.
 """
 
 import ast
