@@ -43,7 +43,7 @@ _LINEAR = """
 def _follows_convolution(x: Value) -> bool:
     # What the predictor takes into a convolution, or removes, before it fuses the activation.
     absorbed = ("add", "batch_norm", "affine_channel", "cast", "dropout", "concat", "combine")
-    return any(made_by(each) in CONVOLUTIONS for each in upstream(x, absorbed))
+    return any(made_by(each) in CONVOLUTIONS for each in upstream(x, absorbed, sole=True))
 
 
 @fault(

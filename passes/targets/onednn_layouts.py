@@ -31,6 +31,7 @@ _KEEP_LAYOUT = {
 _IN_ONEDNN = {*_KEEP_LAYOUT, *CONVOLUTIONS, "matmul", "transpose", "reshape", "flatten"} - {
     "divide"
 }
+_NO_COPY = {*_IN_ONEDNN, "batch_norm_"}  # these read a oneDNN tensor as it is
 _PASS_BUFFER_ON = ("assign", "unsqueeze", "dropout")
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW", "NLC": "NCL"}
 REACH = 8  # ops; a layout is followed further, but a rule so far upstream is not refused
@@ -47,10 +48,15 @@ def taken_in(value: Value, position: int = 0) -> Value | None:
     return operand if operand is not None and operand.use_count == 1 else None
 
 
-def upstream(value: Value, through: Collection[str]) -> Iterator[Value]:
-    """This value, and those from which it is made by these ops alone."""
+def upstream(value: Value, through: Collection[str], *, sole: bool = False) -> Iterator[Value]:
+    """This value, and those from which it is made by these ops alone.
+
+    With `sole`, only values that have one reader count.
+    """
     found, seen = [value], {value}
     for each in found:
+        if sole and each.use_count > 1:
+            continue
         yield each
         if each.op is not None and made_by(each) in through:
             for operand in each.op.operands:
@@ -131,14 +137,15 @@ def prelu_of_plain_layout(b: Builder, root: Op) -> bool:
 def _may_overwrite(reader: Op, x: Value) -> bool:
     """Whether the predictor's `inplace_pass` may let an op without a oneDNN kernel write `x`."""
     return any(
-        f"{each.name}_" in DEFINITIONS and each.result.type == each.operand(0).type
+        f"{each.name.removesuffix('_')}_" in DEFINITIONS
+        and each.result.type == each.operand(0).type
         for each in reachable(_taking_buffer([reader], x), _passed_on_to)
         if each.short_name not in _PASS_BUFFER_ON
     )
 
 
 def _taking_buffer(readers: list[Op], x: Value) -> list[Op]:
-    return [each for each in readers if each.operands[0] is x and each.short_name not in _IN_ONEDNN]
+    return [each for each in readers if each.operands[0] is x and each.short_name not in _NO_COPY]
 
 
 def _passed_on_to(reader: Op) -> list[Op]:
@@ -164,13 +171,10 @@ def _overwritten_results(maker: Op) -> list[Value]:
     "onednn-shared-buffer",
     any_op().when(lambda maker: bool(_overwritten_results(maker))),
     "with oneDNN on, a reader such as sin or pow may overwrite this result for the other readers",
-    example="""
-        %x = data(name="x") : f32[2,3]
-        %r = relu(%x)
-        %s = sin(%r)
-        %y = add(%r, %s)
-        fetch(%y)
-    """,
+    example=[
+        f'%x = data(name="x") : f32[2,3] %r = relu(%x) {reader} %y = add(%r, %s) fetch(%y)'
+        for reader in ("%s = sin(%r)", "%copy = assign(%r) %s = sin_(%copy)")
+    ],
 )
 def share_plain_copy(b: Builder, root: Op) -> bool:
     """Each reader outside oneDNN gets the buffer under a new name, which it takes for its own.

@@ -2,7 +2,7 @@
 
 from rewrite import Builder, Op, Value, any_op, op, var
 from rewrite.analysis import Memory, is_pure
-from rewrite.ir import PARAMETER, WHILE, TensorType
+from rewrite.ir import PARAMETER, WHILE, TensorArrayType, TensorType
 from rewrite.patterns import Fault, fault
 
 _DEEPEST_SEARCH = 6
@@ -14,6 +14,8 @@ def depends_on_no_input(value: Value, depth: int = _DEEPEST_SEARCH) -> bool:
     maker = value.op
     if maker is None or maker.name == PARAMETER:
         return maker is not None
+    if isinstance(value.type, TensorArrayType):
+        return False
     if not depth or maker.regions or not is_pure(maker) or maker.name in _NEVER_FOLDED:
         return False
     return all(depends_on_no_input(each, depth - 1) for each in maker.operands if each)

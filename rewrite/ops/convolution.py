@@ -113,6 +113,8 @@ def _convolve(input: Tensor, filter: Tensor, data_format: str, *movement: Any) -
     x = to_channels_first(input, data_format)
     sweep = _sweep(x.shape[2:], filter.shape[2:], *movement)
     require_equal(x.shape[1], filter.shape[1] * sweep.groups, "the number of input channels")
+    if 0 in x.shape[2:] and 0 not in sweep.counts:
+        raise ValueError("the image has no pixels, so what Paddle gives for it means nothing")
     return from_channels_first(correlate(x, widened(filter), sweep), data_format, input)
 
 

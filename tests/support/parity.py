@@ -11,6 +11,7 @@ import numpy as np
 import passes
 import rewrite
 from passes.runtimes.client import RUNTIMES, RuntimeFailure
+from passes.targets.predictor import empty_branch
 from rewrite.errors import PirwError
 from rewrite.formats import format_program
 
@@ -34,6 +35,9 @@ class Trial:
         self.runner, self.folder, self._faults = runner, Path(folder), {}
         shutil.rmtree(folder, ignore_errors=True)
         self.layers = model.export(self.folder / ORIGINAL)
+        if empty_branch.find(rewrite.load(self.path(ORIGINAL))):  # the Executor is no oracle there
+            inputs = tuple(each for each in model.inputs if each != "empty")
+            model = dataclasses.replace(model, inputs=inputs)
         self.model, self.expected = model, None
         # Not every model takes a tiny image or an empty batch: such an input set is left out.
         while self.expected is None and self.model.inputs:

@@ -96,6 +96,9 @@ TEMPTATIONS = {
     "onednn-matmul-layout": IMAGE + "%t = transpose(%features, perm=[0,1,3,2]) %y = matmul(%x, %t)",
     "onednn-leaky-relu": IMAGE
     + "%s = scale(%features, 2.0) %y = leaky_relu(%s, negative_slope=0.1)",
+    "onednn-leaky-relu/residual": IMAGE
+    + """%c = conv2d(%features, %w) %s = scale(%c, 0.5) %t = add(%features, %s)
+    %y = leaky_relu(%t, negative_slope=0.1)""",
     "onednn-conv-addend": IMAGE
     + """%row = parameter(name="row", values=[0.5,1.0]) : f32[2]
     %k = parameter(name="k", values=[0.5,3.0]) : f32[1,2,1,1]
@@ -110,7 +113,7 @@ TEMPTATIONS = {
 
 @pytest.mark.parametrize("name", TEMPTATIONS)
 def test_no_rewrite_brings_a_fault_in(name, error_in):
-    (fault,) = (each for each in ONEDNN.faults if each.name == name)
+    (fault,) = (each for each in ONEDNN.faults if each.name == name.partition("/")[0])
     runtime = "predictor" if fault in predictor.FAULTS else "onednn"
     original = parse(f"{TEMPTATIONS[name]} fetch(%y)")
     run_passes(unguarded := original.clone(), ONEDNN.passes)

@@ -172,4 +172,6 @@ def test_an_earlier_reader_may_run_after_a_deep_write():
 def test_real_models_have_no_trap_but_their_resizes(case):
     program = rewrite.load(case, require_weights=False)
     resizes = any(op.name.endswith("_interp") for op in program.walk())
-    assert [trap.kind for trap in find_traps(program)] == ["onednn-resize"] * resizes
+    branches = case.name == "ppyoloe_plus_s"  # it tests weights, and fails in the predictor
+    expected = ["predictor-constant-condition"] * branches + ["onednn-resize"] * resizes
+    assert [trap.kind for trap in find_traps(program)] == expected

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import rewrite
 from rewrite.errors import TypeCheckError
 from rewrite.ir import TensorType
 from rewrite.ops import find_definition
@@ -119,3 +120,14 @@ def test_impossible_convolutions_are_rejected(filter, attrs, message):
     types = [TensorType("float32", (1, 4, 5, 5)), TensorType("float32", filter)]
     with pytest.raises(TypeCheckError, match=message):
         find_definition("conv2d").infer_types(types, attrs)
+
+
+def test_an_image_without_pixels_gives_no_result():
+    program = rewrite.parse("""
+        %x = data(name="x") : f32[1,2,1,-1]
+        %w = parameter(name="w") : f32[2,2,1,1]
+        %y = conv2d(%x, %w, strides=[2,2], padding_algorithm="SAME")
+        fetch(%y)
+    """)
+    with pytest.raises(rewrite.PirwError, match="no pixels"):
+        rewrite.evaluate(program, {"x": np.zeros((1, 2, 1, 0), "float32")})
