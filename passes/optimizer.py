@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from passes.targets import DEFAULT_TARGET
+from passes.tuning.choices import Chooser, choosing
 from rewrite import Pass, Program
 from rewrite.errors import UsageError, suggestion
 from rewrite.patterns import Observer
@@ -48,16 +49,16 @@ def optimize(
     checking: dict[str, Any] = {"tolerance": tolerance, "shapes": shapes, "inputs": inputs}
     if python is not None and not verify:
         raise UsageError("--python names the interpreter for --verify, so give that too")
-    if not check and not verify:
-        return run_passes(program, passes, **running)
-    if not tolerance >= 0:
+    if (check or verify) and not tolerance >= 0:
         raise UsageError(f"the tolerance must be 0 or more, not {tolerance}")
-    if not verify:
-        return run_checked(program, passes, **running, **checking)
+    with choosing(Chooser(target.costs, shapes or {})):
+        if verify:
+            from passes.runtimes.verification import run_verified  # few runs need it
 
-    from passes.runtimes.verification import run_verified  # few runs need it
-
-    return run_verified(program, passes, python, check, **running, **checking)
+            return run_verified(program, passes, python, check, **running, **checking)
+        if check:
+            return run_checked(program, passes, **running, **checking)
+        return run_passes(program, passes, **running)
 
 
 def make_pipeline(

@@ -18,6 +18,20 @@ class FixUp:
     applies: Callable[[Program], bool] = lambda program: True
 
 
+@dataclass(frozen=True)
+class CostModel:
+    """What work costs in a runtime. The defaults are those of oneDNN on one core."""
+
+    seconds_per_op: float = 100e-6
+    multiply_adds_per_second: float = 40e9
+    bytes_per_second: float = 5e9  # of tensors written or read
+
+    def seconds(self, ops: float = 0, multiply_adds: float = 0, bytes: float = 0) -> float:
+        """The time that this much work takes."""
+        computing = multiply_adds / self.multiply_adds_per_second
+        return ops * self.seconds_per_op + computing + bytes / self.bytes_per_second
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """A place where results are deployed. A plug-in registers one by making it.
@@ -29,6 +43,7 @@ class Target:
     runtimes: the names of those in which `--verify` runs the result.
     promised: those of the runtimes in which the result is right even where the input is not.
     note: given the result, what its user should be warned of, if anything.
+    costs: what decides between forms that compute the same.
     """
 
     name: str
@@ -40,6 +55,7 @@ class Target:
     runtimes: tuple[str, ...] = ()
     note: Callable[[Program], str | None] = lambda program: None
     promised: tuple[str, ...] = ()
+    costs: CostModel = CostModel()
 
     @property
     def avoided(self) -> tuple[Fault, ...]:
