@@ -100,6 +100,15 @@ def whole_factors(resize: Op) -> dict[int, int] | None:
     return dict(zip(axes, map(int, exact), strict=True)) if len(exact) == len(axes) else None
 
 
+def resized_sizes(b: Builder, resize: Op) -> list[tuple[Size, Size]] | None:
+    """Each axis's size before and after a resize, if those alone say how it samples that axis."""
+    scales = _scales(resize)
+    if scales and (resize.operands[1] is not None or any(scale % 1 for scale in scales)):
+        return None
+    sizes = [_size(b, resize.operand(0), axis) for axis in _image_axes(resize)]
+    return list(zip(sizes, _counts(b, resize, sizes, scales), strict=True))
+
+
 def _doubt(resize: Op, scales: Sequence[float]) -> str | None:
     """Why these scales do not settle which pixels Paddle picks."""
     if resize.operands[1] is not None:

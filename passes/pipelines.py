@@ -1,6 +1,6 @@
 """The groups of passes from which the targets make their pipelines."""
 
-from passes import control_flow, fusion, nearest
+from passes import control_flow, fusion, nearest, onednn
 from passes.constant_folding import fold_constants
 from passes.cse import common_subexpressions
 from passes.dce import dead_code
@@ -38,6 +38,13 @@ fuse_for_speed = repeat(
     fusion.absorb_enlargements,  # after the bias has its form, and before the resize loses its own
     nearest.copy_nearest,
     summary="Simplify, fuse, and write what is left in the form that Paddle runs fastest.",
+)
+
+fuse_for_onednn = repeat(
+    "fuse-for-onednn",
+    *(each for each in fuse_for_speed.passes if each is not nearest.copy_nearest),
+    *onednn.PASSES,
+    summary="Simplify, fuse, and write what is left in the form that oneDNN runs fastest.",
 )
 
 fuse_for_size = repeat(

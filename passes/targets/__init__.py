@@ -1,6 +1,6 @@
 """The targets: for each place where a result is deployed, its passes and the faults to avoid."""
 
-from passes import pipelines
+from passes import onednn, pipelines
 from passes.fix_ups import FIX_UPS
 from passes.targets import (
     converter,
@@ -58,7 +58,11 @@ PADDLE = Target(
 ONEDNN = Target(
     "onednn",
     "Paddle's predictor with oneDNN on, as PaddleOCR runs it. Not for converters.",
-    passes=(detect_views, channels_first, pipelines.fuse_for_speed),
+    passes=(
+        *(detect_views, channels_first, pipelines.fuse_for_onednn),
+        pipelines.fuse_for_speed,
+        *onednn.LAST_PASSES,
+    ),
     faults=(*_IN_PADDLE, leaky_relu_as_prelu, resizes.rename_any_resize, *onednn_kernels.COSTLY),
     tolerated=predictor.INCURABLE,
     fix_ups=FIX_UPS,

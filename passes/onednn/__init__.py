@@ -1,0 +1,16 @@
+"""Rewrites that make a program faster in Paddle's predictor with oneDNN, and maybe slower without.
+
+There, each op costs about as much as four million multiply-adds before it does any work. A
+convolution takes in its bias, a residual and an activation, and leaves its result with the channels
+last. Any op without a oneDNN kernel has that copied to the plain layout first.
+"""
+
+from passes.onednn.biases import bias_forms, fold_into_sums
+from passes.onednn.channels import channel_forms
+from passes.onednn.pools import pool_forms
+from passes.onednn.upsampling import upsampling_forms
+
+# These are repeated with the passes that every target has.
+PASSES = (pool_forms, channel_forms, fold_into_sums, upsampling_forms)
+# These run once, afterwards, since those passes would undo or disturb them.
+LAST_PASSES = (bias_forms,)
