@@ -12,19 +12,17 @@ from passes.weight_growth import (
     has_grown,
     may_grow,
 )
-from rewrite import Builder, Op, Value, any_op, op, rule, rule_pass
+from rewrite import Builder, Op, Value, any_op, rule, rule_pass
 from rewrite.analysis import Memory, constant_value, effects_of, is_constant
 from rewrite.ir import COMBINE, UNPACK, TensorType, Type, VectorType, compatible, numpy_dtype
 from rewrite.ops import DEFINITIONS, Tensor
+from rewrite.ops.definition import ops_where
+from rewrite.patterns.language import op_among
 
 _MOST_WORK_BYTES = 1 << 30
 _LONGEST_LITERAL = 256
 _LITERAL_DTYPES = ("bool", "int32", "int64", "float32", "float64")
-_WRITES = ("set_value_", "set_value_with_tensor_", "fill_", "fill_diagonal_", "index_put_")
-_RANKINGS = (
-    *("topk", "argsort", "kthvalue", "mode", "median", "nanmedian"),
-    *("nms", "matrix_nms", "multiclass_nms3", "generate_proposals"),
-)
+_WRITES = ops_where(lambda d: (d.scatters and d.pure_twin) or d.name == "pd_op.fill_")
 
 
 def _has_constant_operands(value: Value) -> bool:
@@ -89,7 +87,7 @@ def fold_constant_op(b: Builder, root: Op, *, max_growth: int = MAX_GROWTH) -> A
 
 
 @rule(
-    op(_WRITES),
+    op_among(_WRITES, "a write"),
     example="""
         %x = data(name="x") : f32[20,20]
         %zeros = full(shape=[20,20], value=0)
@@ -106,7 +104,7 @@ def fold_constant_writes(b: Builder, root: Op, *, max_growth: int = MAX_GROWTH) 
     if memory.yields(result) or memory.is_fetched(result):
         return b.decline("it is handed on, so it must stay a fresh tensor")
     writes, value = list[Op](), result
-    while (write := value.op) is not None and write.short_name in _WRITES:
+    while (write := value.op) is not None and write.name in _WRITES:
         writes.append(write)
         value = write.operand(0)
         if value.use_count > 1 or value.block is not root.block:
@@ -156,7 +154,7 @@ def _weight_to_keep(op: Op, size: int, growth: int) -> str | None:
 
 
 def _has_open_order(op: Op) -> bool:
-    if op.short_name not in _RANKINGS or op.attrs.get("stable"):
+    if DEFINITIONS[op.name].decides != "unstable_rank" or op.attrs.get("stable"):
         return False
     arrays = (np.asarray(constant_value(value, op)) for value in _inputs(op))
     are_distinct = (np.unique(a).size == a.size and not np.isnan(a).any() for a in arrays)

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from passes.rearrangements import RESHAPES
 from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
 from rewrite.analysis import known_ints
 from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
 from rewrite.analysis.symbolic_dims import is_size_of
 from rewrite.ir import COMBINE, UNPACK, TensorType
 from rewrite.ops import Ints, Tensor
+from rewrite.patterns.language import op_among
 
 x = var("x", test=lambda value: isinstance(value.type, TensorType))
 
@@ -115,13 +117,14 @@ def drop_transpose(b: Builder, x: Value, perm: Ints) -> Value | None:
     return x if in_place else b.decline("it moves an axis")
 
 
-@rule(op(("reshape", "flatten", "squeeze"), x), example=_example("reshape(%t, shape=[2,-1])"))
+@rule(op_among(RESHAPES, "a reshaping op", x), example=_example("reshape(%t, shape=[2,-1])"))
 def drop_reshape(b: Builder, root: Op, x: Value) -> Value | None:
     """The number of elements is kept, so where all sizes but one stay, that one stays too."""
     if root.result.shape != x.shape:
         return b.decline("it changes the shape")
     unknown = x.shape.count(-1)
-    if root.name == "pd_op.reshape" and (unknown > 1 or (unknown and 0 in x.shape)):
+    keeps_axes = root.short_name in ("flatten", "squeeze")  # given that they keep the rank
+    if not keeps_axes and (unknown > 1 or (unknown and 0 in x.shape)):
         return b.decline("the dynamic dimensions may change")
     return x
 

@@ -1,11 +1,15 @@
 """Runs of transposes, and runs of reshapes."""
 
 from rewrite import Builder, Op, Value, const, op, rule, rule_pass, var
-from rewrite.ops import Ints
+from rewrite.ops import PURE, Ints
+from rewrite.ops.definition import ops_where
+from rewrite.patterns.language import op_among
 
 x = var("x")
 
-_RESHAPES = ("reshape", "flatten", "squeeze", "unsqueeze")
+RESHAPES = ops_where(lambda d: d.reshapes and d.effects == PURE)
+_OTHER_RESHAPES = ops_where(lambda d: d.name in RESHAPES and d.name != "pd_op.reshape")
+_reshaped = op_among(RESHAPES, "a reshaping op", x)
 
 
 @rule(
@@ -23,7 +27,7 @@ def merge_transposes(b: Builder, x: Value, inner: Ints, outer: Ints) -> Value:
 
 
 @rule(
-    op("reshape", op(_RESHAPES, x).bind("between"), shape=const("shape")),
+    op("reshape", _reshaped.bind("between"), shape=const("shape")),
     example="""
         %x = data(name="x") : f32[2,3,4]
         %rows = reshape(%x, shape=[6,-1])
@@ -39,7 +43,7 @@ def merge_reshapes(b: Builder, x: Value, between: Value, shape: Ints) -> Value |
 
 
 @rule(
-    op(_RESHAPES[1:], op(_RESHAPES, x).where(uses=1)),
+    op_among(_OTHER_RESHAPES, "a reshaping op", _reshaped.where(uses=1)),
     example="""
         %x = data(name="x") : f32[2,3,4]
         %wide = unsqueeze(%x, axis=[1])

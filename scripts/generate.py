@@ -208,10 +208,10 @@ def dtypes(definition: OpDefinition) -> str:
 
 
 def notes(definition: OpDefinition) -> list[str]:
-    twin, effects = DEFINITIONS.get(f"{definition.name}_"), definition.effects
+    effects = definition.effects
     fixed = effects if isinstance(effects, Effects) else Effects()
     facts = {
-        "also in place": twin is not None and twin.pure_twin is definition,
+        "also in place": definition.inplace_variant is not None,
         f"writes {' and '.join(fixed.writes)}": bool(fixed.writes),
         "effects depend on attributes": fixed is not effects,
         "random": fixed.random,

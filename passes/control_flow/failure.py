@@ -5,27 +5,8 @@ from collections.abc import Sequence
 from rewrite import Op, Value
 from rewrite.analysis import is_constant
 from rewrite.analysis.symbolic_dims import Axis, have_one_size
-from rewrite.ir import COMBINE, IF, UNPACK, YIELD, Shape, TensorType, VectorType, full_name
+from rewrite.ir import IF, Shape, TensorType, VectorType
 from rewrite.ops import DEFINITIONS
-
-
-def _named(names: str) -> frozenset[str]:
-    return frozenset(map(full_name, names.split()))
-
-
-_ALWAYS_SUCCEED = {COMBINE, UNPACK, YIELD} | _named(
-    "full full_int_array assign_value full_like shape shape64 numel array_length"
-)
-_SUCCEED_ON_ANY_SIZES = _named(
-    "transpose unsqueeze flatten sum mean cumsum softmax log_softmax dropout"
-)
-_SUCCEED_ON_ANY_BATCH = _named("layer_norm batch_norm batch_norm_ conv2d depthwise_conv2d pool2d")
-_SUCCEED_ON_KNOWN_SIZES = _named(
-    "reshape squeeze expand tile slice concat stack split split_with_num unbind flip roll tril triu"
-    " max min prod any all bmm add_n"
-)
-_CHECK_THEIR_VALUES = _named("clip bitwise_left_shift bitwise_right_shift")
-_DIVIDE = _named("divide floor_divide remainder elementwise_pow pow")
 
 
 def may_fail(op: Op) -> bool:
@@ -39,9 +20,9 @@ def may_fail(op: Op) -> bool:
         )
         is_one_bool = isinstance(condition, TensorType) and condition.size == 1
         return not is_one_bool or any(map(may_fail, nested))
-    if op.name in _ALWAYS_SUCCEED:
-        return False
     definition = DEFINITIONS[op.name]
+    if (succeeds := definition.succeeds) == "always":
+        return False
     present = {i: value for i, value in enumerate(op.operands) if value is not None}
     literals = [present.pop(i) for i in definition.literal_positions if i in present]
     shapes = _shapes(list(present.values()))
@@ -49,13 +30,13 @@ def may_fail(op: Op) -> bool:
         return True
     if op.name == "pd_op.matmul":
         return not _always_multiply(op)
-    if op.name in _SUCCEED_ON_ANY_BATCH and len(shapes[0]) > 1:
+    if succeeds == "any_batch" and len(shapes[0]) > 1:
         shapes[0] = shapes[0][1:]
-    if op.name in _SUCCEED_ON_KNOWN_SIZES | _SUCCEED_ON_ANY_BATCH:
+    if succeeds in ("known_sizes", "any_batch"):
         return any(size <= 0 for shape in shapes for size in shape)
     if not definition.elementwise:
-        return op.name not in _SUCCEED_ON_ANY_SIZES
-    if op.name in _CHECK_THEIR_VALUES or (op.name in _DIVIDE and "float" not in op.result.dtype):
+        return succeeds != "any_sizes"
+    if succeeds == "some_values" or (succeeds == "floats" and "float" not in op.result.dtype):
         return True
     return not _always_broadcast(list(present.values()))
 

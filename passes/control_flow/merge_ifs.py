@@ -112,7 +112,8 @@ def _absorb(b: Builder, host: Op, guest: Op, condition: Condition) -> Verdict:
                 program.erase_result(result)
         for old in added:
             new = program.add_result(host, old.type)
-            new.trusted, new.reshaped, new.label = old.trusted, old.reshaped, old.label
+            program.mark(new, trusted=old.trusted, reshaped=old.reshaped)
+            new.label = old.label
             program.replace_uses(old, new)
         program.erase(guest)
     return True

@@ -10,7 +10,6 @@ from rewrite.ir import IF, MAX_NESTING, YIELD, TensorType
 from rewrite.ops import DEFINITIONS
 
 _REPEATS = ("pd_op.expand", "pd_op.expand_as", "pd_op.tile")
-_COSTLY_FAMILIES = ("linalg", "convolution", "recurrent", "pooling", "sorting", "interpolation")
 _LONGEST_CHAIN = 8
 # Entering a branch costs about as much as a few small ops.
 _OPS_WORTH_SKIPPING = 4
@@ -151,7 +150,7 @@ def _is_worth_skipping(ops: list[Op]) -> bool:
 
 
 def _is_costly(op: Op) -> bool:
-    if op.regions or DEFINITIONS[op.name].family in _COSTLY_FAMILIES:
+    if op.regions or DEFINITIONS[op.name].costly:
         return True
     read = (value.type for value in op.operands if value and isinstance(value.type, TensorType))
     return any((type.size or 0) >= _ELEMENTS_WORTH_SKIPPING for type in read)

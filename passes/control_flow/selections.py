@@ -52,7 +52,7 @@ def _replace(b: Builder, select: Op, condition: Value) -> None:
     choices = select.operand(2), select.operand(1)
     with b.at(select):
         branch = b.create(IF, [condition], {}, [select.result.type], [[Block()], [Block()]])
-    branch.result.trusted = select.result.trusted
+    b.program.mark(branch.result, trusted=select.result.trusted)
     for block, chosen in zip(branch.blocks, choices, strict=True):
         with b.at(block):
             b.create(YIELD, [copy_of(b, chosen)])

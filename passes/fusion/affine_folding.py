@@ -26,9 +26,12 @@ from passes.weight_growth import folded_name
 from rewrite import Builder, Op, Value, op, rule, rule_pass
 from rewrite.analysis import is_constant
 from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
+from rewrite.ops import PURE
+from rewrite.ops.definition import ops_where
+from rewrite.patterns.language import op_among
 
 _NO_CHAIN = "it does not end a run of float32 ops with one constant for each channel"
-_MOVES = ("reshape", "transpose", "flatten", "squeeze", "unsqueeze")
+_MOVES = ops_where(lambda d: (d.reshapes or d.permutes) and d.effects == PURE)
 _MOST_MOVES = 4
 
 _ONE = np.ones(1)
@@ -187,7 +190,7 @@ def merge_affine_ops(b: Builder, root: Op) -> Value | None:
 
 
 @rule(
-    op("scale", op(_MOVES)),
+    op("scale", op_among(_MOVES, "an op that moves elements")),
     example="""
         %x = data(name="x") : f32[2,3]
         %w = parameter(name="w") : f32[3,4]
@@ -202,7 +205,7 @@ def scale_before_moving(b: Builder, root: Op) -> Value | None:
     if step_of(root) is None:
         return b.decline(_NO_CHAIN)
     value, moves = root.operand(0), list[Op]()
-    while value.op and value.op.short_name in _MOVES and len(moves) < _MOST_MOVES:
+    while value.op and value.op.name in _MOVES and len(moves) < _MOST_MOVES:
         others = filter(None, value.op.operands[1:])
         if not (sole_user(value) and all(map(is_constant, others))):
             break

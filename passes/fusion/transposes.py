@@ -5,14 +5,12 @@ import numpy as np
 from passes.weight_growth import NEGLIGIBLE_BYTES, folded_name, may_grow
 from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
 from rewrite.analysis import can_read_later, constant_value, is_constant
-from rewrite.ops import Ints
+from rewrite.ir import TensorType
+from rewrite.ops import DEFINITIONS, PURE, Ints
+from rewrite.ops.definition import ops_where
+from rewrite.patterns.language import op_among
 
-_UNARY = (
-    *("relu", "relu6", "leaky_relu", "elu", "gelu", "sigmoid", "silu", "swish", "mish", "tanh"),
-    *("hardsigmoid", "hardswish", "softplus", "exp", "log", "sqrt", "rsqrt", "square", "abs"),
-    *("erf", "sin", "cos", "floor", "ceil", "pow", "cast", "scale", "clip", "logical_not"),
-)
-_BINARY = ("add", "subtract", "multiply", "divide", "maximum", "minimum")
+_ELEMENTWISE = ops_where(lambda d: d.elementwise and d.effects == PURE and not d.view)
 _DEEPEST_SEARCH = 6
 _LARGEST_CONSTANT = 1 << 18  # elements
 
@@ -50,7 +48,7 @@ def transpose_in_matmul(b: Builder, root: Op, x: Value | None, y: Value | None) 
 
 
 @rule(
-    op("transpose", op((*_UNARY, *_BINARY)).bind("inner"), perm=const("perm")),
+    op("transpose", op_among(_ELEMENTWISE, "an elementwise op").bind("inner"), perm=const("perm")),
     example="""
         %x = data(name="x") : f32[2,3,4]
         %t = transpose(%x, perm=[1,2,0])
@@ -69,7 +67,7 @@ def cancel_transposes(b: Builder, root: Op, inner: Value, perm: Ints) -> Value |
 def _transposed(b: Builder, value: Value, order: list[int], root: Op, depth: int) -> Value | None:
     """`value` with its axes in this order, if that can be had with no transpose at run time."""
     producer, rank = value.op, len(order)
-    if producer is None or not value.trusted:
+    if producer is None or not value.trusted or not isinstance(value.type, TensorType):
         return None
     if is_constant(value) and (value.size or 0) <= _LARGEST_CONSTANT:
         if value.size == 1:
@@ -87,13 +85,16 @@ def _transposed(b: Builder, value: Value, order: list[int], root: Op, depth: int
     if producer.short_name == "transpose":
         undone = [producer.attrs["perm"][axis] % rank for axis in order] == [*range(rank)]
         return producer.operand(0) if undone else None
-    count = 1 if producer.short_name in _UNARY else 2 if producer.short_name in _BINARY else 0
-    if not (count and depth) or value.use_count != 1 or producer.block is not root.block:
+    is_private = value.use_count == len(producer.results) == 1 and producer.block is root.block
+    if not (depth and is_private and producer.name in _ELEMENTWISE):
         return None
-    moved = [_transposed(b, producer.operand(i), order, root, depth - 1) for i in range(count)]
-    if any(each is None for each in moved):
-        return None
-    return b.create(producer.name, [*moved, *producer.operands[count:]], producer.attrs).result
+    operands, literals = list(producer.operands), DEFINITIONS[producer.name].literal_positions
+    for i, operand in enumerate(producer.operands):
+        if operand is not None and i not in literals:
+            operands[i] = _transposed(b, operand, order, root, depth - 1)
+            if operands[i] is None:
+                return None
+    return b.create(producer.name, operands, producer.attrs).result
 
 
 absorb_transposes = rule_pass(

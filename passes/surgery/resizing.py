@@ -75,11 +75,8 @@ def _errors(program: Program) -> dict[Op, str]:
 def _trial(program: Program) -> Iterator[None]:
     """Take back what is done to the types inside."""
     mark = len(program.journal or ())
-    trusted = {value: value.trusted for value in _values(program)}
     yield
     program.undo(mark)
-    for value, was_trusted in trusted.items():
-        value.trusted = was_trusted
 
 
 def _is_looser(old: Shape, new: Shape) -> bool:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from rewrite import Builder, Op, Value
 from rewrite.analysis import known_ints
-from rewrite.ir import ShapedType, Type, VectorType
+from rewrite.ir import ShapedType, Type, VectorType, full_name
+from rewrite.ops.definition import ops_where
 
-_RESHAPES = ("reshape", "flatten", "squeeze", "unsqueeze", "view_shape", "share_data")
+_RESHAPES = ops_where(lambda d: d.reshapes)
 _COMPLEX_VIEWS = ("real", "imag", "as_real", "as_complex")
 
 
@@ -49,7 +50,7 @@ class Step:
     def put(self, b: Builder, parent: Value, contents: Value, *, in_place: bool = False) -> Value:
         """The contents of `parent` once its view has these. `in_place` is allowed for a slice."""
         attrs = self.op.attrs
-        if self.name in _RESHAPES:
+        if full_name(self.name) in _RESHAPES:
             return shaped_like(b, contents, parent)
         if self.name == "transpose":
             perm = [axis % len(attrs["perm"]) for axis in attrs["perm"]]

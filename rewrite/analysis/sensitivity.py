@@ -13,7 +13,6 @@ from rewrite.ops import DEFINITIONS
 SENSITIVE = "its result goes on to a log, a root, a divisor or a step, where the last digit counts"
 
 _DEEPEST_SEARCH = 12  # ops on one path
-_WEIGHTED_SUMS = ("linalg", "convolution")
 
 
 def is_sensitive(value: Value) -> bool:
@@ -50,9 +49,10 @@ def _hides_rounding(op: Op, position: int, read_weights: bool) -> bool:
         return False
     if definition.operand_at(position).name in definition.effects_for(op.attrs).shape_only:
         return True
-    if definition.family == "reductions":  # a sum of squares is never negative, however rounded
-        return _is_square(op.operand(position).op) or op.short_name.endswith("_norm")
-    if read_weights and definition.family in _WEIGHTED_SUMS:
+    if definition.accumulates in ("elements", "magnitudes"):
+        # A sum of squares is never negative, however rounded.
+        return definition.accumulates == "magnitudes" or _is_square(op.operand(position).op)
+    if read_weights and definition.accumulates == "products":
         # Terms of both signs cancel, in an order that each runtime chooses for itself.
         weights = (constant_value(value) for value in op.operands[:2] if value is not None)
         return any(w is not None and (w < 0).any() and (w > 0).any() for w in weights)

@@ -7,18 +7,9 @@ from typing import NamedTuple
 from rewrite.analysis.aliasing import Memory
 from rewrite.analysis.constants import known_ints, known_literals
 from rewrite.errors import TypeCheckError
-from rewrite.ir import COMBINE, IF, UNPACK, Op, TensorType, Type, Value, VectorType, full_name
+from rewrite.ir import COMBINE, IF, UNPACK, Op, TensorType, Type, Value, VectorType
 from rewrite.ops import DEFINITIONS, CannotInfer, OpDefinition
 
-# In these ops, a size that comes through unchanged when it is huge always does, up to broadcasting.
-_TRACED_FAMILIES = {
-    *("convolution", "pooling", "interpolation", "normalization", "padding", "recurrent"),
-    *("reductions", "sorting", "joining", "slicing", "shapes"),
-}
-_TRACED_NAMES = {
-    *map(full_name, ("matmul", "bmm", "full_like", "prelu", "flip", "roll", "tril", "triu")),
-    *map(full_name, ("embedding", "gather", "index_select")),
-}
 _HUGE = 2**31 - 19  # a prime, below the 2**31 - 1 at which Paddle ends an open slice
 _LONGEST_SEARCH = 4096
 
@@ -145,8 +136,7 @@ def _origins(axis: Axis, within: Op | None) -> list[Axis]:
     definition = DEFINITIONS.get(op.name)
     if definition is None or not definition.accepts_count(len(op.operands)):
         return []
-    is_traced = definition.family in _TRACED_FAMILIES or op.name in _TRACED_NAMES
-    if not (is_traced or definition.elementwise):
+    if not (definition.passes_sizes or definition.elementwise):
         return []
     return [
         origin

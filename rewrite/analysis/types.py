@@ -39,7 +39,8 @@ def settle_types(program: Program) -> None:
     """
     found, _ = infer_program(program)
     for value, type in found.items():
-        value.trusted = type is not None
+        if value.trusted is (type is None):
+            program.mark(value, trusted=type is not None)
         if type is not None and type is not value.type:
             program.set_type(value, type)
 

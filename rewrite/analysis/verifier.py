@@ -16,6 +16,7 @@ from rewrite.ir import (
     Value,
     is_stored,
 )
+from rewrite.ir.graph import has_edge
 
 _NAMED = {PARAMETER: "parameter_name", FETCH: "name", **dict.fromkeys(INPUTS, "name")}
 
@@ -64,7 +65,7 @@ class _Verifier:
                 continue
             if value not in self.visible:
                 return f"operand {position} is used before its definition, or outside its block"
-            if op._pred.get(value.owner, {}).get(position) is not value._edge:
+            if not has_edge(value, op, position):
                 return f"the graph has no edge for operand {position}"
             self.use_counts[value] = self.use_counts.get(value, 0) + 1
         return None

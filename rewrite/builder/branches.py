@@ -25,7 +25,7 @@ def add_branch_result(branch: Op, if_true: Value, if_false: Value) -> Value:
     for block, value in zip(branch.blocks, (if_true, if_false), strict=True):
         set_yielded(block, [*block.yielded, value])
     result = if_true.program.add_result(branch, type)
-    result.trusted = if_true.trusted and if_false.trusted
+    result.program.mark(result, trusted=if_true.trusted and if_false.trusted)
     return result
 
 

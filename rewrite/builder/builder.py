@@ -133,7 +133,8 @@ class Builder(CoreBuilder, OpMethods):
             for name in Memory.of(self.program).aliases(array):
                 if isinstance(name.type, TensorArrayType) and name.owner.program is not None:
                     self.program.set_type(name, written.type)
-                    name.trusted = written.trusted and written.shape != UNKNOWN_DIMS
+                    is_known = written.trusted and written.shape != UNKNOWN_DIMS
+                    self.program.mark(name, trusted=is_known)
         return array
 
     def array_to_tensor(

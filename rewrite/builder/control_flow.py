@@ -65,7 +65,7 @@ class If:
             )
         for pair in list(zip(first, second, strict=True))[len(self.op.results) :]:
             result = self._builder.program.add_result(self.op, either_type(*pair))
-            result.trusted = all(value.trusted for value in pair)
+            self._builder.program.mark(result, trusted=all(value.trusted for value in pair))
         self._builder.refresh_types()
         return self.op.results
 
@@ -148,7 +148,7 @@ def while_loop(
         block = Block(types)
         loop = b.create(WHILE, [condition, *inits], {}, types, [[block]])
         for init, argument in zip(inits, block.arguments, strict=True):
-            argument.trusted = init.trusted
+            b.program.mark(argument, trusted=init.trusted)
         with b.inside(block):
             returned = body(*_refilled(variables, iter(block.arguments)))
             returned = list(returned) if isinstance(returned, list | tuple) else [returned]
@@ -176,7 +176,7 @@ def _widen(b: Builder, loop: Op) -> None:
         for value in (argument, result):
             if value.type is not type:
                 b.program.set_type(value, type)
-            value.reshaped = argument.reshaped
+            b.program.mark(value, reshaped=argument.reshaped)
 
 
 def _checked_condition(value: Any) -> Value:

@@ -31,7 +31,8 @@ def add_carried(loop: Op, init: Value, following: Value | None = None) -> tuple[
     program, (body,) = init.program, loop.blocks
     type = init.type if following is None else either_type(init, following)
     argument, result = program.add_argument(body, type), program.add_result(loop, type)
-    argument.trusted = result.trusted = init.trusted and (following is None or following.trusted)
+    for value in (argument, result):
+        program.mark(value, trusted=init.trusted and (following is None or following.trusted))
     program.set_operands(loop, [*loop.operands, init])
     set_yielded(body, [*body.yielded, argument if following is None else following])
     return argument, result
@@ -194,5 +195,4 @@ def _take_type(outer: Value, argument: Value) -> None:
     is_source = outer.op is not None and outer.op.name in (PARAMETER, *INPUTS)
     says_nothing = isinstance(type, TensorArrayType) and type.shape == UNKNOWN_DIMS
     if type is not outer.type and argument.trusted and not (is_source or says_nothing):
-        outer.program.set_type(outer, type)
-        outer.reshaped |= argument.reshaped
+        outer.program.set_type(outer, type, reshaped=argument.reshaped)

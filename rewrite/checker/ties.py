@@ -15,16 +15,8 @@ from rewrite.checker.comparison import distances
 from rewrite.evaluator.probes import Probe, is_float, tensors_in, widened
 from rewrite.evaluator.steps import Kernel, Slots, private_copy
 from rewrite.ir import Op
-from rewrite.ops import Tensor
+from rewrite.ops import DEFINITIONS, Tensor
 
-_RANKINGS = {
-    *("topk", "argmax", "argmin", "argsort", "kthvalue", "median", "nanmedian", "cummax", "cummin"),
-    *("multiclass_nms3", "matrix_nms", "generate_proposals"),
-}
-_THRESHOLDS = {
-    *("less_than", "less_equal", "greater_than", "greater_equal"),
-    *("floor", "ceil", "round", "rint", "trunc", "sign", "cast", "floor_divide"),
-}
 _CALLS_SEARCHED = 16
 _ULPS_OF_ROUNDING = 16
 
@@ -37,7 +29,7 @@ def is_decision(op: Op) -> bool:
     """Whether the least change in a float operand can change a result by much."""
     if op.short_name == "cast" and "int" not in op.attrs.get("dtype", ""):
         return False
-    return op.short_name in _RANKINGS or op.short_name in _THRESHOLDS
+    return op.name in DEFINITIONS and DEFINITIONS[op.name].decides is not None
 
 
 class Recording(Probe):
@@ -129,7 +121,7 @@ def _distance(own: Tensor, other: Tensor, allowed: Tensor) -> float:
 
 
 def _is_flip(op: Op, own: Any, other: Any) -> bool:
-    if op.short_name in _THRESHOLDS:
+    if DEFINITIONS[op.name].decides == "threshold":
         flips = np.count_nonzero((own != other) & (own == own))
         return bool(0 < flips * _FLIPS_AT_MOST_ONE_IN <= np.size(own))
     pairs = zip(_indices(own), _indices(other), strict=True)

@@ -11,4 +11,4 @@ def redeclare_placeholders(program: Program) -> None:
             init = loop.operand(result.index + 1)
             if init.op and init.op.name == "pd_op.full" and not compatible(init.type, result.type):
                 program.set_type(init, result.type)
-                init.trusted = False
+                program.mark(init, trusted=False)

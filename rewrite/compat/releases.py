@@ -101,7 +101,7 @@ def is_versioned(op: Op, attribute: str) -> bool:
 
 
 def _family(name: str) -> str:
-    """The op of which this is the in-place twin or a gradient."""
+    """The op of which this is the in-place variant or a gradient."""
     return re.sub(r"(_double)?(_grad)?_?$", "", name)
 
 
@@ -151,7 +151,7 @@ def _misstored(op: Op, program: Program, release: int) -> str | None:
     name = op.short_name
     for change in _changes(name):
         stored, wanted = _stored_tag(op, change.attribute, program), change.tag_in(release)
-        # Paddle upgrades an older file's ops, but forgets their in-place twins and gradients.
+        # Paddle upgrades an older file's ops, but forgets their in-place variants and gradients.
         is_upgraded = name == _family(name) and program.version < change.since <= release
         if name == "kthvalue":  # 3.1 widened it, and 3.2 is the first to upgrade it
             is_upgraded = program.version < 3 <= release

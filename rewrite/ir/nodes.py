@@ -40,6 +40,7 @@ class Value(Operators):
 
     `trusted` is False when type inference could not confirm even the rank of `type`.
     `reshaped` is True after `set_shape`, whose dynamic dimensions then stay dynamic.
+    In a program, both are set by `Program.mark`, so that an undo restores them.
     `label` is the name that the text form gave it, if any.
     """
 

@@ -219,6 +219,11 @@ class Program:
         """With `reshaped`, type inference leaves the dynamic dimensions of `type` dynamic."""
         self._assign(value.owner, value, type=type, reshaped=reshaped or value.reshaped)
 
+    def mark(self, value: Value, **marks: bool) -> None:
+        """Set a value's `trusted` or `reshaped`. It is no edit if they are so already."""
+        if any(getattr(value, name) != flag for name, flag in marks.items()):
+            self._assign(value.owner, value, **marks)
+
     def set_flag(self, value: Value, name: str, flag: bool) -> None:
         """Set a result's `stop_gradient` or `persistable`."""
         if (op := value.op) is None:

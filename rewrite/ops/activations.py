@@ -10,14 +10,15 @@ import numpy as np
 
 from rewrite.ir import Shape, TensorType
 from rewrite.ops.common import FLOATS, common_dtype
-from rewrite.ops.definition import define
 from rewrite.ops.dimensions import common_shape, quotient
 from rewrite.ops.effects import PURE, RANDOM
-from rewrite.ops.elementwise import INEXACT, blockwise, narrowed, unary, widened
+from rewrite.ops.elementwise import INEXACT, ElementwiseFamily, blockwise, narrowed, widened
 from rewrite.ops.random import generator
 from rewrite.ops.schema import Double, Tensor
 from rewrite.ops.transcendental import fill_erf
 
+define = ElementwiseFamily("activations")
+unary = define.unary
 SELU_SCALE = 1.0507009873554805
 SELU_ALPHA = 1.6732632423543772
 GELU_LINEAR = math.sqrt(2 / math.pi)
@@ -79,7 +80,7 @@ def _infer_prelu(x: TensorType, alpha: TensorType, data_format: str, mode: str) 
     return x
 
 
-@define("prelu", dtypes=FLOATS, infer=_infer_prelu)
+@define("prelu", dtypes=FLOATS, infer=_infer_prelu, passes_sizes=True)
 def prelu(x: Tensor, alpha: Tensor, *, data_format: str = "NCHW", mode: str = "all") -> Tensor:
     """`leaky_relu` with learned slopes: one in all, or one for each channel or element."""
     out = x.clip(-math.inf, 0.0) * alpha.reshape(slope_shape(x.shape, data_format, mode))

@@ -2,30 +2,32 @@
 
 import functools
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import BOOL, FLOATS, NUMBERS, REALS, common_dtype, same_as
-from rewrite.ops.definition import define
 from rewrite.ops.elementwise import (
     INEXACT,
     REAL_PARTS,
     WIDE_NUMBERS,
     WIDE_REALS,
-    binary,
+    ElementwiseFamily,
     broadcast_type,
     converting_type,
     matched,
     narrowed,
     number_like,
     real_type,
-    unary,
     widened,
 )
 from rewrite.ops.schema import FloatOperand, FloatScalar, Tensor, Tensors
 
+define = ElementwiseFamily("arithmetic")
+unary, binary = define.unary, define.binary
+_converting = partial(binary, infer=converting_type)
 _COMPLEX_OF = {real: whole for whole, real in REAL_PARTS.items()}
 
 
@@ -35,13 +37,13 @@ def add(x: Tensor, y: Tensor) -> Tensor:
     return x + y
 
 
-@binary("subtract", NUMBERS, infer=converting_type, inplace=True)
+@_converting("subtract", NUMBERS, inplace=True)
 def subtract(x: Tensor, y: Tensor) -> Tensor:
     """x - y."""
     return matched(x, y) - y
 
 
-@binary("multiply", NUMBERS | BOOL, infer=converting_type, inplace=True, commutative=True)
+@_converting("multiply", NUMBERS | BOOL, inplace=True, commutative=True)
 def multiply(x: Tensor, y: Tensor) -> Tensor:
     """x * y."""
     return matched(x, y) * y
@@ -53,7 +55,7 @@ def _divisor(y: Tensor) -> Tensor:
     return y
 
 
-@binary("divide", NUMBERS | BOOL, infer=converting_type, inplace=True, sensitive=("y",))
+@_converting("divide", NUMBERS | BOOL, inplace=True, sensitive=("y",), succeeds="floats")
 def divide(x: Tensor, y: Tensor) -> Tensor:
     """x / y; a quotient of integers is cut off toward zero."""
     x = matched(x, y)
@@ -62,25 +64,32 @@ def divide(x: Tensor, y: Tensor) -> Tensor:
     return narrowed((x - np.fmod(x, _divisor(y))) // y, x)
 
 
-@binary("floor_divide", REALS, infer=converting_type, inplace=True, sensitive=("x", "y"))
+@_converting(
+    "floor_divide",
+    REALS,
+    inplace=True,
+    sensitive=("x", "y"),
+    succeeds="floats",
+    decides="threshold",
+)
 def floor_divide(x: Tensor, y: Tensor) -> Tensor:
     """x / y, rounded down."""
     return matched(x, y) // _divisor(y)
 
 
-@binary("remainder", WIDE_REALS, infer=converting_type, inplace=True, sensitive=("x", "y"))
+@_converting("remainder", WIDE_REALS, inplace=True, sensitive=("x", "y"), succeeds="floats")
 def remainder(x: Tensor, y: Tensor) -> Tensor:
     """What `floor_divide` leaves over; it has the sign of y."""
     return matched(x, y) % _divisor(y)
 
 
-@binary("maximum", WIDE_REALS, infer=converting_type, commutative=True)
+@_converting("maximum", WIDE_REALS, commutative=True)
 def maximum(x: Tensor, y: Tensor) -> Tensor:
     """The greater of two elements, or NaN if either is."""
     return np.maximum(matched(x, y), y)
 
 
-@binary("minimum", WIDE_REALS, infer=converting_type, commutative=True)
+@_converting("minimum", WIDE_REALS, commutative=True)
 def minimum(x: Tensor, y: Tensor) -> Tensor:
     """The lesser of two elements, or NaN if either is."""
     return np.minimum(matched(x, y), y)
@@ -98,7 +107,7 @@ def fmin(x: Tensor, y: Tensor) -> Tensor:
     return np.fmin(x, y)
 
 
-@binary("elementwise_pow", WIDE_NUMBERS, infer=converting_type, sensitive=("x", "y"))
+@_converting("elementwise_pow", WIDE_NUMBERS, sensitive=("x", "y"), succeeds="floats")
 def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:
     """x to the power y; for integers, a fraction is cut off."""
     x = matched(x, y)
@@ -113,7 +122,7 @@ def _sensitive_base(attrs: Mapping[str, Any]) -> tuple[str, ...]:
     return () if attrs["y"].real >= 0 and attrs["y"].real % 1 == 0 else ("x",)
 
 
-@unary("pow", WIDE_NUMBERS, inplace=True, sensitive=_sensitive_base)
+@unary("pow", WIDE_NUMBERS, inplace=True, sensitive=_sensitive_base, succeeds="floats")
 def power(x: Tensor, *, y: FloatScalar = 1.0) -> Tensor:
     """x to a fixed power."""
     if x.dtype.kind == "i":
@@ -169,7 +178,7 @@ def increment(x: Tensor, *, value: float = 1.0) -> Tensor:
     return out
 
 
-@unary("clip", WIDE_REALS, inplace=True)
+@unary("clip", WIDE_REALS, inplace=True, succeeds="some_values")
 def clip(x: Tensor, min: FloatOperand, max: FloatOperand) -> Tensor:
     """Limit each element to the range from min to max."""
     low, high = number_like(min, x), number_like(max, x)
@@ -187,7 +196,7 @@ def _infer_add_n(inputs: list[TensorType]) -> TensorType:
     return TensorType(common_dtype(*inputs), tuple(map(max, zip(*shapes, strict=True))))
 
 
-@define("add_n", dtypes=WIDE_NUMBERS, infer=_infer_add_n)
+@define("add_n", dtypes=WIDE_NUMBERS, infer=_infer_add_n, succeeds="known_sizes")
 def add_n(inputs: Tensors) -> Tensor:
     """The sum of several tensors of one shape."""
     return functools.reduce(add, inputs)
@@ -205,7 +214,7 @@ def absolute(x: Tensor) -> Tensor:
     return np.abs(x)
 
 
-@unary("sign", NUMBERS, sensitive=("x",))
+@unary("sign", NUMBERS, sensitive=("x",), decides="threshold")
 def sign(x: Tensor) -> Tensor:
     """x divided by its magnitude, and 0 for 0."""
     return np.sign(x)
@@ -227,31 +236,38 @@ def _rounded(rounding: np.ufunc, x: Tensor) -> Tensor:
     return x if x.dtype.kind in "iu" else narrowed(rounding(x), x)
 
 
-@unary("floor", REALS, inplace=True, sensitive=("x",))
+@unary("floor", REALS, inplace=True, sensitive=("x",), decides="threshold")
 def floor(x: Tensor) -> Tensor:
     """Round down."""
     return _rounded(np.floor, x)
 
 
-@unary("ceil", REALS, inplace=True, sensitive=("x",))
+@unary("ceil", REALS, inplace=True, sensitive=("x",), decides="threshold")
 def ceil(x: Tensor) -> Tensor:
     """Round up."""
     return _rounded(np.ceil, x)
 
 
-@unary("trunc", WIDE_REALS, infer=same_as("input"), inplace=True, sensitive=("input",))
+@unary(
+    "trunc",
+    WIDE_REALS,
+    infer=same_as("input"),
+    inplace=True,
+    sensitive=("input",),
+    decides="threshold",
+)
 def trunc(input: Tensor) -> Tensor:
     """Round toward zero."""
     return _rounded(np.trunc, input)
 
 
-@unary("rint", WIDE_REALS, inplace=True, since=2, sensitive=("x",))
+@unary("rint", WIDE_REALS, inplace=True, since=2, sensitive=("x",), decides="threshold")
 def rint(x: Tensor) -> Tensor:
     """Round to the nearest whole number, and a half to the even one."""
     return _rounded(np.rint, x)
 
 
-@unary("round", WIDE_NUMBERS, inplace=True, sensitive=("x",))
+@unary("round", WIDE_NUMBERS, inplace=True, sensitive=("x",), decides="threshold")
 def round_to_decimals(x: Tensor, *, decimals: int = 0) -> Tensor:
     """Round to some decimal places, and a half to the even neighbour. Integers stay as they are."""
     return x if x.dtype.kind == "i" else narrowed(np.round(widened(x), decimals), x)

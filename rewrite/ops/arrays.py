@@ -8,11 +8,12 @@ import numpy as np
 from rewrite.errors import EvaluationError
 from rewrite.ir import DYNAMIC, UNDEFINED, TensorArrayType, TensorType, join
 from rewrite.ops.common import INDICES, normalize_axis, same_as
-from rewrite.ops.definition import CannotInfer, define
+from rewrite.ops.definition import CannotInfer, Family
 from rewrite.ops.effects import Effects
 from rewrite.ops.schema import ArrayOperand, DType, IntsOperand, Tensor, Tensors
 from rewrite.ops.structure import assign, convert
 
+define = Family("arrays")
 UNKNOWN_DIMS = (0,)
 _CHANGES_ARRAY = Effects(writes=("array",), shares=("array",))
 _LONGEST_GAP = 1 << 24  # a wild index should be an error, not all of the machine's memory
@@ -54,25 +55,25 @@ def _element(array: list[Any], i: int) -> Tensor:
     return element
 
 
-@define("pd_op.create_array", infer=lambda dtype: TensorArrayType(dtype))
+@define("create_array", infer=lambda dtype: TensorArrayType(dtype))
 def create_array(*, dtype: DType = "float32") -> list[Any]:
     """A new, empty array."""
     return []
 
 
-@define("pd_op.create_array_like", infer=same_as("array"))
+@define("create_array_like", infer=same_as("array"))
 def create_array_like(array: ArrayOperand, *, val: float = 0.0) -> list[Any]:
     """An array with elements of the same shapes, filled with `val`."""
     return [x if x is None else np.full_like(x, convert(val, x.dtype.name)) for x in array]
 
 
-@define("pd_op.assign_array", infer=same_as("array"))
+@define("assign_array", infer=same_as("array"))
 def assign_array(array: ArrayOperand) -> list[Any]:
     """A copy of an array and of its elements."""
     return list(assign(array))
 
 
-@define("pd_op.assign_array_", infer=same_as("array"), effects=Effects(shares=("array",)))
+@define("assign_array_", infer=same_as("array"), effects=Effects(shares=("array",)))
 def assign_array_(array: ArrayOperand) -> list[Any]:
     """The same array under a new name, as a translated program yields it."""
     return array
@@ -89,7 +90,7 @@ def _written_type(array: TensorArrayType, x: TensorType, i: TensorType) -> Tenso
     return both if isinstance(both, TensorArrayType) else written.with_shape(UNKNOWN_DIMS)
 
 
-@define("pd_op.array_write_", infer=_written_type, dtypes={"i": INDICES}, effects=_CHANGES_ARRAY)
+@define("array_write_", infer=_written_type, dtypes={"i": INDICES}, effects=_CHANGES_ARRAY)
 def array_write_(array: ArrayOperand, x: Tensor, i: Tensor) -> list[Any]:
     """Copy `x` to position `i`; past the end, the array grows to `i + 1` elements."""
     at = i.item()
@@ -110,19 +111,19 @@ def _read_type(array: TensorArrayType, i: TensorType) -> TensorType:
     return element_type(array)
 
 
-@define("pd_op.array_read", infer=_read_type, dtypes={"i": INDICES})
+@define("array_read", infer=_read_type, dtypes={"i": INDICES})
 def array_read(array: ArrayOperand, i: Tensor) -> Tensor:
     """A copy of element `i`."""
     return _element(array, i.item()).copy()
 
 
-@define("pd_op.array_length", infer=lambda: TensorType("int64", (1,)))
+@define("array_length", infer=lambda: TensorType("int64", (1,)), succeeds="always")
 def array_length(array: ArrayOperand) -> Tensor:
     """The number of elements that the array has now."""
     return np.array([len(array)], np.int64)
 
 
-@define("pd_op.array_pop", infer=lambda array: (array, element_type(array)), effects=_CHANGES_ARRAY)
+@define("array_pop", infer=lambda array: (array, element_type(array)), effects=_CHANGES_ARRAY)
 def array_pop(array: ArrayOperand, *, index: int = -1) -> tuple[list[Any], Tensor]:
     """Remove an element from the array itself, and give the array and that element."""
     at = index + len(array) if -len(array) <= index < 0 else index
@@ -131,7 +132,7 @@ def array_pop(array: ArrayOperand, *, index: int = -1) -> tuple[list[Any], Tenso
     return array, element
 
 
-@define("pd_op.slice_array", infer=same_as("array"))
+@define("slice_array", infer=same_as("array"))
 def slice_array(array: ArrayOperand, starts: IntsOperand, ends: IntsOperand) -> list[Any]:
     """A new array with copies of the elements from `starts` up to `ends`; at least one."""
     start, end = starts[0], ends[0]
@@ -141,7 +142,7 @@ def slice_array(array: ArrayOperand, starts: IntsOperand, ends: IntsOperand) -> 
     return assign_array(chosen)
 
 
-@define("pd_op.slice_array_dense", infer=element_type)
+@define("slice_array_dense", infer=element_type)
 def slice_array_dense(array: ArrayOperand, starts: IntsOperand) -> Tensor:
     """A copy of one element; a negative position counts from the end."""
     return _element(array, max(starts[0] + len(array), 0) if starts[0] < 0 else starts[0]).copy()
@@ -151,7 +152,7 @@ def _joined_types(array: TensorArrayType, axis: int, use_stack: bool) -> tuple[T
     return joined_types(element_type(array), DYNAMIC, axis, use_stack)
 
 
-@define("pd_op.array_to_tensor", infer=_joined_types)
+@define("array_to_tensor", infer=_joined_types)
 def array_to_tensor(
     array: ArrayOperand, *, axis: int = 0, use_stack: bool = False
 ) -> tuple[Tensor, Tensor]:
@@ -180,7 +181,7 @@ def _summed_type(inputs: Sequence[TensorArrayType]) -> TensorArrayType:
     return summed.with_shape(UNKNOWN_DIMS) if unknown else summed
 
 
-@define("pd_op.add_n_array", infer=_summed_type)
+@define("add_n_array", infer=_summed_type)
 def add_n_array(inputs: Tensors) -> list[Any]:
     """Add arrays element by element; a missing element counts as zero."""
     sums: list[Any] = [None] * max(map(len, inputs))

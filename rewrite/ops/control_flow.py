@@ -6,25 +6,27 @@ from typing import Any, NoReturn
 from rewrite.errors import EvaluationError
 from rewrite.ir import Type, join
 from rewrite.ops.common import BOOL, INDICES, same_as
-from rewrite.ops.definition import CannotInfer, define
+from rewrite.ops.definition import CannotInfer, Family
 from rewrite.ops.effects import INTERFACE
 from rewrite.ops.schema import AnyOperand, Long, Tensor, Tensors
 from rewrite.ops.structure import assign
 
+define = Family("control_flow")
 
-@define("pd_op.if", infer=None)
+
+@define("if", infer=None)
 def if_(cond: AnyOperand) -> NoReturn:
     """Run the first region when `cond` holds, else the second, and give what it yields."""
     raise EvaluationError("an if cannot run without its regions")
 
 
-@define("pd_op.while", infer=None, dtypes=BOOL)
+@define("while", infer=None, dtypes=BOOL)
 def while_(cond: Tensor, *inits: AnyOperand) -> NoReturn:
     """Run the region while `cond`, and then the first value that it yields, holds."""
     raise EvaluationError("a while cannot run without its region")
 
 
-@define("cf.yield", infer=lambda: (), effects=INTERFACE)
+@define("cf.yield", infer=lambda: (), effects=INTERFACE, succeeds="always")
 def yield_(*values: AnyOperand) -> tuple[()]:
     """End a region, and hand values to the op that owns it."""
     return ()
@@ -39,7 +41,7 @@ def _either_type(inputs: Sequence[Type]) -> Type:
     return either
 
 
-@define("pd_op.select_input", infer=_either_type, dtypes=INDICES)
+@define("select_input", infer=_either_type, dtypes=INDICES)
 def select_input(mask: Tensor, *inputs: AnyOperand) -> Any:
     """A copy of input number `mask`: how a translated program joins the sides of a branch."""
     chosen = mask.item()
@@ -48,7 +50,7 @@ def select_input(mask: Tensor, *inputs: AnyOperand) -> Any:
     return assign(inputs[chosen])
 
 
-@define("pd_op.assert", infer=lambda: (), dtypes=BOOL, effects=INTERFACE)
+@define("assert", infer=lambda: (), dtypes=BOOL, effects=INTERFACE)
 def assert_(cond: Tensor, data: Tensors, *, summarize: Long = 20) -> tuple[()]:
     """Stop the run unless `cond` holds, and show the first `summarize` elements of the data."""
     if not cond.item():
@@ -59,7 +61,7 @@ def assert_(cond: Tensor, data: Tensors, *, summarize: Long = 20) -> tuple[()]:
     return ()
 
 
-@define("pd_op.print", infer=same_as("x"), effects=INTERFACE)
+@define("print", infer=same_as("x"), effects=INTERFACE)
 def print_(
     x: Tensor,
     *,

@@ -6,7 +6,7 @@ from typing import Any
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import FLOATS, common_dtype
 from rewrite.ops.correlation import Sweep, correlate, filter_gradient, leading, spread
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.elementwise import widened
 from rewrite.ops.images import (
     from_channels_first,
@@ -19,6 +19,10 @@ from rewrite.ops.images import (
     window_count,
 )
 from rewrite.ops.schema import Ints, IntsOperand, Tensor
+
+define = Family(
+    "convolution", dtypes=FLOATS, costly=True, passes_sizes=True, accumulates="products"
+)
 
 
 def _sweep(
@@ -145,7 +149,7 @@ def _transposed_gradients(
     return dx, filter_gradient(dz, y, sweep).astype(filter.dtype, copy=False)
 
 
-@define("pd_op.conv2d", dtypes=FLOATS, infer=_infer_conv)
+@define("conv2d", infer=_infer_conv, succeeds="any_batch")
 def conv2d(
     input: Tensor,
     filter: Tensor,
@@ -162,7 +166,7 @@ def conv2d(
     return _convolve(input, filter, data_format, *movement)
 
 
-@define("pd_op.depthwise_conv2d", dtypes=FLOATS, infer=_infer_conv)
+@define("depthwise_conv2d", infer=_infer_conv, succeeds="any_batch")
 def depthwise_conv2d(
     input: Tensor,
     filter: Tensor,
@@ -179,7 +183,7 @@ def depthwise_conv2d(
     return _convolve(input, filter, data_format, *movement)
 
 
-@define("pd_op.conv3d", dtypes=FLOATS, infer=_infer_conv)
+@define("conv3d", infer=_infer_conv)
 def conv3d(
     input: Tensor,
     filter: Tensor,
@@ -196,8 +200,8 @@ def conv3d(
     return _convolve(input, filter, data_format, *movement)
 
 
-@define("pd_op.conv2d_transpose", dtypes=FLOATS, infer=_infer_transposed)
-@define("pd_op.depthwise_conv2d_transpose", dtypes=FLOATS, infer=_infer_transposed)
+@define("conv2d_transpose", infer=_infer_transposed)
+@define("depthwise_conv2d_transpose", infer=_infer_transposed)
 def conv2d_transpose(
     x: Tensor,
     filter: Tensor,
@@ -216,7 +220,7 @@ def conv2d_transpose(
     return _convolve_transposed(x, filter, data_format, *movement, output_padding, output_size)
 
 
-@define("pd_op.conv3d_transpose", dtypes=FLOATS, infer=_infer_transposed)
+@define("conv3d_transpose", infer=_infer_transposed)
 def conv3d_transpose(
     x: Tensor,
     filter: Tensor,
@@ -235,7 +239,7 @@ def conv3d_transpose(
     return _convolve_transposed(x, filter, data_format, *movement, output_padding, output_size)
 
 
-@define("pd_op.conv2d_grad", dtypes=FLOATS, infer=lambda input, filter: (input, filter))
+@define("conv2d_grad", infer=lambda input, filter: (input, filter))
 def conv2d_grad(
     input: Tensor,
     filter: Tensor,
@@ -253,7 +257,7 @@ def conv2d_grad(
     return _gradients(input, filter, out_grad, data_format, *movement)
 
 
-@define("pd_op.depthwise_conv2d_grad", dtypes=FLOATS, infer=lambda input, filter: (input, filter))
+@define("depthwise_conv2d_grad", infer=lambda input, filter: (input, filter))
 def depthwise_conv2d_grad(
     input: Tensor,
     filter: Tensor,
@@ -271,7 +275,7 @@ def depthwise_conv2d_grad(
     return _gradients(input, filter, out_grad, data_format, *movement)
 
 
-@define("pd_op.conv2d_transpose_grad", dtypes=FLOATS, infer=lambda x, filter: (x, filter))
+@define("conv2d_transpose_grad", infer=lambda x, filter: (x, filter))
 def conv2d_transpose_grad(
     x: Tensor,
     filter: Tensor,
@@ -291,7 +295,7 @@ def conv2d_transpose_grad(
     return _transposed_gradients(x, filter, out_grad, data_format, *movement, output_size)
 
 
-@define("pd_op.conv3d_grad", dtypes=FLOATS, infer=lambda input, filter: (input, filter))
+@define("conv3d_grad", infer=lambda input, filter: (input, filter))
 def conv3d_grad(
     input: Tensor,
     filter: Tensor,
@@ -309,7 +313,7 @@ def conv3d_grad(
     return _gradients(input, filter, out_grad, data_format, *movement)
 
 
-@define("pd_op.conv3d_transpose_grad", dtypes=FLOATS, infer=lambda x, filter: (x, filter))
+@define("conv3d_transpose_grad", infer=lambda x, filter: (x, filter))
 def conv3d_transpose_grad(
     x: Tensor,
     filter: Tensor,

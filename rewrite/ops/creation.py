@@ -7,7 +7,7 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, UNDEFINED, Place, Shape, TensorType, numpy_dtype
 from rewrite.ops.common import REALS
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import PartialInts, as_sizes
 from rewrite.ops.effects import Effects
 from rewrite.ops.schema import (
@@ -23,6 +23,7 @@ from rewrite.ops.schema import (
 )
 from rewrite.ops.structure import CPU, UNSET, convert
 
+define = Family("creation")
 DoubleOperand = Annotated[float, Passed(Kind.SCALAR, "float64")]
 _SHAPE_OF_X = Effects(shape_only=("x",))
 
@@ -39,7 +40,7 @@ def _of_sizes(dtype: str, *sizes: float | None) -> TensorType:
     return _of_shape(tuple(None if size is None else int(size) for size in sizes), dtype)
 
 
-@define("pd_op.full_like", infer=_like, effects=_SHAPE_OF_X)
+@define("full_like", infer=_like, effects=_SHAPE_OF_X, passes_sizes=True, succeeds="always")
 def full_like(
     x: Tensor, value: FloatOperand, *, dtype: DType = UNDEFINED, place: Place = UNSET
 ) -> Tensor:
@@ -55,7 +56,7 @@ def _batch_like(
     return TensorType(dtype, tuple(sizes))
 
 
-@define("pd_op.full_batch_size_like", infer=_batch_like, effects=Effects(shape_only=("input",)))
+@define("full_batch_size_like", infer=_batch_like, effects=Effects(shape_only=("input",)))
 def full_batch_size_like(
     input: Tensor,
     *,
@@ -72,19 +73,19 @@ def full_batch_size_like(
     return np.full(input.shape if 0 in sizes else sizes, convert(value, dtype))
 
 
-@define("pd_op.full_with_tensor", infer=_of_shape)
+@define("full_with_tensor", infer=_of_shape)
 def full_with_tensor(value: Tensor, shape: IntsOperand, *, dtype: DType = "float32") -> Tensor:
     """The one element of `value`, repeated."""
     return np.full(shape, convert(value.reshape(()), dtype))
 
 
-@define("pd_op.empty", infer=_of_shape)
+@define("empty", infer=_of_shape)
 def empty(shape: IntsOperand, *, dtype: DType = "float32", place: Place = CPU) -> Tensor:
     """A tensor whose contents Paddle leaves open. Ours are zeros, so that runs repeat."""
     return np.zeros(shape, numpy_dtype(dtype))
 
 
-@define("pd_op.empty_like", infer=_like, effects=_SHAPE_OF_X)
+@define("empty_like", infer=_like, effects=_SHAPE_OF_X)
 def empty_like(x: Tensor, *, dtype: DType = UNDEFINED, place: Place = UNSET) -> Tensor:
     """`empty` in the shape of x."""
     return full_like(x, 0, dtype=dtype)
@@ -113,7 +114,7 @@ def _ranged(start: float | None, end: float | None, step: float | None, dtype: s
     return TensorType(dtype, (_count_steps(start, end, step, dtype),))
 
 
-@define("pd_op.arange", infer=_ranged, sensitive=("start", "end", "step"))
+@define("arange", infer=_ranged, sensitive=("start", "end", "step"))
 def arange(
     start: DoubleOperand,
     end: DoubleOperand,
@@ -132,7 +133,7 @@ def _count_through(start: float, end: float, step: float) -> int:
     return int((end - start) / step + 1)
 
 
-@define("pd_op.range_v2", infer=lambda dtype: TensorType(dtype, (DYNAMIC,)), since=3)
+@define("range_v2", infer=lambda dtype: TensorType(dtype, (DYNAMIC,)), since=3)
 def range_v2(
     start: DoubleOperand,
     end: DoubleOperand,
@@ -145,7 +146,7 @@ def range_v2(
     return _progression(start, step, _count_through(*convert((start, end, step), dtype)), dtype)
 
 
-@define("pd_op.linspace", infer=lambda number, dtype: _of_sizes(dtype, number))
+@define("linspace", infer=lambda number, dtype: _of_sizes(dtype, number))
 def linspace(
     start: DoubleOperand,
     stop: DoubleOperand,
@@ -166,7 +167,7 @@ def _eye_type(num_rows: int | None, num_columns: int | None, dtype: str) -> Tens
     return _of_sizes(dtype, num_rows, num_rows if num_columns == -1 else num_columns)
 
 
-@define("pd_op.eye", infer=_eye_type)
+@define("eye", infer=_eye_type)
 def eye(
     num_rows: FloatOperand,
     num_columns: FloatOperand = -1,
@@ -184,7 +185,7 @@ def _mask_type(x: TensorType, max_len: int | None, out_dtype: str) -> TensorType
     return TensorType(out_dtype, (*x.shape, length))
 
 
-@define("pd_op.sequence_mask", infer=_mask_type, dtypes=REALS)
+@define("sequence_mask", infer=_mask_type, dtypes=REALS)
 def sequence_mask(x: Tensor, max_len: IntOperand = -1, *, out_dtype: DType = "int64") -> Tensor:
     """For each length in x, that many ones and then zeros; a negative `max_len` is the longest."""
     length = int(x.max(initial=0) if max_len < 0 else max_len)

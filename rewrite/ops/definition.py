@@ -1,11 +1,10 @@
 """One definition per op: schema, dtypes, type inference, effects and kernel."""
 
-import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -26,7 +25,7 @@ from rewrite.ir import (
 from rewrite.ops.effects import PURE, Effects, overwrites
 from rewrite.ops.schema import REQUIRED, Attribute, Kind, Operand, read_schema
 
-_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 _Operands = tuple[str, ...]
 _OPERAND_TYPES = {Kind.TENSOR: TensorType, Kind.TENSORS: VectorType, Kind.ARRAY: TensorArrayType}
 
@@ -51,6 +50,16 @@ class OpDefinition:
     auxiliary_results: bool
     since: int
     sensitive: _Operands | Callable[[Mapping[str, Any]], _Operands] = ()
+    reshapes: bool = False
+    permutes: bool = False
+    scatters: bool = False
+    costly: bool = False
+    passes_sizes: bool = False
+    accumulates: Literal["elements", "magnitudes", "products"] | None = None
+    decides: Literal["threshold", "rank", "unstable_rank"] | None = None
+    succeeds: (
+        Literal["always", "any_sizes", "any_batch", "known_sizes", "floats", "some_values"] | None
+    ) = None
 
     @functools.cached_property
     def _schema(self) -> tuple[tuple[Operand, ...], dict[str, Attribute]]:
@@ -82,8 +91,13 @@ class OpDefinition:
     @property
     def pure_twin(self) -> "OpDefinition | None":
         """For an in-place op, the op that computes the same into fresh memory."""
-        twin = DEFINITIONS.get(self.name[:-1]) if self.name.endswith("_") else None
-        return twin if twin is not None and twin.kernel is self.kernel else None
+        pure = DEFINITIONS.get(self.name[:-1]) if self.name.endswith("_") else None
+        return pure if pure is not None and pure.kernel is self.kernel else None
+
+    @property
+    def inplace_variant(self) -> "OpDefinition | None":
+        variant = DEFINITIONS.get(f"{self.name}_")
+        return variant if variant is not None and variant.kernel is self.kernel else None
 
     def operand_at(self, position: int) -> Operand:
         return self.operands[min(position, len(self.operands) - 1) if self.variadic else position]
@@ -216,6 +230,7 @@ def as_literal(kind: Kind, value: Any) -> Any:
 
 
 DEFINITIONS: dict[str, OpDefinition] = {}
+_SELECTIONS: list[tuple[Callable[[OpDefinition], object], set[str]]] = []
 
 
 def define(
@@ -231,7 +246,9 @@ def define(
     auxiliary_results: bool = False,
     since: int = 1,
     sensitive: _Operands | Callable[[Mapping[str, Any]], _Operands] = (),
-) -> Callable[[_Kernel], _Kernel]:
+    family: str = "custom",
+    **traits: Any,
+) -> Callable[[Kernel], Kernel]:
     """Define the op `name` by its numpy kernel, whose signature is the schema (see `schema`).
 
     A kernel returns an array, a list for a vector result, or a tuple of several results (None for
@@ -244,7 +261,7 @@ def define(
         rank is unknown.
     dtypes: those allowed for the first operand, or a mapping from operand names to those.
     effects: or a function from the attributes to them.
-    inplace: also define the twin `name_`, which overwrites the first operand.
+    inplace: also define the in-place variant `name_`, which overwrites the first operand.
     commutative: the first two operands may be swapped.
     elementwise: each element of the result depends only on the (broadcast) elements at its place.
     view: in eager Paddle the result is a view of the first operand whenever the kernel's is.
@@ -252,23 +269,58 @@ def define(
     since: the first format version whose Paddle has the op.
     sensitive: the operands whose last digit, or sign of zero, can change the result altogether,
         at a pole, a step or an end of the domain; or a function from the attributes to them.
+    family: the op's heading in the manual and its colour in a drawing. No pass reads it.
+
+    The other `traits` are promises that let passes do more with the op:
+
+    reshapes: the result is the first operand's elements in their order, in another shape.
+    permutes: the result is the first operand's elements in another order.
+    scatters: the result is the first operand, changed where an index or a mask says.
+    costly: it is worth a branch to skip it, whatever its sizes.
+    passes_sizes: a size that `infer` hands on unchanged when it is huge is always handed on.
+    accumulates: it sums or otherwise combines many "elements", their "magnitudes" as a norm does,
+        or the "products" of its first two operands.
+    decides: it compares floats with a "threshold", or with each other by "rank"; "unstable_rank"
+        if the order of equal elements is left open.
+    succeeds: when it cannot raise an error: "always"; or, if its lists and numbers are constant,
+        on "any_sizes", on "any_batch" with the other sizes known, or on "known_sizes". An
+        elementwise op does wherever its operands broadcast, unless only on "floats" or on
+        "some_values".
     """
 
-    def register(kernel: _Kernel) -> _Kernel:
-        family = kernel.__module__.rpartition(".")[2]
+    def register(kernel: Kernel) -> Kernel:
         definition = OpDefinition(
-            *(full_name(name), kernel, infer, effects, dtypes, family),
-            *(commutative, elementwise, view, auxiliary_results, since),
+            name=full_name(name),
+            kernel=kernel,
+            infer=infer,
+            effects=effects,
+            dtypes=dtypes,
+            family=family,
+            commutative=commutative,
+            elementwise=elementwise,
+            view=view,
+            auxiliary_results=auxiliary_results,
+            since=since,
             sensitive=sensitive,
+            **traits,
         )
         _register(definition)
         if inplace:
-            target = overwrites(kernel.__code__.co_varnames[0])
-            twin = f"{definition.name}_"
-            _register(dataclasses.replace(definition, name=twin, effects=target, commutative=False))
+            variant, writes = f"{definition.name}_", overwrites(kernel.__code__.co_varnames[0])
+            _register(replace(definition, name=variant, effects=writes, commutative=False))
         return kernel
 
     return register
+
+
+class Family:
+    """`define` for the ops of one family, with the keywords that they share as defaults."""
+
+    def __init__(self, name: str, **defaults: Any) -> None:
+        self._defaults = {"family": name, **defaults}
+
+    def __call__(self, name: str, **keywords: Any) -> Callable[[Kernel], Kernel]:
+        return define(name, **{**self._defaults, **keywords})
 
 
 def _register(definition: OpDefinition) -> None:
@@ -276,6 +328,15 @@ def _register(definition: OpDefinition) -> None:
     if earlier is not None and earlier.kernel.__module__.startswith(f"{__package__}."):
         raise UsageError(f"{definition.name} is defined already, in {earlier.kernel.__module__}")
     DEFINITIONS[definition.name] = definition
+    for test, names in _SELECTIONS:
+        (names.add if test(definition) else names.discard)(definition.name)
+
+
+def ops_where(test: Callable[[OpDefinition], object]) -> Set[str]:
+    """The full names of the ops that pass `test`. The set gains those that are defined later."""
+    names = {name for name, definition in DEFINITIONS.items() if test(definition)}
+    _SELECTIONS.append((test, names))
+    return names
 
 
 def find_definition(name: str) -> OpDefinition:

@@ -22,11 +22,12 @@ from rewrite.ops.activations import (
     takes_lambda,
 )
 from rewrite.ops.common import FLOATS, same_as
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.elementwise import INEXACT, narrowed, widened
 from rewrite.ops.schema import Double, FloatOperand, FloatScalar, Tensor
 from rewrite.ops.transcendental import erf
 
+define = Family("derivatives")
 _Derivative = Callable[..., Any]
 _POSITIONAL = inspect.Parameter.POSITIONAL_OR_KEYWORD
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import FLOATS
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.elementwise import widened
 from rewrite.ops.images import require_equal, require_rank
 from rewrite.ops.schema import Ints, Tensor
 
+define = Family("detection", dtypes=FLOATS)
 Overlap = Callable[[Tensor, Tensor], Tensor]  # intersection over union, of one box with others
 
 
@@ -67,7 +68,7 @@ def _infer_nms(x: TensorType) -> TensorType:
     return TensorType("int64", (DYNAMIC,))
 
 
-@define("pd_op.nms", dtypes=FLOATS, infer=_infer_nms)
+@define("nms", infer=_infer_nms, decides="unstable_rank")
 def nms(x: Tensor, *, threshold: float = 1.0) -> Tensor:
     """The indices of the boxes that overlap no earlier, kept box by more than `threshold`."""
     return suppress(widened(x), _plain_overlap, threshold)
@@ -87,7 +88,7 @@ def best_first(scores: Tensor, limit: int) -> Tensor:
     return np.argsort(-scores, kind="stable")[: limit if limit >= 0 else None]
 
 
-@define("pd_op.multiclass_nms3", dtypes=FLOATS, infer=_infer_multiclass_nms)
+@define("multiclass_nms3", infer=_infer_multiclass_nms, decides="unstable_rank")
 def multiclass_nms3(
     bboxes: Tensor,
     scores: Tensor,
@@ -154,7 +155,7 @@ def _decays(boxes: Tensor, pixel: int, sigma: float | None) -> Tensor:
     return decays
 
 
-@define("pd_op.matrix_nms", dtypes=FLOATS, infer=_infer_multiclass_nms)
+@define("matrix_nms", infer=_infer_multiclass_nms, decides="unstable_rank")
 def matrix_nms(
     bboxes: Tensor,
     scores: Tensor,
@@ -201,7 +202,7 @@ def _infer_yolo_box(
     return x.with_shape((x.shape[0], count, 4)), x.with_shape((x.shape[0], count, class_num))
 
 
-@define("pd_op.yolo_box", dtypes=FLOATS, infer=_infer_yolo_box)
+@define("yolo_box", infer=_infer_yolo_box)
 def yolo_box(
     x: Tensor,
     img_size: Tensor,

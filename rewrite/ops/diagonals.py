@@ -4,11 +4,13 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, Place, Shape, TensorType
 from rewrite.ops.common import ALL, common_dtype, normalize_axis
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import check_rank, common_shape, total, without_axes
 from rewrite.ops.elementwise import WIDE_NUMBERS, narrowed, widened
 from rewrite.ops.schema import DType, Long, Tensor
 from rewrite.ops.structure import UNSET, convert
+
+define = Family("diagonals")
 
 
 def _plane(rank: int, axis1: int, axis2: int) -> tuple[int, int]:
@@ -26,7 +28,7 @@ def _diagonal_shape(shape: Shape, offset: int, axis1: int, axis2: int) -> Shape:
 
 
 @define(
-    "pd_op.diagonal",
+    "diagonal",
     infer=lambda x, **plane: x.with_shape(_diagonal_shape(x.shape, **plane)),
     dtypes=ALL,
     view=True,
@@ -47,7 +49,7 @@ def _embedded_shape(shape: Shape, offset: int, dim1: int, dim2: int) -> Shape:
 
 
 @define(
-    "pd_op.diag_embed",
+    "diag_embed",
     infer=lambda input, **plane: input.with_shape(_embedded_shape(input.shape, **plane)),
     dtypes=ALL,
 )
@@ -65,9 +67,7 @@ def _diag_shape(shape: Shape, offset: int) -> Shape:
     return _embedded_shape(shape or (1,), offset, 0, 1)
 
 
-@define(
-    "pd_op.diag", infer=lambda x, offset: x.with_shape(_diag_shape(x.shape, offset)), dtypes=ALL
-)
+@define("diag", infer=lambda x, offset: x.with_shape(_diag_shape(x.shape, offset)), dtypes=ALL)
 def diag(x: Tensor, *, offset: int = 0, padding_value: float = 0.0) -> Tensor:
     """The diagonal of a matrix, or the matrix that has a vector as its diagonal."""
     if x.ndim == 2:
@@ -83,7 +83,7 @@ def _matrices(x: TensorType) -> TensorType:
     return x
 
 
-@define("pd_op.fill_diagonal", infer=_matrices, dtypes=ALL, inplace=True)
+@define("fill_diagonal", infer=_matrices, dtypes=ALL, inplace=True, scatters=True)
 def fill_diagonal(x: Tensor, *, value: float = 0.0, offset: int = 0, wrap: bool = False) -> Tensor:
     """Set a diagonal to one value; with `wrap`, a tall matrix has it again and again."""
     out, columns = x.copy(), x.shape[1]
@@ -102,7 +102,7 @@ def _with_diagonal(x: TensorType, y: TensorType, offset: int, dim1: int, dim2: i
     return x
 
 
-@define("pd_op.fill_diagonal_tensor", infer=_with_diagonal, dtypes=ALL, inplace=True)
+@define("fill_diagonal_tensor", infer=_with_diagonal, dtypes=ALL, inplace=True, scatters=True)
 def fill_diagonal_tensor(
     x: Tensor, y: Tensor, *, offset: Long = 0, dim1: int = 0, dim2: int = 1
 ) -> Tensor:
@@ -112,20 +112,24 @@ def fill_diagonal_tensor(
     return out
 
 
-@define("pd_op.tril", infer=_matrices, dtypes=ALL, inplace=True)
+@define(
+    "tril", infer=_matrices, dtypes=ALL, inplace=True, passes_sizes=True, succeeds="known_sizes"
+)
 def tril(x: Tensor, *, diagonal: int = 0) -> Tensor:
     """Zero what lies above a diagonal of the last two axes."""
     return np.tril(x, diagonal)
 
 
-@define("pd_op.triu", infer=_matrices, dtypes=ALL, inplace=True)
+@define(
+    "triu", infer=_matrices, dtypes=ALL, inplace=True, passes_sizes=True, succeeds="known_sizes"
+)
 def triu(x: Tensor, *, diagonal: int = 0) -> Tensor:
     """Zero what lies below a diagonal of the last two axes."""
     return np.triu(x, diagonal)
 
 
 @define(
-    "pd_op.trace",
+    "trace",
     infer=lambda x, **plane: x.with_shape(_diagonal_shape(x.shape, **plane)[:-1]),
     dtypes=WIDE_NUMBERS,
 )
@@ -145,7 +149,7 @@ def _lower_count(rows: int, columns: int, offset: int) -> int:
 
 
 @define(
-    "pd_op.tril_indices",
+    "tril_indices",
     infer=lambda rows, cols, offset, dtype: TensorType(
         dtype, (2, _lower_count(rows, cols, offset))
     ),
@@ -160,7 +164,7 @@ def tril_indices(
 
 
 @define(
-    "pd_op.triu_indices",
+    "triu_indices",
     infer=lambda row, col, offset, dtype: TensorType(dtype, (2, _lower_count(col, row, -offset))),
 )
 def triu_indices(

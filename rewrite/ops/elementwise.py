@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from rewrite.ir import TensorType
 from rewrite.ops.common import COMPLEX, FLOATS, INDICES, broadcast_shapes, common_dtype, same_as
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family, Kernel
 from rewrite.ops.schema import Tensor
 from rewrite.ops.structure import convert
 
@@ -18,8 +18,6 @@ WIDE_NUMBERS = INDICES | INEXACT
 REAL_PARTS = {"complex64": "float32", "complex128": "float64"}
 
 _BLOCK = 1 << 15  # elements: a block and a few temporaries fit in the processor's cache
-
-_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 
 
 def broadcast_type(*types: TensorType) -> TensorType:
@@ -31,18 +29,20 @@ def real_type(x: TensorType) -> TensorType:
     return x.with_dtype(REAL_PARTS.get(x.dtype, x.dtype))
 
 
-def unary(
-    name: str, dtypes: Collection[str] = FLOATS, **traits: Any
-) -> Callable[[_Kernel], _Kernel]:
-    """Define an elementwise op whose result has, by default, the type of its operand `x`."""
-    traits.setdefault("infer", same_as("x"))
-    return define(name, dtypes=dtypes, elementwise=True, **traits)
+class ElementwiseFamily(Family):
+    def unary(
+        self, name: str, dtypes: Collection[str] = FLOATS, **traits: Any
+    ) -> Callable[[Kernel], Kernel]:
+        """Define an elementwise op whose result has, by default, the type of its operand `x`."""
+        traits.setdefault("infer", same_as("x"))
+        return self(name, dtypes=dtypes, elementwise=True, **traits)
 
-
-def binary(name: str, dtypes: Collection[str], **traits: Any) -> Callable[[_Kernel], _Kernel]:
-    """Define an elementwise op that broadcasts its operands `x` and `y`."""
-    traits.setdefault("infer", lambda x, y: broadcast_type(x, y))
-    return define(name, dtypes={"x": dtypes, "y": dtypes}, elementwise=True, **traits)
+    def binary(
+        self, name: str, dtypes: Collection[str], **traits: Any
+    ) -> Callable[[Kernel], Kernel]:
+        """Define an elementwise op that broadcasts its operands `x` and `y`."""
+        traits.setdefault("infer", lambda x, y: broadcast_type(x, y))
+        return self(name, dtypes={"x": dtypes, "y": dtypes}, elementwise=True, **traits)
 
 
 def converting_type(x: TensorType, y: TensorType) -> TensorType:

@@ -13,13 +13,14 @@ from rewrite.ir import Shape
 from rewrite.ops.activations import slope_shape
 from rewrite.ops.arithmetic import elementwise_pow
 from rewrite.ops.common import FLOATS, same_as
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.effects import Effects
 from rewrite.ops.elementwise import INEXACT, WIDE_NUMBERS, WIDE_REALS, narrowed, widened
 from rewrite.ops.linalg import matmul
 from rewrite.ops.reductions import cumsum, reduced_axes
 from rewrite.ops.schema import IntOperand, Ints, IntsOperand, Longs, Tensor
 
+define = Family("gradients")
 Pair = tuple[Tensor, Tensor]
 
 _AS_X: dict[str, Any] = {"infer": same_as("x"), "dtypes": FLOATS}

@@ -6,10 +6,11 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import ALL, INDICES, common_dtype, normalize_axis
-from rewrite.ops.definition import CannotInfer, define
+from rewrite.ops.definition import CannotInfer, Family
 from rewrite.ops.dimensions import as_sizes, check_rank, common_shape, forward_axis, replace_axis
 from rewrite.ops.schema import IntOperand, Long, Tensor
 
+define = Family("indexing")
 _INDEXED = {"x": ALL, "index": INDICES}
 
 
@@ -34,7 +35,7 @@ def _gathered(x: TensorType, index: TensorType, axis: int | None) -> TensorType:
     return x.with_shape(replace_axis(x.shape, normalize_axis(int(axis), x.rank), *count))
 
 
-@define("pd_op.gather", infer=_gathered, dtypes=_INDEXED)
+@define("gather", infer=_gathered, dtypes=_INDEXED, passes_sizes=True)
 def gather(x: Tensor, index: Tensor, axis: IntOperand = 0) -> Tensor:
     """The slices along an axis that `index` lists; a 0-d index drops the axis."""
     return np.asarray(x.take(index.reshape(index_list_shape(index.shape)), int(axis)))
@@ -45,7 +46,7 @@ def _selected(x: TensorType, index: TensorType, axis: int) -> TensorType:
     return _gathered(x, index, axis)
 
 
-@define("pd_op.index_select", infer=_selected, dtypes=_INDEXED)
+@define("index_select", infer=_selected, dtypes=_INDEXED, passes_sizes=True)
 def index_select(x: Tensor, index: Tensor, *, axis: int = 0) -> Tensor:
     """The slices along an axis that `index` lists."""
     return gather(x, index, axis)
@@ -65,7 +66,7 @@ def gathered_nd_shape(shape: Shape, index: Shape) -> Shape:
 
 
 @define(
-    "pd_op.gather_nd",
+    "gather_nd",
     infer=lambda x, index: x.with_shape(gathered_nd_shape(x.shape, index.shape)),
     dtypes=_INDEXED,
 )
@@ -81,7 +82,7 @@ def _sampled(x: TensorType, index: TensorType) -> TensorType:
     return x.with_shape(common_shape((x.shape[0], DYNAMIC), index.shape))
 
 
-@define("pd_op.index_sample", infer=_sampled, dtypes=_INDEXED)
+@define("index_sample", infer=_sampled, dtypes=_INDEXED)
 def index_sample(x: Tensor, index: Tensor) -> Tensor:
     """From each row of a matrix, the elements that the same row of `index` lists."""
     common_shape(x.shape[:1], index.shape[:1])
@@ -102,7 +103,7 @@ def _taken(arr: TensorType, indices: TensorType, axis: int) -> TensorType:
     return arr.with_shape(indices.shape)
 
 
-@define("pd_op.take_along_axis", infer=_taken, dtypes={"arr": ALL, "indices": INDICES})
+@define("take_along_axis", infer=_taken, dtypes={"arr": ALL, "indices": INDICES})
 def take_along_axis(arr: Tensor, indices: Tensor, *, axis: int) -> Tensor:
     """For each index, the element at the index's own place but for `axis`. Nothing broadcasts."""
     return np.asarray(arr[along_axis(indices, axis)])
@@ -113,7 +114,7 @@ def _embedded(x: TensorType, weight: TensorType) -> TensorType:
     return weight.with_shape((*x.shape, weight.shape[1]))
 
 
-@define("pd_op.embedding", infer=_embedded, dtypes={"x": INDICES, "weight": ALL})
+@define("embedding", infer=_embedded, dtypes={"x": INDICES, "weight": ALL}, passes_sizes=True)
 def embedding(x: Tensor, weight: Tensor, *, padding_idx: Long = -1, sparse: bool = False) -> Tensor:
     """The row of `weight` for each id in x; zeros for the id `padding_idx`, unless that is -1."""
     if padding_idx == -1:
@@ -126,7 +127,7 @@ def embedding(x: Tensor, weight: Tensor, *, padding_idx: Long = -1, sparse: bool
 
 
 @define(
-    "pd_op.one_hot",
+    "one_hot",
     infer=lambda x, num_classes: TensorType(
         "float32", x.shape + as_sizes((num_classes and int(num_classes),), "num_classes")
     ),
@@ -143,7 +144,7 @@ def _traced_back(ids: TensorType, parents: TensorType) -> TensorType:
     return TensorType(common_dtype(ids, parents), common_shape(ids.shape, parents.shape))
 
 
-@define("pd_op.gather_tree", infer=_traced_back, dtypes=INDICES)
+@define("gather_tree", infer=_traced_back, dtypes=INDICES)
 def gather_tree(ids: Tensor, parents: Tensor) -> Tensor:
     """The whole sequences [time, batch, beam] of a beam search, traced back from its last step."""
     out, beams = np.empty(ids.shape, ids.dtype), np.indices(ids.shape[1:])[1]

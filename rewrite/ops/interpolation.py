@@ -7,7 +7,7 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import FLOATS, INDICES, same_as
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.images import (
     from_channels_first,
     image_dims,
@@ -17,6 +17,7 @@ from rewrite.ops.images import (
 )
 from rewrite.ops.schema import Doubles, Tensor, Tensors
 
+define = Family("interpolation", costly=True, passes_sizes=True)
 Taps = list[tuple[Tensor, Tensor]]  # source indices and their weights, for each place on an axis
 
 _CUBIC = -0.75  # the slope of the cubic kernel at distance 1
@@ -132,7 +133,7 @@ def _define_resize(method: str, *ranks: int) -> None:
     dtypes = FLOATS | INDICES if method == "nearest" else FLOATS
 
     @define(
-        f"pd_op.{method}_interp",
+        f"{method}_interp",
         dtypes={"x": dtypes | {"uint8"}, "out_size": {"int32"}},
         infer=_infer({rank: methods[rank] for rank in ranks}),
     )
@@ -172,7 +173,7 @@ def _define_resize(method: str, *ranks: int) -> None:
 
 
 def _define_gradient(method: str) -> None:
-    @define(f"pd_op.{method}_interp_grad", dtypes={"x": FLOATS}, infer=same_as("x"))
+    @define(f"{method}_interp_grad", dtypes={"x": FLOATS}, infer=same_as("x"))
     def resize_grad(
         x: Tensor,
         out_size: Tensor | None,

@@ -8,7 +8,7 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import ALL, common_dtype, normalize_axis
-from rewrite.ops.definition import CannotInfer, define
+from rewrite.ops.definition import CannotInfer, Family
 from rewrite.ops.dimensions import (
     PartialInts,
     check_rank,
@@ -21,6 +21,8 @@ from rewrite.ops.dimensions import (
     total,
 )
 from rewrite.ops.schema import IntOperand, IntsOperand, Tensor, Tensors
+
+define = Family("joining", dtypes=ALL, passes_sizes=True)
 
 
 def _of_unknown_sizes(x: TensorType) -> TensorType:
@@ -37,7 +39,7 @@ def _concatenated(x: Sequence[TensorType], axis: int | None) -> TensorType:
     return x[0].with_shape(replace_axis(shape, axis, length))
 
 
-@define("pd_op.concat", infer=_concatenated, dtypes=ALL)
+@define("concat", infer=_concatenated, succeeds="known_sizes")
 def concat(x: Tensors, axis: IntOperand = 0) -> Tensor:
     """Join along an existing axis."""
     return np.concatenate(x, int(axis))
@@ -49,7 +51,7 @@ def _stacked(x: Sequence[TensorType], axis: int) -> TensorType:
     return TensorType(common_dtype(*x), tuple(shape))
 
 
-@define("pd_op.stack", infer=_stacked, dtypes=ALL)
+@define("stack", infer=_stacked, succeeds="known_sizes")
 def stack(x: Tensors, *, axis: int = 0) -> Tensor:
     """Join along a new axis."""
     return np.array(x) if axis == 0 else np.stack(x, axis)  # the first is quicker on sizes
@@ -83,7 +85,7 @@ def _cut(x: Tensor, sizes: Sequence[int], axis: int) -> list[Tensor]:
     return [x[(*before, slice(start, end))] for start, end in bounds]
 
 
-@define("pd_op.split", infer=_sections, dtypes=ALL)
+@define("split", infer=_sections, succeeds="known_sizes")
 def split(x: Tensor, sections: IntsOperand, axis: IntOperand) -> list[Tensor]:
     """Cut into pieces of these sizes, of which one -1 takes the rest."""
     return _cut(x, _section_sizes(x.shape[int(axis)], sections), int(axis))
@@ -94,7 +96,7 @@ def _equal_sections(x: TensorType, axis: int | None, num: int) -> list[TensorTyp
     return _sections(x, (None if size == DYNAMIC else size,) * num, axis)
 
 
-@define("pd_op.split_with_num", infer=_equal_sections, dtypes=ALL)
+@define("split_with_num", infer=_equal_sections, succeeds="known_sizes")
 def split_with_num(x: Tensor, axis: IntOperand, *, num: int) -> list[Tensor]:
     """Cut into `num` equal pieces."""
     return _cut(x, [quotient(x.shape[int(axis)], num)] * num, int(axis))
@@ -108,7 +110,9 @@ def _layer_types(x: TensorType, axis: int, num: int = 0) -> list[TensorType]:
     return [x.with_shape(replace_axis(x.shape, axis))] * count
 
 
-@define("pd_op.unbind", infer=lambda input, axis: _layer_types(input, axis), dtypes=ALL, view=True)
+@define(
+    "unbind", infer=lambda input, axis: _layer_types(input, axis), view=True, succeeds="known_sizes"
+)
 def unbind(input: Tensor, *, axis: int = 0) -> list[Tensor]:
     """Each slice along an axis, without that axis."""
     before = (slice(None),) * normalize_axis(axis, input.ndim)
@@ -116,7 +120,7 @@ def unbind(input: Tensor, *, axis: int = 0) -> list[Tensor]:
     return [input[index] for index in indices]
 
 
-@define("pd_op.unstack", infer=_layer_types, dtypes=ALL)
+@define("unstack", infer=_layer_types)
 def unstack(x: Tensor, *, axis: int = 0, num: int = 0) -> list[Tensor]:
     """Like `unbind`, but never a view; `num` is the size of the axis."""
     if num and num != x.shape[axis]:
@@ -131,7 +135,7 @@ def _grids(inputs: Sequence[TensorType]) -> list[TensorType]:
     return [TensorType(common_dtype(*inputs), shape)] * len(inputs)
 
 
-@define("pd_op.meshgrid", infer=_grids, dtypes=ALL)
+@define("meshgrid", infer=_grids)
 def meshgrid(inputs: Tensors) -> list[Tensor]:
     """Result i repeats input i along all axes but axis i."""
     return list(np.meshgrid(*inputs, indexing="ij"))

@@ -9,7 +9,7 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import COMPLEX, FLOATS, broadcast_shapes, common_dtype
-from rewrite.ops.definition import CannotInfer, define
+from rewrite.ops.definition import CannotInfer, Family
 from rewrite.ops.dimensions import check_rank, common_shape, product
 from rewrite.ops.elementwise import (
     WIDE_NUMBERS,
@@ -21,6 +21,7 @@ from rewrite.ops.elementwise import (
 )
 from rewrite.ops.schema import Tensor, Tensors
 
+define = Family("linalg", costly=True, accumulates="products")
 _SOLVABLE = COMPLEX | {"float32", "float64"}
 _FIRST_OF_THREE = 9
 
@@ -49,7 +50,7 @@ def _infer_matmul(
     return batch.with_shape((*batch.shape, *rows, *columns))
 
 
-@define("matmul", dtypes=WIDE_NUMBERS, infer=_infer_matmul)
+@define("matmul", dtypes=WIDE_NUMBERS, infer=_infer_matmul, passes_sizes=True)
 def matmul(x: Tensor, y: Tensor, *, transpose_x: bool = False, transpose_y: bool = False) -> Tensor:
     """The matrix product over the last two axes; the others broadcast. A vector is not turned."""
     x = matched(x, y)
@@ -67,7 +68,7 @@ def _infer_bmm(x: TensorType, y: TensorType) -> TensorType:
     return _infer_matmul(x, y)
 
 
-@define("bmm", dtypes=FLOATS, infer=_infer_bmm)
+@define("bmm", dtypes=FLOATS, infer=_infer_bmm, passes_sizes=True, succeeds="known_sizes")
 def bmm(x: Tensor, y: Tensor) -> Tensor:
     """The products of two equally long batches of matrices."""
     return matmul(x, y)
@@ -108,12 +109,7 @@ def addmm(input: Tensor, x: Tensor, y: Tensor, *, beta: float = 1.0, alpha: floa
     return narrowed(out + beta * widened(input) if beta else out, x)
 
 
-@define(
-    "baddbmm",
-    dtypes=FLOATS,
-    infer=lambda x, y: _infer_bmm(x, y),
-    inplace=True,
-)
+@define("baddbmm", dtypes=FLOATS, infer=lambda x, y: _infer_bmm(x, y), inplace=True)
 def baddbmm(
     input: Tensor, x: Tensor, y: Tensor, *, beta: float = 1.0, alpha: float = 1.0
 ) -> Tensor:

@@ -7,23 +7,24 @@ import numpy as np
 
 from rewrite.ir import TensorType
 from rewrite.ops.common import BOOL, INTEGERS, NUMBERS, common_dtype
-from rewrite.ops.definition import define
 from rewrite.ops.elementwise import (
     INEXACT,
     WIDE_REALS,
-    binary,
+    ElementwiseFamily,
     broadcast_type,
     converting_type,
     matched,
     narrowed,
-    unary,
 )
 from rewrite.ops.schema import Kind, Passed, Tensor
 
+define = ElementwiseFamily("logic")
+unary, binary = define.unary, define.binary
 DoubleOperand = Annotated[float, Passed(Kind.SCALAR, "float64")]
 
 _COMPARABLE = NUMBERS | BOOL
 _BITS = INTEGERS | BOOL
+_ORDERING: dict[str, Any] = {"sensitive": ("x", "y"), "decides": "threshold"}
 
 
 def _infer_test(x: TensorType) -> TensorType:
@@ -64,10 +65,10 @@ def _define_operator(
 
 _define_operator("equal", np.equal, "x == y.", commutative=True, sensitive=("x", "y"))
 _define_operator("not_equal", np.not_equal, "x != y.", commutative=True, sensitive=("x", "y"))
-_define_operator("less_than", np.less, "x < y.", sensitive=("x", "y"))
-_define_operator("less_equal", np.less_equal, "x <= y.", sensitive=("x", "y"))
-_define_operator("greater_than", np.greater, "x > y.", sensitive=("x", "y"))
-_define_operator("greater_equal", np.greater_equal, "x >= y.", sensitive=("x", "y"))
+_define_operator("less_than", np.less, "x < y.", **_ORDERING)
+_define_operator("less_equal", np.less_equal, "x <= y.", **_ORDERING)
+_define_operator("greater_than", np.greater, "x > y.", **_ORDERING)
+_define_operator("greater_equal", np.greater_equal, "x >= y.", **_ORDERING)
 _define_operator("logical_and", np.logical_and, "Whether both are nonzero.", commutative=True)
 _define_operator("logical_or", np.logical_or, "Whether either is nonzero.", commutative=True)
 _define_operator("logical_xor", np.logical_xor, "Whether just one is nonzero.", commutative=True)
@@ -88,13 +89,13 @@ def bitwise_not(x: Tensor) -> Tensor:
     return np.invert(x)
 
 
-@binary("bitwise_left_shift", INTEGERS, inplace=True)
+@binary("bitwise_left_shift", INTEGERS, inplace=True, succeeds="some_values")
 def bitwise_left_shift(x: Tensor, y: Tensor, *, is_arithmetic: bool = True) -> Tensor:
     """x << y. A negative or too large y shifts all bits out."""
     return np.left_shift(x, y)
 
 
-@binary("bitwise_right_shift", INTEGERS, inplace=True)
+@binary("bitwise_right_shift", INTEGERS, inplace=True, succeeds="some_values")
 def bitwise_right_shift(x: Tensor, y: Tensor, *, is_arithmetic: bool = True) -> Tensor:
     """x >> y, filling with the sign bit if arithmetic and else with zeros."""
     if is_arithmetic:

@@ -4,12 +4,13 @@ import numpy as np
 
 from rewrite.ir import TensorType
 from rewrite.ops.common import FLOATS, common_dtype, normalize_axis
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import check_rank, common_shape, replace_axis, without_axes
 from rewrite.ops.elementwise import narrowed, widened
 from rewrite.ops.images import require_choice
 from rewrite.ops.schema import Long, Tensor
 
+define = Family("losses", dtypes=FLOATS)
 # Where Paddle cuts off what would be infinite.
 _LEAST_SHIFTED_LOGIT = -64
 _LOG_OF_ZERO = -1e20
@@ -39,7 +40,7 @@ def _infer_cross_entropy(
     return input, loss
 
 
-@define("cross_entropy_with_softmax", dtypes=FLOATS, infer=_infer_cross_entropy)
+@define("cross_entropy_with_softmax", infer=_infer_cross_entropy)
 def cross_entropy_with_softmax(
     input: Tensor,
     label: Tensor,
@@ -66,7 +67,6 @@ def cross_entropy_with_softmax(
 
 @define(
     "sigmoid_cross_entropy_with_logits",
-    dtypes=FLOATS,
     infer=lambda x, label, pos_weight: _paired(x, label, pos_weight),
 )
 def sigmoid_cross_entropy_with_logits(
@@ -87,12 +87,7 @@ def sigmoid_cross_entropy_with_logits(
     return narrowed(loss, x)
 
 
-@define(
-    "bce_loss",
-    dtypes=FLOATS,
-    infer=lambda input, label: _paired(input, label),
-    sensitive=("input",),
-)
+@define("bce_loss", infer=lambda input, label: _paired(input, label), sensitive=("input",))
 def bce_loss(input: Tensor, label: Tensor) -> Tensor:
     """The cross entropy of two classes, where both operands are the chance of the second."""
     p = widened(input)
@@ -102,7 +97,7 @@ def bce_loss(input: Tensor, label: Tensor) -> Tensor:
     return narrowed((label - 1) * no - label * yes, input)
 
 
-@define("huber_loss", dtypes=FLOATS, infer=lambda input, label: (_paired(input, label),) * 2)
+@define("huber_loss", infer=lambda input, label: (_paired(input, label),) * 2)
 def huber_loss(input: Tensor, label: Tensor, *, delta: float) -> tuple[Tensor, Tensor]:
     """Half the squared error up to `delta`, and linear beyond. Also gives label - input."""
     residual = widened(label) - widened(input)
@@ -149,7 +144,7 @@ def _infer_kldiv_loss(x: TensorType, label: TensorType, reduction: str) -> Tenso
     return each if reduction == "none" else each.with_shape(())
 
 
-@define("kldiv_loss", dtypes=FLOATS, infer=_infer_kldiv_loss, sensitive=("label",))
+@define("kldiv_loss", infer=_infer_kldiv_loss, sensitive=("label",))
 def kldiv_loss(
     x: Tensor, label: Tensor, *, reduction: str = "mean", log_target: bool = False
 ) -> Tensor:
@@ -167,7 +162,7 @@ def kldiv_loss(
     return narrowed(loss.sum() / divisors[reduction], x)
 
 
-@define("label_smooth", dtypes=FLOATS, infer=lambda label: label)
+@define("label_smooth", infer=lambda label: label)
 def label_smooth(
     label: Tensor, prior_dist: Tensor | None = None, *, epsilon: float = 0.0
 ) -> Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import FLOATS, normalize_axis
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import replace_axis
 from rewrite.ops.effects import PURE, RANDOM, Effects
 from rewrite.ops.elementwise import narrowed, widened
@@ -22,6 +22,7 @@ from rewrite.ops.images import (
 from rewrite.ops.random import uniform
 from rewrite.ops.schema import Double, FloatOperand, Tensor
 
+define = Family("normalization", passes_sizes=True)
 _NO_WORKSPACE = np.empty(0, np.uint8)
 _UPDATES_STATISTICS = Effects(
     writes=("mean", "variance"), shares=(None, "mean", "variance"), stores=True
@@ -87,11 +88,11 @@ def _infer_batch_norm(
     return x, mean, variance, saved, saved, TensorType("uint8", (DYNAMIC,))
 
 
-_BATCH_NORM: dict[str, Any] = {"dtypes": FLOATS, "auxiliary_results": True}
+_BATCH_NORM: dict[str, Any] = {"dtypes": FLOATS, "auxiliary_results": True, "succeeds": "any_batch"}
 
 
-@define("pd_op.batch_norm", infer=_infer_batch_norm, effects=_batch_norm_effects, **_BATCH_NORM)
-@define("pd_op.batch_norm_", infer=_infer_batch_norm, effects=_batch_norm_effects, **_BATCH_NORM)
+@define("batch_norm", infer=_infer_batch_norm, effects=_batch_norm_effects, **_BATCH_NORM)
+@define("batch_norm_", infer=_infer_batch_norm, effects=_batch_norm_effects, **_BATCH_NORM)
 def batch_norm(
     x: Tensor,
     mean: Tensor,
@@ -138,7 +139,13 @@ def _infer_layer_norm(
     return x, statistics, statistics
 
 
-@define("pd_op.layer_norm", dtypes=FLOATS, infer=_infer_layer_norm, auxiliary_results=True)
+@define(
+    "layer_norm",
+    dtypes=FLOATS,
+    infer=_infer_layer_norm,
+    auxiliary_results=True,
+    succeeds="any_batch",
+)
 def layer_norm(
     x: Tensor,
     scale: Tensor | None = None,
@@ -164,7 +171,7 @@ def _infer_group_norm(
     return x, statistics, statistics
 
 
-@define("pd_op.group_norm", dtypes=FLOATS, infer=_infer_group_norm, auxiliary_results=True)
+@define("group_norm", dtypes=FLOATS, infer=_infer_group_norm, auxiliary_results=True)
 def group_norm(
     x: Tensor,
     scale: Tensor | None = None,
@@ -191,7 +198,7 @@ def _infer_instance_norm(
     return x, statistics, statistics
 
 
-@define("pd_op.instance_norm", dtypes=FLOATS, infer=_infer_instance_norm, auxiliary_results=True)
+@define("instance_norm", dtypes=FLOATS, infer=_infer_instance_norm, auxiliary_results=True)
 def instance_norm(
     x: Tensor, scale: Tensor | None = None, bias: Tensor | None = None, *, epsilon: float = 1e-5
 ) -> tuple[Tensor, Tensor, Tensor]:
@@ -213,7 +220,7 @@ def _below_maximum(x: Tensor, axis: int) -> Tensor:
     return shifted if shifted.min(initial=0) > -64 else np.maximum(shifted, -64, out=shifted)
 
 
-@define("pd_op.softmax", dtypes=FLOATS, infer=_infer_softmax, inplace=True)
+@define("softmax", dtypes=FLOATS, infer=_infer_softmax, inplace=True, succeeds="any_sizes")
 def softmax(x: Tensor, *, axis: int = -1) -> Tensor:
     """Exponentials that sum to 1 along an axis."""
     y = _below_maximum(x, axis)
@@ -222,7 +229,7 @@ def softmax(x: Tensor, *, axis: int = -1) -> Tensor:
     return y.reshape(x.shape).astype(x.dtype, copy=False)
 
 
-@define("pd_op.log_softmax", dtypes=FLOATS, infer=_infer_softmax)
+@define("log_softmax", dtypes=FLOATS, infer=_infer_softmax, succeeds="any_sizes")
 def log_softmax(x: Tensor, *, axis: int = -1) -> Tensor:
     """The logarithm of `softmax`."""
     y = _below_maximum(x, axis)
@@ -234,7 +241,7 @@ def _infer_norm(x: TensorType, axis: int) -> tuple[TensorType, TensorType]:
     return x, x.with_shape(replace_axis(x.shape, normalize_axis(axis, x.rank), 1))
 
 
-@define("pd_op.norm", dtypes=FLOATS, infer=_infer_norm)
+@define("norm", dtypes=FLOATS, infer=_infer_norm)
 def norm(
     x: Tensor, *, axis: int, epsilon: float = 1e-10, is_test: bool = False
 ) -> tuple[Tensor, Tensor]:
@@ -251,7 +258,7 @@ def _infer_spectral_norm(weight: TensorType, u: TensorType, dim: int) -> TensorT
     return weight
 
 
-@define("pd_op.spectral_norm", dtypes=FLOATS, infer=_infer_spectral_norm)
+@define("spectral_norm", dtypes=FLOATS, infer=_infer_spectral_norm)
 def spectral_norm(
     weight: Tensor, u: Tensor, v: Tensor, *, dim: int = 0, power_iters: int = 1, eps: float = 1e-12
 ) -> Tensor:
@@ -277,7 +284,7 @@ def _infer_affine_channel(
     return x
 
 
-@define("pd_op.affine_channel", dtypes=FLOATS, infer=_infer_affine_channel, inplace=True)
+@define("affine_channel", dtypes=FLOATS, infer=_infer_affine_channel, inplace=True)
 def affine_channel(
     x: Tensor, scale: Tensor, bias: Tensor, *, data_layout: str = "AnyLayout"
 ) -> Tensor:
@@ -292,11 +299,12 @@ def _infer_dropout(x: TensorType, mode: str) -> tuple[TensorType, TensorType]:
 
 
 @define(
-    "pd_op.dropout",
+    "dropout",
     dtypes=FLOATS,
     infer=_infer_dropout,
     effects=lambda attrs: PURE if attrs["is_test"] else RANDOM,
     auxiliary_results=True,
+    succeeds="any_sizes",
 )
 def dropout(
     x: Tensor,

@@ -8,11 +8,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import ALL, COMPLEX, FLOATS
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import PartialInts, check_rank, common_shape, product, quotient, total
 from rewrite.ops.schema import Double, FloatOperand, Ints, IntsOperand, Tensor
 from rewrite.ops.structure import convert
 
+define = Family("padding", passes_sizes=True)
 _Borders = Sequence[tuple[int, int]]
 _NUMPY_MODES: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -34,7 +35,7 @@ def _borders(paddings: Ints, rank: int) -> _Borders:
 
 
 @define(
-    "pd_op.pad",
+    "pad",
     infer=lambda x, paddings: x.with_shape(_padded_shape(x.shape, _borders(paddings, x.rank))),
     dtypes=ALL,
 )
@@ -69,7 +70,7 @@ def _padded_volume(
     return x.with_shape(shape)
 
 
-@define("pd_op.pad3d", infer=_padded_volume, dtypes=ALL)
+@define("pad3d", infer=_padded_volume, dtypes=ALL)
 def pad3d(
     x: Tensor,
     paddings: IntsOperand,
@@ -114,7 +115,7 @@ def _unfolded(
     return x.with_shape((batch, product((channels, *kernel_sizes)), product(counts)))
 
 
-@define("pd_op.unfold", infer=_unfolded, dtypes=FLOATS | COMPLEX)
+@define("unfold", infer=_unfolded, dtypes=FLOATS | COMPLEX)
 def unfold(
     x: Tensor, *, kernel_sizes: Ints, strides: Ints, paddings: Ints, dilations: Ints
 ) -> Tensor:
@@ -135,7 +136,7 @@ def _folded(x: TensorType, output_sizes: Ints, kernel_sizes: Ints, **placement: 
     return image
 
 
-@define("pd_op.fold", infer=_folded, dtypes=FLOATS | COMPLEX)
+@define("fold", infer=_folded, dtypes=FLOATS | COMPLEX)
 def fold(
     x: Tensor,
     *,

@@ -9,7 +9,7 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import FLOATS, INDICES, same_as
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import PartialInts, common_shape, quotient, replace_axis
 from rewrite.ops.elementwise import WIDE_REALS, narrowed, widened
 from rewrite.ops.images import (
@@ -23,6 +23,8 @@ from rewrite.ops.images import (
     window_count,
 )
 from rewrite.ops.schema import IntArray, Ints, IntsOperand, Longs, Tensor
+
+define = Family("pooling", dtypes=FLOATS, costly=True, passes_sizes=True)
 
 
 class _Placement(NamedTuple):
@@ -157,7 +159,7 @@ def _infer_with_index(**arguments: Any) -> tuple[TensorType, TensorType]:
     return pooled, pooled.with_dtype("int32")
 
 
-@define("pd_op.pool2d", dtypes=FLOATS, infer=_infer_pool)
+@define("pool2d", infer=_infer_pool, succeeds="any_batch")
 def pool2d(
     x: Tensor,
     kernel_size: IntsOperand,
@@ -178,7 +180,7 @@ def pool2d(
     return from_channels_first(y, data_format, x)
 
 
-@define("pd_op.pool3d", dtypes=FLOATS, infer=_infer_pool)
+@define("pool3d", infer=_infer_pool)
 def pool3d(
     x: Tensor,
     *,
@@ -199,7 +201,7 @@ def pool3d(
     return from_channels_first(y, data_format, x)
 
 
-@define("pd_op.max_pool2d_with_index", dtypes=FLOATS, infer=_infer_with_index)
+@define("max_pool2d_with_index", infer=_infer_with_index)
 def max_pool2d_with_index(
     x: Tensor,
     *,
@@ -216,7 +218,7 @@ def max_pool2d_with_index(
     return maxima.astype(x.dtype, copy=False), places.astype(np.int32)
 
 
-@define("pd_op.max_pool3d_with_index", dtypes=FLOATS, infer=_infer_with_index)
+@define("max_pool3d_with_index", infer=_infer_with_index)
 def max_pool3d_with_index(
     x: Tensor,
     *,
@@ -233,11 +235,7 @@ def max_pool3d_with_index(
     return maxima.astype(x.dtype, copy=False), places.astype(np.int32)
 
 
-@define(
-    "pd_op.lp_pool2d",
-    dtypes=FLOATS,
-    infer=lambda pooling_type, **arguments: _infer_pool(**arguments),
-)
+@define("lp_pool2d", infer=lambda pooling_type, **arguments: _infer_pool(**arguments))
 def lp_pool2d(
     x: Tensor,
     *,
@@ -270,7 +268,7 @@ def _infer_maxout(x: TensorType, groups: int, axis: int) -> TensorType:
     return x.with_shape(replace_axis(x.shape, axis % 4, quotient(x.shape[axis], groups)))
 
 
-@define("pd_op.maxout", dtypes=FLOATS, infer=_infer_maxout)
+@define("maxout", infer=_infer_maxout)
 def maxout(x: Tensor, *, groups: int, axis: int = 1) -> Tensor:
     """The maximum of every `groups` neighbouring channels."""
     axis %= x.ndim
@@ -299,7 +297,7 @@ def _put_back(x: Tensor, indices: Tensor, sizes: Shape) -> Tensor:
     return y.reshape(*x.shape[:2], *sizes)
 
 
-@define("pd_op.unpool", dtypes={"x": WIDE_REALS, "indices": INDICES}, infer=_infer_unpool)
+@define("unpool", dtypes={"x": WIDE_REALS, "indices": INDICES}, infer=_infer_unpool)
 def unpool(
     x: Tensor,
     indices: Tensor,
@@ -314,7 +312,7 @@ def unpool(
     return _put_back(x, indices, output_size)
 
 
-@define("pd_op.unpool3d", dtypes={"x": WIDE_REALS, "indices": INDICES}, infer=_infer_unpool)
+@define("unpool3d", dtypes={"x": WIDE_REALS, "indices": INDICES}, infer=_infer_unpool)
 def unpool3d(
     x: Tensor,
     indices: Tensor,
@@ -329,7 +327,7 @@ def unpool3d(
     return _put_back(x, indices, output_size)
 
 
-@define("pd_op.pool2d_grad", dtypes=FLOATS, infer=same_as("x"))
+@define("pool2d_grad", infer=same_as("x"))
 def pool2d_grad(
     x: Tensor,
     out: Tensor,
@@ -351,7 +349,7 @@ def pool2d_grad(
     return _pool_gradient(x, out_grad, kernel_size, how, data_format, pooling_type, exclusive)
 
 
-@define("pd_op.pool3d_grad", dtypes=FLOATS, infer=same_as("x"))
+@define("pool3d_grad", infer=same_as("x"))
 def pool3d_grad(
     x: Tensor,
     out: Tensor,

@@ -7,13 +7,14 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import FLOATS
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.detection import best_first, box_areas, box_sides, jaccard_overlap, suppress
 from rewrite.ops.effects import Effects
 from rewrite.ops.elementwise import narrowed, widened
 from rewrite.ops.images import require_choice, require_equal, require_rank
 from rewrite.ops.schema import Floats, Tensor
 
+define = Family("proposals", dtypes=FLOATS)
 _MOST_LOG_GROWTH = math.log(1000 / 16)
 
 
@@ -56,12 +57,7 @@ def _infer_prior_box(
     return boxes, boxes
 
 
-@define(
-    "prior_box",
-    dtypes=FLOATS,
-    infer=_infer_prior_box,
-    effects=Effects(shape_only=("input", "image")),
-)
+@define("prior_box", infer=_infer_prior_box, effects=Effects(shape_only=("input", "image")))
 def prior_box(
     input: Tensor,
     image: Tensor,
@@ -107,7 +103,7 @@ def _infer_box_coder(prior_box: TensorType, target_box: TensorType, code_type: s
     return target_box
 
 
-@define("box_coder", dtypes=FLOATS, infer=_infer_box_coder)
+@define("box_coder", infer=_infer_box_coder)
 def box_coder(
     prior_box: Tensor,
     prior_box_var: Tensor | None,
@@ -141,7 +137,7 @@ def _infer_proposals(scores: TensorType, bbox_deltas: TensorType) -> tuple[Tenso
     return scores.with_shape((DYNAMIC, 4)), scores.with_shape((DYNAMIC, 1)), counts
 
 
-@define("generate_proposals", dtypes=FLOATS, infer=_infer_proposals)
+@define("generate_proposals", infer=_infer_proposals, decides="unstable_rank")
 def generate_proposals(
     scores: Tensor,
     bbox_deltas: Tensor,
@@ -199,7 +195,7 @@ def _infer_distribution(
     return [boxes] * count, [counts] * count, TensorType("int32", (DYNAMIC, 1))
 
 
-@define("distribute_fpn_proposals", dtypes=FLOATS, infer=_infer_distribution)
+@define("distribute_fpn_proposals", infer=_infer_distribution)
 def distribute_fpn_proposals(
     fpn_rois: Tensor,
     rois_num: Tensor | None,

@@ -12,12 +12,13 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, Place, TensorType, numpy_dtype
 from rewrite.ops.common import FLOATS, INDICES, same_as
-from rewrite.ops.definition import CannotInfer, define
+from rewrite.ops.definition import CannotInfer, Family
 from rewrite.ops.effects import RANDOM
 from rewrite.ops.elementwise import narrowed
 from rewrite.ops.schema import DType, FloatOperand, IntOperand, IntsOperand, Tensor
 from rewrite.ops.structure import UNSET
 
+define = Family("random")
 _source: ContextVar[Iterator[np.random.Generator]] = ContextVar("source of random numbers")
 
 

@@ -12,7 +12,7 @@ from rewrite.ops.common import (
     normalize_axis,
     same_as,
 )
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import (
     PartialInts,
     as_sizes,
@@ -25,6 +25,8 @@ from rewrite.ops.dimensions import (
 )
 from rewrite.ops.effects import Effects
 from rewrite.ops.schema import Ints, IntsOperand, Long, Longs, Tensor, Tensors
+
+define = Family("rearranging", dtypes=ALL)
 
 
 def _expanded_shape(old: Shape, wanted: PartialInts) -> Shape:
@@ -48,9 +50,9 @@ def _broadcast(x: Tensor, shape: Shape) -> Tensor:
 
 
 @define(
-    "pd_op.expand",
+    "expand",
     infer=lambda x, shape: x.with_shape(_expanded_shape(x.shape, of_known_length(shape, "shape"))),
-    dtypes=ALL,
+    succeeds="known_sizes",
 )
 def expand(x: Tensor, shape: IntsOperand = ()) -> Tensor:
     """Broadcast to a shape, in which -1 keeps a dimension."""
@@ -62,7 +64,7 @@ def _expanded_as(x: TensorType, y: TensorType | None, target_shape: Longs) -> Te
     return x.with_shape(_expanded_shape(x.shape, wanted))
 
 
-@define("pd_op.expand_as", infer=_expanded_as, dtypes=ALL, effects=Effects(shape_only=("y",)))
+@define("expand_as", infer=_expanded_as, effects=Effects(shape_only=("y",)))
 def expand_as(x: Tensor, y: Tensor | None, *, target_shape: Longs = ()) -> Tensor:
     """Broadcast to the shape of y or, without y, to `target_shape`."""
     return expand(x, target_shape if y is None else y.shape)
@@ -73,7 +75,7 @@ def _broadcast_types(input: list[TensorType]) -> list[TensorType]:
     return [TensorType(common_dtype(*input), shape)] * len(input)
 
 
-@define("pd_op.broadcast_tensors", infer=_broadcast_types, dtypes=ALL)
+@define("broadcast_tensors", infer=_broadcast_types)
 def broadcast_tensors(input: Tensors) -> list[Tensor]:
     """Broadcast tensors to one shape."""
     shape = np.broadcast_shapes(*(x.shape for x in input))
@@ -86,7 +88,7 @@ def _tiled(x: TensorType, repeat_times: PartialInts | None) -> TensorType:
     return x.with_shape(map(product, zip(shape, times, strict=True)))
 
 
-@define("pd_op.tile", infer=_tiled, dtypes=ALL)
+@define("tile", infer=_tiled, succeeds="known_sizes")
 def tile(x: Tensor, repeat_times: IntsOperand = ()) -> Tensor:
     """Repeat the whole tensor along each axis, counted from the last."""
     return np.tile(x, repeat_times)
@@ -98,19 +100,19 @@ def _with_valid_axes(x: TensorType, axis: Ints) -> TensorType:
     return x
 
 
-@define("pd_op.flip", infer=_with_valid_axes, dtypes=ALL)
+@define("flip", infer=_with_valid_axes, passes_sizes=True, succeeds="known_sizes")
 def flip(x: Tensor, *, axis: Ints) -> Tensor:
     """Reverse the order along each axis."""
     return np.flip(x, tuple({normalize_axis(each, x.ndim) for each in axis})) if x.ndim else x
 
 
-@define("pd_op.reverse", infer=same_as("x"), dtypes=ALL)
+@define("reverse", infer=same_as("x"))
 def reverse(x: Tensor, axis: IntsOperand) -> Tensor:
     """As `flip`, with the axes as an operand."""
     return flip(x, axis=axis)
 
 
-@define("pd_op.roll", infer=_with_valid_axes, dtypes=ALL)
+@define("roll", infer=_with_valid_axes, passes_sizes=True, succeeds="known_sizes")
 def roll(x: Tensor, shifts: IntsOperand = (), *, axis: Longs = ()) -> Tensor:
     """Shift elements around each axis; with no axis, around the flattened tensor."""
     if len(shifts) != max(len(axis), 1):
@@ -132,14 +134,14 @@ def _repeat(x: Tensor, repeats: Tensor | int, axis: int, output_size: int) -> Te
     return out
 
 
-@define("pd_op.repeat_interleave", infer=_repeated, dtypes=ALL)
+@define("repeat_interleave", infer=_repeated)
 def repeat_interleave(x: Tensor, *, repeats: int, axis: int, output_size: Long = -1) -> Tensor:
     """Repeat each element along an axis."""
     return _repeat(x, repeats, axis, output_size)
 
 
 @define(
-    "pd_op.repeat_interleave_with_tensor_index",
+    "repeat_interleave_with_tensor_index",
     infer=lambda x, axis: x.with_shape(
         replace_axis(x.shape, normalize_axis(axis, x.rank), DYNAMIC)
     ),
@@ -173,7 +175,7 @@ def _pixel_shuffled(x: TensorType, upscale_factor: int, data_format: str) -> Ten
     return _image_type(x, (n, channels, *grown), data_format)
 
 
-@define("pd_op.pixel_shuffle", infer=_pixel_shuffled, dtypes=FLOATS)
+@define("pixel_shuffle", infer=_pixel_shuffled, dtypes=FLOATS)
 def pixel_shuffle(x: Tensor, *, upscale_factor: int = 1, data_format: str = "NCHW") -> Tensor:
     """Spread groups of channels over squares of pixels."""
     (n, c, h, w), r = _image_sizes(x.shape, data_format), upscale_factor
@@ -189,7 +191,7 @@ def _pixel_unshuffled(x: TensorType, downscale_factor: int, data_format: str) ->
     return _image_type(x, (n, product((c, downscale_factor**2)), *shrunk), data_format)
 
 
-@define("pd_op.pixel_unshuffle", infer=_pixel_unshuffled, dtypes=FLOATS)
+@define("pixel_unshuffle", infer=_pixel_unshuffled, dtypes=FLOATS)
 def pixel_unshuffle(x: Tensor, *, downscale_factor: int = 1, data_format: str = "NCHW") -> Tensor:
     """Gather squares of pixels into groups of channels."""
     (n, c, h, w), r = _image_sizes(x.shape, data_format), downscale_factor
@@ -204,7 +206,7 @@ def _channel_shuffled(x: TensorType, groups: int, data_format: str) -> TensorTyp
     return x
 
 
-@define("pd_op.channel_shuffle", infer=_channel_shuffled, dtypes=FLOATS)
+@define("channel_shuffle", infer=_channel_shuffled, dtypes=FLOATS)
 def channel_shuffle(x: Tensor, *, groups: int, data_format: str = "NCHW") -> Tensor:
     """Interleave the channels of equal groups."""
     axis = data_format.index("C")
@@ -217,7 +219,7 @@ def _shifted_in_time(x: TensorType, seg_num: int, data_format: str) -> TensorTyp
     return x
 
 
-@define("pd_op.temporal_shift", infer=_shifted_in_time, dtypes=FLOATS)
+@define("temporal_shift", infer=_shifted_in_time, dtypes=FLOATS)
 def temporal_shift(
     x: Tensor, *, seg_num: int, shift_ratio: float = 0.25, data_format: str = "NCHW"
 ) -> Tensor:

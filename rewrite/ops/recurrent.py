@@ -7,13 +7,14 @@ import numpy as np
 
 from rewrite.ir import TensorType
 from rewrite.ops.common import FLOATS
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.effects import PURE, RANDOM, Effects
 from rewrite.ops.elementwise import widened
 from rewrite.ops.images import require_choice, require_equal, require_rank
 from rewrite.ops.normalization import random_mask
 from rewrite.ops.schema import AnyOperand, Tensor, Tensors
 
+define = Family("recurrent", dtypes=FLOATS, costly=True, passes_sizes=True)
 State = tuple[Tensor, ...]  # the hidden state, and for an LSTM the cell state
 Cell = Callable[[Tensor, Tensor, State], State]  # takes the projected input and hidden state
 
@@ -87,8 +88,8 @@ def _rnn_effects(attrs: Mapping[str, Any]) -> Effects:
     return PURE if attrs["is_test"] or not attrs["dropout_prob"] else RANDOM
 
 
-@define("pd_op.rnn", dtypes=FLOATS, infer=_infer_rnn, effects=_rnn_effects)
-@define("pd_op.rnn_", dtypes=FLOATS, infer=_infer_rnn, effects=_rnn_effects)
+@define("rnn", infer=_infer_rnn, effects=_rnn_effects)
+@define("rnn_", infer=_infer_rnn, effects=_rnn_effects)
 def rnn(
     x: Tensor,
     pre_state: Tensors,

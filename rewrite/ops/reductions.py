@@ -8,7 +8,7 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, UNDEFINED, TensorType
 from rewrite.ops.common import BOOL, FLOATS, INDICES, NUMBERS, normalize_axis
-from rewrite.ops.definition import CannotInfer, define
+from rewrite.ops.definition import CannotInfer, Family
 from rewrite.ops.elementwise import (
     INEXACT,
     WIDE_NUMBERS,
@@ -20,6 +20,7 @@ from rewrite.ops.elementwise import (
 from rewrite.ops.schema import DType, IntOperand, Ints, IntsOperand, Longs, Tensor
 from rewrite.ops.structure import convert
 
+define = Family("reductions", passes_sizes=True, accumulates="elements")
 _KnownAxes = Sequence[int | None] | None
 
 
@@ -66,7 +67,7 @@ def infer_sum(x: TensorType, axis: _KnownAxes, dtype: str, keepdim: bool) -> Ten
     return reduced_type(x, axis, keepdim).with_dtype(_sum_dtype(x.dtype, dtype))
 
 
-@define("sum", dtypes=NUMBERS | BOOL, infer=infer_sum)
+@define("sum", dtypes=NUMBERS | BOOL, infer=infer_sum, succeeds="any_sizes")
 def reduce_sum(
     x: Tensor, axis: IntsOperand = (), *, dtype: DType = UNDEFINED, keepdim: bool = False
 ) -> Tensor:
@@ -76,7 +77,7 @@ def reduce_sum(
     return _reduce(np.add, x, axis, keepdim)
 
 
-@define("mean", dtypes=WIDE_NUMBERS | BOOL, infer=reduced_type)
+@define("mean", dtypes=WIDE_NUMBERS | BOOL, infer=reduced_type, succeeds="any_sizes")
 def mean(x: Tensor, axis: IntsOperand = (), *, keepdim: bool = False) -> Tensor:
     """The mean; that of integers is cut off toward zero."""
     axes = reduced_axes(axis, x.ndim)
@@ -90,7 +91,7 @@ def mean_all(x: Tensor) -> Tensor:
     return mean(x)
 
 
-@define("prod", dtypes=WIDE_NUMBERS, infer=reduced_type)
+@define("prod", dtypes=WIDE_NUMBERS, infer=reduced_type, succeeds="known_sizes")
 def prod(
     x: Tensor, axis: IntsOperand = (), *, keepdim: bool = False, reduce_all: bool = False
 ) -> Tensor:
@@ -98,13 +99,13 @@ def prod(
     return _reduce(np.multiply, x, axis, keepdim, reduce_all)
 
 
-@define("max", dtypes=WIDE_REALS, infer=reduced_type)
+@define("max", dtypes=WIDE_REALS, infer=reduced_type, succeeds="known_sizes")
 def reduce_max(x: Tensor, axis: IntsOperand = (), *, keepdim: bool = False) -> Tensor:
     """The greatest element."""
     return _reduce(np.maximum, x, axis, keepdim)
 
 
-@define("min", dtypes=WIDE_REALS, infer=reduced_type)
+@define("min", dtypes=WIDE_REALS, infer=reduced_type, succeeds="known_sizes")
 def reduce_min(x: Tensor, axis: IntsOperand = (), *, keepdim: bool = False) -> Tensor:
     """The least element."""
     return _reduce(np.minimum, x, axis, keepdim)
@@ -126,13 +127,13 @@ def _infer_truth(x: TensorType, axis: Longs, keepdim: bool) -> TensorType:
     return reduced_type(x, axis, keepdim).with_dtype("bool")
 
 
-@define("any", dtypes=WIDE_NUMBERS | BOOL, infer=_infer_truth)
+@define("any", dtypes=WIDE_NUMBERS | BOOL, infer=_infer_truth, succeeds="known_sizes")
 def reduce_any(x: Tensor, *, axis: Longs = (), keepdim: bool = False) -> Tensor:
     """Whether some element is nonzero."""
     return _reduce(np.logical_or, np.asarray(x, bool), axis, keepdim)
 
 
-@define("all", dtypes=WIDE_NUMBERS | BOOL, infer=_infer_truth)
+@define("all", dtypes=WIDE_NUMBERS | BOOL, infer=_infer_truth, succeeds="known_sizes")
 def reduce_all_true(x: Tensor, *, axis: Longs = (), keepdim: bool = False) -> Tensor:
     """Whether every element is nonzero."""
     return _reduce(np.logical_and, np.asarray(x, bool), axis, keepdim)
@@ -154,6 +155,7 @@ def logsumexp(
     "p_norm",
     dtypes=FLOATS,
     infer=lambda x, axis, keepdim, asvector: reduced_type(x, [axis], keepdim, asvector),
+    accumulates="magnitudes",
 )
 def p_norm(
     x: Tensor,
@@ -180,6 +182,7 @@ def p_norm(
     "frobenius_norm",
     dtypes=FLOATS,
     infer=lambda x, axis, keep_dim, reduce_all: reduced_type(x, axis, keep_dim, reduce_all),
+    accumulates="magnitudes",
 )
 def frobenius_norm(
     x: Tensor, axis: IntsOperand = (), *, keep_dim: bool = False, reduce_all: bool = False
@@ -188,7 +191,9 @@ def frobenius_norm(
     return narrowed(np.sqrt(_reduce(np.add, np.square(widened(x)), axis, keep_dim, reduce_all)), x)
 
 
-@define("squared_l2_norm", dtypes=FLOATS, infer=lambda x: x.with_shape([1]))
+@define(
+    "squared_l2_norm", dtypes=FLOATS, infer=lambda x: x.with_shape([1]), accumulates="magnitudes"
+)
 def squared_l2_norm(x: Tensor) -> Tensor:
     """The sum of all squares, in shape [1]."""
     return narrowed(np.square(widened(x)).sum(), x).reshape(1)
@@ -220,7 +225,7 @@ def _infer_running(x: TensorType, axis: int | None, flatten: bool = False) -> Te
     return x
 
 
-@define("cumsum", dtypes=NUMBERS, infer=_infer_running, inplace=True)
+@define("cumsum", dtypes=NUMBERS, infer=_infer_running, inplace=True, succeeds="any_sizes")
 def cumsum(
     x: Tensor,
     axis: IntOperand = -1,
@@ -272,13 +277,13 @@ def _records(ufunc: np.ufunc, x: Tensor, axis: int, dtype: str) -> tuple[Tensor,
     return values, _accumulate(np.maximum, holders, axis, exclusive=False, reverse=False)
 
 
-@define("cummax", dtypes=WIDE_REALS, infer=_infer_records)
+@define("cummax", dtypes=WIDE_REALS, infer=_infer_records, decides="rank")
 def cummax(x: Tensor, *, axis: int = -1, dtype: DType = "int64") -> tuple[Tensor, Tensor]:
     """The greatest element so far, and its last position."""
     return _records(np.maximum, x, axis, dtype)
 
 
-@define("cummin", dtypes=WIDE_REALS, infer=_infer_records)
+@define("cummin", dtypes=WIDE_REALS, infer=_infer_records, decides="rank")
 def cummin(x: Tensor, *, axis: int = -1, dtype: DType = "int64") -> tuple[Tensor, Tensor]:
     """The least element so far, and its last position."""
     return _records(np.minimum, x, axis, dtype)

@@ -8,11 +8,13 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import FLOATS, common_dtype
-from rewrite.ops.definition import CannotInfer, define
+from rewrite.ops.definition import CannotInfer, Family
 from rewrite.ops.dimensions import product
 from rewrite.ops.elementwise import narrowed, widened
 from rewrite.ops.images import require_choice, require_equal, require_rank, window_count
 from rewrite.ops.schema import Ints, IntsOperand, Tensor
+
+define = Family("sampling", dtypes=FLOATS)
 
 
 def _sample(x: Tensor, positions: Sequence[Tensor], nearest: bool = False) -> Tensor:
@@ -63,7 +65,7 @@ def _infer_grid_sample(x: TensorType, grid: TensorType, mode: str, padding_mode:
     return TensorType(common_dtype(x, grid), (*x.shape[:2], *grid.shape[1:-1]))
 
 
-@define("pd_op.grid_sample", dtypes=FLOATS, infer=_infer_grid_sample)
+@define("grid_sample", infer=_infer_grid_sample)
 def grid_sample(
     x: Tensor,
     grid: Tensor,
@@ -94,7 +96,7 @@ def _pixels_per_unit(grid: Tensor, size: int, padding_mode: str, align_corners: 
     return slope
 
 
-@define("pd_op.grid_sample_grad", dtypes=FLOATS, infer=lambda x, grid: (x, grid))
+@define("grid_sample_grad", infer=lambda x, grid: (x, grid))
 def grid_sample_grad(
     x: Tensor,
     grid: Tensor,
@@ -140,7 +142,7 @@ def _infer_affine_grid(input: TensorType, output_shape: Sequence[int | None] | N
     return input.with_shape((input.shape[0], *(DYNAMIC if s is None else s for s in sizes), rank))
 
 
-@define("pd_op.affine_grid", dtypes=FLOATS, infer=_infer_affine_grid)
+@define("affine_grid", infer=_infer_affine_grid)
 def affine_grid(input: Tensor, output_shape: IntsOperand, *, align_corners: bool = True) -> Tensor:
     """The grid for `grid_sample` that applies an affine matrix to each image."""
     matrices, axes = widened(input), []
@@ -173,7 +175,7 @@ def _bin_weights(start: Tensor, length: Tensor, bins: int, samples: int, size: i
     return np.asarray(weights.sum(axis=1) / max(samples, 1))
 
 
-@define("pd_op.roi_align", dtypes=FLOATS, infer=_infer_roi_align)
+@define("roi_align", infer=_infer_roi_align)
 def roi_align(
     x: Tensor,
     boxes: Tensor,
@@ -215,7 +217,7 @@ def _bin_ranges(first: Tensor, last: Tensor, bins: int, size: int) -> list[range
     return list(map(range, *((bound + first).clip(0, size).astype(int) for bound in bounds)))
 
 
-@define("pd_op.roi_pool", dtypes=FLOATS, infer=_infer_roi_pool, auxiliary_results=True)
+@define("roi_pool", infer=_infer_roi_pool, auxiliary_results=True)
 def roi_pool(
     x: Tensor,
     boxes: Tensor,
@@ -258,7 +260,7 @@ def _infer_deformable_conv(
     return TensorType(common_dtype(x, offset, filter), shape)
 
 
-@define("pd_op.deformable_conv", dtypes=FLOATS, infer=_infer_deformable_conv)
+@define("deformable_conv", infer=_infer_deformable_conv)
 def deformable_conv(
     x: Tensor,
     offset: Tensor,

@@ -6,11 +6,12 @@ import numpy as np
 
 from rewrite.ir import TensorType
 from rewrite.ops.common import ALL, BOOL, INDICES, common_dtype, normalize_axis
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import check_rank, common_shape, forward_axis, replace_axis
 from rewrite.ops.indexing import along_axis, coordinates, gathered_nd_shape, index_list_shape
 from rewrite.ops.schema import Tensor, Tensors
 
+define = Family("scattering", scatters=True)
 _INDEXED = {"x": ALL, "index": INDICES}
 _REDUCTIONS: dict[str, np.ufunc] = {
     "add": np.add,
@@ -27,7 +28,7 @@ def _updated(x: TensorType, updates: TensorType) -> TensorType:
     return x
 
 
-@define("pd_op.scatter", infer=_updated, dtypes=_INDEXED, inplace=True)
+@define("scatter", infer=_updated, dtypes=_INDEXED, inplace=True)
 def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool = True) -> Tensor:
     """Replace the listed rows: by the last update for each, or else by the sum of its updates."""
     out, rows = x.copy(), index.reshape(index_list_shape(index.shape))
@@ -39,7 +40,7 @@ def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool = True
     return out
 
 
-@define("pd_op.scatter_nd_add", infer=_updated, dtypes=_INDEXED)
+@define("scatter_nd_add", infer=_updated, dtypes=_INDEXED)
 def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor) -> Tensor:
     """Add each update to the slice at its coordinates, which lie along the last axis of `index`."""
     common_shape(updates.shape, gathered_nd_shape(x.shape, index.shape))
@@ -56,7 +57,7 @@ def _added(x: TensorType, index: TensorType, add_value: TensorType, axis: int) -
     return _updated(x, add_value)
 
 
-@define("pd_op.index_add", infer=_added, dtypes=_INDEXED, inplace=True)
+@define("index_add", infer=_added, dtypes=_INDEXED, inplace=True)
 def index_add(x: Tensor, index: Tensor, add_value: Tensor, *, axis: int = 0) -> Tensor:
     """Add each slice of `add_value` along an axis to the slice of x that `index` names."""
     out = x.copy()
@@ -70,7 +71,7 @@ def _put(x: TensorType, indices: Sequence[TensorType], value: TensorType) -> Ten
     return _updated(x, value)
 
 
-@define("pd_op.index_put", infer=_put, dtypes={"x": ALL, "indices": INDICES | BOOL}, inplace=True)
+@define("index_put", infer=_put, dtypes={"x": ALL, "indices": INDICES | BOOL}, inplace=True)
 def index_put(x: Tensor, indices: Tensors, value: Tensor, *, accumulate: bool = False) -> Tensor:
     """`x[indices] = value` as in numpy; with `accumulate`, every value is added."""
     out = x.copy()
@@ -91,9 +92,7 @@ def _put_along(
     return _updated(arr, values)
 
 
-@define(
-    "pd_op.put_along_axis", infer=_put_along, dtypes={"arr": ALL, "indices": INDICES}, inplace=True
-)
+@define("put_along_axis", infer=_put_along, dtypes={"arr": ALL, "indices": INDICES}, inplace=True)
 def put_along_axis(
     arr: Tensor,
     indices: Tensor,

@@ -4,10 +4,12 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import ALL, BOOL, REALS, broadcast_shapes, common_dtype, normalize_axis
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import common_shape, replace_axis
 from rewrite.ops.effects import overwrites
 from rewrite.ops.schema import DType, Ints, Tensor
+
+define = Family("selection")
 
 
 def _chosen(condition: TensorType, x: TensorType, y: TensorType) -> TensorType:
@@ -15,12 +17,7 @@ def _chosen(condition: TensorType, x: TensorType, y: TensorType) -> TensorType:
     return x.with_shape(common_shape(condition.shape, x.shape, y.shape))
 
 
-@define(
-    "pd_op.where",
-    infer=_chosen,
-    dtypes={"condition": BOOL, "x": ALL},
-    elementwise=True,
-)
+@define("where", infer=_chosen, dtypes={"condition": BOOL, "x": ALL}, elementwise=True)
 def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """x where the condition holds, y elsewhere. Nothing broadcasts."""
     if not condition.shape == x.shape == y.shape:
@@ -30,7 +27,7 @@ def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 # Unlike other in-place ops, this one overwrites its second operand.
 define(
-    "pd_op.where_",
+    "where_",
     infer=_chosen,
     dtypes={"condition": BOOL, "x": ALL},
     effects=overwrites("x"),
@@ -43,7 +40,14 @@ def _filled(x: TensorType, mask: TensorType, value: TensorType) -> TensorType:
     return x.with_shape(broadcast_shapes(x.shape, mask.shape))
 
 
-@define("pd_op.masked_fill", infer=_filled, dtypes={"x": ALL, "mask": BOOL}, inplace=True, since=2)
+@define(
+    "masked_fill",
+    infer=_filled,
+    dtypes={"x": ALL, "mask": BOOL},
+    inplace=True,
+    since=2,
+    scatters=True,
+)
 def masked_fill(x: Tensor, mask: Tensor, value: Tensor) -> Tensor:
     """`value` where the mask holds, x elsewhere."""
     shape = np.broadcast_shapes(x.shape, mask.shape)
@@ -56,7 +60,7 @@ def _masked(x: TensorType, mask: TensorType) -> TensorType:
     return x.with_shape((DYNAMIC,))
 
 
-@define("pd_op.masked_select", infer=_masked, dtypes={"x": ALL, "mask": BOOL})
+@define("masked_select", infer=_masked, dtypes={"x": ALL, "mask": BOOL})
 def masked_select(x: Tensor, mask: Tensor) -> Tensor:
     """The elements where the mask holds, as a vector."""
     x, mask = np.broadcast_arrays(x, mask)
@@ -64,9 +68,7 @@ def masked_select(x: Tensor, mask: Tensor) -> Tensor:
 
 
 @define(
-    "pd_op.nonzero",
-    infer=lambda condition: TensorType("int64", (DYNAMIC, condition.rank)),
-    dtypes=ALL,
+    "nonzero", infer=lambda condition: TensorType("int64", (DYNAMIC, condition.rank)), dtypes=ALL
 )
 def nonzero(condition: Tensor) -> Tensor:
     """The coordinates of each element that is not zero, one in a row."""
@@ -78,7 +80,7 @@ def _distinct(x: TensorType, axis: Ints, dtype: str) -> tuple[TensorType, ...]:
     return x.with_shape(shape), *[TensorType(dtype, (DYNAMIC,))] * 3
 
 
-@define("pd_op.unique", infer=_distinct, dtypes=REALS)
+@define("unique", infer=_distinct, dtypes=REALS)
 def unique(
     x: Tensor,
     *,
@@ -103,7 +105,7 @@ def _runs(x: TensorType, axis: Ints, dtype: str) -> tuple[TensorType, ...]:
     return _distinct(x, axis, dtype)[:3]
 
 
-@define("pd_op.unique_consecutive", infer=_runs, dtypes=REALS)
+@define("unique_consecutive", infer=_runs, dtypes=REALS)
 def unique_consecutive(
     x: Tensor,
     *,

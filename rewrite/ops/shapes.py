@@ -2,39 +2,39 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType, numpy_dtype
 from rewrite.ops.common import ALL, COMPLEX, normalize_axis, same_as
-from rewrite.ops.definition import CannotInfer, define
+from rewrite.ops.definition import CannotInfer, Family, Kernel
 from rewrite.ops.dimensions import PartialInts, of_known_length, product, quotient, without_axes
 from rewrite.ops.effects import Effects
 from rewrite.ops.schema import DType, Ints, IntsOperand, Longs, Tensor
 
-_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
+define = Family("shapes", passes_sizes=True)
 _SHARES_X = Effects(shares=("x",))
 _REAL_PARTS = {"complex64": "float32", "complex128": "float64"}
 _COMPLEX_OF = {part: whole for whole, part in _REAL_PARTS.items()}
 
 
-def _define_reshaping(name: str, infer: Callable[..., Any]) -> Callable[[_Kernel], _Kernel]:
-    """Define a view op and its in-place form, which shares the operand and writes nothing."""
-
-    def register(kernel: _Kernel) -> _Kernel:
-        define(f"{name}_", infer=infer, dtypes=ALL, view=True, effects=_SHARES_X)(kernel)
-        return define(name, infer=infer, dtypes=ALL, view=True)(kernel)
-
-    return register
+def _define_reshaping(
+    name: str, infer: Callable[..., Any], **traits: Any
+) -> Callable[[Kernel], Kernel]:
+    """Define a view op and its in-place variant, which shares the operand and writes nothing."""
+    variant = define(f"{name}_", infer=infer, dtypes=ALL, view=True, effects=_SHARES_X)
+    pure = define(name, infer=infer, dtypes=ALL, view=True, reshapes=True, **traits)
+    return lambda kernel: pure(variant(kernel))
 
 
 @define(
-    "pd_op.cast",
+    "cast",
     infer=lambda x, dtype: x.with_dtype(dtype),
     dtypes=ALL,
     elementwise=True,
     sensitive=lambda attrs: () if "float" in attrs["dtype"] else ("x",),
+    decides="threshold",
 )
 def cast(x: Tensor, *, dtype: DType) -> Tensor:
     """Convert as C++ does: fractions are cut off, and imaginary parts dropped."""
@@ -43,9 +43,10 @@ def cast(x: Tensor, *, dtype: DType) -> Tensor:
 
 
 @define(
-    "pd_op.shape",
+    "shape",
     infer=lambda input: TensorType("int32", (input.rank,)),
     effects=Effects(shape_only=("input",)),
+    succeeds="always",
 )
 def shape32(input: Tensor) -> Tensor:
     """The dimensions, as int32."""
@@ -53,22 +54,28 @@ def shape32(input: Tensor) -> Tensor:
 
 
 @define(
-    "pd_op.shape64",
+    "shape64",
     infer=lambda input: TensorType("int64", (input.rank,)),
     effects=Effects(shape_only=("input",)),
+    succeeds="always",
 )
 def shape64(input: Tensor) -> Tensor:
     """The dimensions, as int64."""
     return np.array(input.shape, np.int64)
 
 
-@define("pd_op.numel", infer=lambda: TensorType("int64", ()), effects=Effects(shape_only=("x",)))
+@define(
+    "numel",
+    infer=lambda: TensorType("int64", ()),
+    effects=Effects(shape_only=("x",)),
+    succeeds="always",
+)
 def numel(x: Tensor) -> Tensor:
     """The number of elements."""
     return np.array(x.size, np.int64)
 
 
-@define("pd_op.is_empty", infer=lambda: TensorType("bool", ()), effects=Effects(shape_only=("x",)))
+@define("is_empty", infer=lambda: TensorType("bool", ()), effects=Effects(shape_only=("x",)))
 def is_empty(x: Tensor) -> Tensor:
     """Whether there are no elements."""
     return np.array(x.size == 0)
@@ -81,7 +88,7 @@ def _transposed(x: TensorType, perm: Ints) -> TensorType:
     return x.with_shape(x.shape[axis] for axis in axes)
 
 
-@define("pd_op.transpose", infer=_transposed, dtypes=ALL, view=True)
+@define("transpose", infer=_transposed, dtypes=ALL, view=True, succeeds="any_sizes", permutes=True)
 def transpose(x: Tensor, *, perm: Ints) -> Tensor:
     """Axis i of the result is axis `perm[i]` of x."""
     return x.transpose(perm)
@@ -110,7 +117,7 @@ def _reshaped(x: TensorType, shape: PartialInts | None) -> TensorType:
     return x.with_shape(_resolve_shape(x.shape, of_known_length(shape, "shape")))
 
 
-@_define_reshaping("pd_op.reshape", _reshaped)
+@_define_reshaping("reshape", _reshaped, succeeds="known_sizes")
 def reshape(x: Tensor, shape: IntsOperand) -> Tensor:
     """The same elements in order. A 0 copies the dimension at its place; one -1 takes the rest."""
     is_plain = x.size and 0 not in shape and min(shape, default=0) >= -1
@@ -118,11 +125,12 @@ def reshape(x: Tensor, shape: IntsOperand) -> Tensor:
 
 
 @define(
-    "pd_op.view_shape",
+    "view_shape",
     infer=lambda input, dims: _reshaped(input, dims),
     dtypes=ALL,
     effects=Effects(shares=("input",)),
     view=True,
+    reshapes=True,
 )
 def view_shape(input: Tensor, *, dims: Longs = ()) -> Tensor:
     """A reshape that shares memory in a saved program too.
@@ -140,8 +148,9 @@ def _flat_shape(shape: Shape, start_axis: int, stop_axis: int) -> Shape:
 
 
 @_define_reshaping(
-    "pd_op.flatten",
+    "flatten",
     lambda x, start_axis, stop_axis: x.with_shape(_flat_shape(x.shape, start_axis, stop_axis)),
+    succeeds="any_sizes",
 )
 def flatten(x: Tensor, *, start_axis: int = 1, stop_axis: int = 1) -> Tensor:
     """Merge the axes from `start_axis` to `stop_axis`, both included."""
@@ -162,7 +171,9 @@ def _known_axes(axes: PartialInts | None) -> list[int]:
 
 
 @_define_reshaping(
-    "pd_op.squeeze", lambda x, axis: x.with_shape(_squeezed_shape(x.shape, _known_axes(axis)))
+    "squeeze",
+    lambda x, axis: x.with_shape(_squeezed_shape(x.shape, _known_axes(axis))),
+    succeeds="known_sizes",
 )
 def squeeze(x: Tensor, axis: IntsOperand = ()) -> Tensor:
     """Drop those of the axes whose size is 1; with no axis, all such."""
@@ -182,27 +193,27 @@ def _unsqueezed(x: TensorType, axis: PartialInts | None) -> TensorType:
     return x.with_shape(_unsqueezed_shape(x.shape, _known_axes(axis)))
 
 
-@_define_reshaping("pd_op.unsqueeze", _unsqueezed)
+@_define_reshaping("unsqueeze", _unsqueezed, succeeds="any_sizes")
 def unsqueeze(x: Tensor, axis: IntsOperand = ()) -> Tensor:
     """Insert axes of size 1, one after the other."""
     return x.reshape(_unsqueezed_shape(x.shape, axis))
 
 
-@define("pd_op.share_data", infer=same_as("x"), effects=_SHARES_X, view=True)
+@define("share_data", infer=same_as("x"), effects=_SHARES_X, view=True, reshapes=True)
 def share_data(x: Tensor) -> Tensor:
     """Another name for the same memory."""
     return x.view()
 
 
-@define("pd_op.share_data_", infer=same_as("x"), effects=_SHARES_X, view=True)
+@define("share_data_", infer=same_as("x"), effects=_SHARES_X, view=True, reshapes=True)
 def share_data_(x: Tensor) -> Tensor:
     """What `detach` saves: another name for the same memory. It writes nothing."""
     return x.view()
 
 
-@define("pd_op.memcpy", infer=same_as("x"))
-@define("pd_op.memcpy_d2h", infer=same_as("x"))
-@define("pd_op.memcpy_h2d", infer=same_as("x"))
+@define("memcpy", infer=same_as("x"))
+@define("memcpy_d2h", infer=same_as("x"))
+@define("memcpy_h2d", infer=same_as("x"))
 def memcpy(x: Tensor, *, dst_place_type: int) -> Tensor:
     """A copy on another device."""
     return x.copy()
@@ -212,23 +223,20 @@ def _part_type(x: TensorType) -> TensorType:
     return x.with_dtype(_REAL_PARTS[x.dtype])
 
 
-@define("pd_op.real", infer=_part_type, dtypes=COMPLEX, elementwise=True, view=True)
+@define("real", infer=_part_type, dtypes=COMPLEX, elementwise=True, view=True)
 def real(x: Tensor) -> Tensor:
     """The real parts."""
     return x.real
 
 
-@define("pd_op.imag", infer=_part_type, dtypes=COMPLEX, elementwise=True, view=True)
+@define("imag", infer=_part_type, dtypes=COMPLEX, elementwise=True, view=True)
 def imag(x: Tensor) -> Tensor:
     """The imaginary parts."""
     return x.imag
 
 
 @define(
-    "pd_op.as_real",
-    infer=lambda x: _part_type(x).with_shape((*x.shape, 2)),
-    dtypes=COMPLEX,
-    view=True,
+    "as_real", infer=lambda x: _part_type(x).with_shape((*x.shape, 2)), dtypes=COMPLEX, view=True
 )
 def as_real(x: Tensor) -> Tensor:
     """The real and imaginary parts, along a new last axis."""
@@ -241,7 +249,7 @@ def _paired(x: TensorType) -> TensorType:
     return TensorType(_COMPLEX_OF[x.dtype], x.shape[:-1])
 
 
-@define("pd_op.as_complex", infer=_paired, dtypes=_COMPLEX_OF.keys(), view=True)
+@define("as_complex", infer=_paired, dtypes=_COMPLEX_OF.keys(), view=True)
 def as_complex(x: Tensor) -> Tensor:
     """Read the last axis, of size 2, as real and imaginary parts."""
     dtype = _paired(TensorType(x.dtype.name, x.shape)).dtype

@@ -6,12 +6,13 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import COMPLEX, normalize_axis
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import replace_axis
 from rewrite.ops.elementwise import REAL_PARTS, WIDE_NUMBERS, real_type
 from rewrite.ops.images import require_choice
 from rewrite.ops.schema import Long, Longs, Tensor
 
+define = Family("signals")
 _COMPLEX_OF = {real: whole for whole, real in REAL_PARTS.items()}
 
 

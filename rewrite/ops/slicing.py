@@ -7,12 +7,13 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import ALL, REALS, common_dtype, normalize_axis, same_as
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import PartialInts, without_axes
 from rewrite.ops.effects import Effects, overwrites
 from rewrite.ops.schema import FloatOperand, Ints, IntsOperand, Longs, Scalars, Tensor
 from rewrite.ops.structure import convert
 
+define = Family("slicing", dtypes=ALL, passes_sizes=True)
 _ALL = slice(None)
 
 
@@ -57,7 +58,7 @@ def _sliced(
     return input.with_shape(without_axes(shape, dropped))
 
 
-@define("pd_op.slice", infer=_sliced, dtypes=ALL, view=True)
+@define("slice", infer=_sliced, view=True, succeeds="known_sizes")
 def slice_(
     input: Tensor,
     starts: IntsOperand,
@@ -85,11 +86,10 @@ def _decreased(part: Tensor, axes: Longs) -> Tensor:
 
 
 @define(
-    "pd_op.strided_slice",
+    "strided_slice",
     infer=lambda x, starts, ends, strides, axes: x.with_shape(
         _region_shape(x.shape, axes, starts, ends, strides)
     ),
-    dtypes=ALL,
     view=True,
 )
 def strided_slice(
@@ -104,7 +104,7 @@ def _assigned(x: TensorType, values: TensorType) -> TensorType:
     return x
 
 
-@define("pd_op.set_value_with_tensor", infer=_assigned, dtypes=ALL, inplace=True)
+@define("set_value_with_tensor", infer=_assigned, inplace=True, scatters=True)
 def set_value_with_tensor(
     x: Tensor,
     values: Tensor,
@@ -133,7 +133,7 @@ def _new_axes(rank: int, none_axes: Longs, decrease_axes: Longs) -> list[int]:
     ]
 
 
-@define("pd_op.set_value", infer=same_as("x"), dtypes=ALL, inplace=True)
+@define("set_value", infer=same_as("x"), inplace=True, scatters=True)
 def set_value(
     x: Tensor,
     starts: IntsOperand,
@@ -153,8 +153,8 @@ def set_value(
     )
 
 
-@define("pd_op.fill_", infer=same_as("x"), dtypes=ALL, effects=overwrites("x"))
-@define("pd_op.fill", infer=same_as("x"), dtypes=ALL, effects=Effects(shape_only=("x",)))
+@define("fill_", infer=same_as("x"), effects=overwrites("x"))
+@define("fill", infer=same_as("x"), effects=Effects(shape_only=("x",)))
 def fill(x: Tensor, value: FloatOperand = 0) -> Tensor:
     """Set every element to one value."""
     return np.full(x.shape, convert(value, x.dtype.name))
@@ -167,7 +167,7 @@ def _cropped(x: TensorType, shape: PartialInts | None) -> TensorType:
     return x.with_shape(DYNAMIC if size is None else size for size in sizes)
 
 
-@define("pd_op.crop", infer=_cropped, dtypes=REALS)
+@define("crop", infer=_cropped, dtypes=REALS)
 def crop(x: Tensor, shape: IntsOperand, offsets: IntsOperand) -> Tensor:
     """The part of that shape which starts at the offsets; a size of -1 reaches to the end."""
     index: list[Any] = []

@@ -10,11 +10,12 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import INDICES, REALS, common_dtype, normalize_axis
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.elementwise import WIDE_REALS, widened
 from rewrite.ops.reductions import reduced_type
 from rewrite.ops.schema import DType, IntOperand, Long, LongOperand, Tensor
 
+define = Family("sorting", dtypes=WIDE_REALS, costly=True, passes_sizes=True)
 _LONG_ROW = 512  # from here on, selecting before sorting pays for a Python loop over the rows
 
 
@@ -44,7 +45,7 @@ def _define_position(name: str, find: Callable[..., Any], worst: float, summary:
         return np.asarray(found if keepdims else found.squeeze(along), dtype)
 
     kernel.__name__, kernel.__doc__ = name, summary
-    define(name, dtypes=REALS, infer=_infer_position)(kernel)
+    define(name, dtypes=REALS, infer=_infer_position, decides="rank")(kernel)
 
 
 _define_position("argmax", np.argmax, -np.inf, "The position of the first greatest element.")
@@ -102,7 +103,7 @@ def _infer_argsort(x: TensorType, axis: int) -> tuple[TensorType, TensorType]:
     return _with_positions(x)
 
 
-@define("argsort", dtypes=REALS, infer=_infer_argsort)
+@define("argsort", dtypes=REALS, infer=_infer_argsort, decides="unstable_rank")
 def argsort(
     x: Tensor, *, axis: int = -1, descending: bool = False, stable: bool = False
 ) -> tuple[Tensor, Tensor]:
@@ -118,7 +119,7 @@ def _infer_topk(x: TensorType, k: int | None, axis: int) -> tuple[TensorType, Te
     return _with_positions(x.with_shape(count if i == axis else n for i, n in enumerate(x.shape)))
 
 
-@define("topk", dtypes=WIDE_REALS, infer=_infer_topk)
+@define("topk", infer=_infer_topk, decides="unstable_rank")
 def topk(
     x: Tensor, k: IntOperand = 1, *, axis: int = -1, largest: bool = True, sorted: bool = True
 ) -> tuple[Tensor, Tensor]:
@@ -134,7 +135,7 @@ def _infer_kthvalue(
     return _with_positions(reduced_type(_infer_topk(x, k, axis)[0], [axis], keepdim))
 
 
-@define("kthvalue", dtypes=WIDE_REALS, infer=_infer_kthvalue)
+@define("kthvalue", infer=_infer_kthvalue, decides="unstable_rank")
 def kthvalue(
     x: Tensor, *, k: Long = 1, axis: int = -1, keepdim: bool = False
 ) -> tuple[Tensor, Tensor]:
@@ -155,7 +156,7 @@ def _infer_searchsorted(
     return values.with_dtype("int32" if out_int32 else "int64")
 
 
-@define("searchsorted", dtypes=WIDE_REALS, infer=_infer_searchsorted)
+@define("searchsorted", infer=_infer_searchsorted)
 def searchsorted(
     sorted_sequence: Tensor, values: Tensor, *, out_int32: bool = False, right: bool = False
 ) -> Tensor:

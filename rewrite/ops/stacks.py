@@ -1,4 +1,4 @@
-"""The stacks through which a forward region hands values to its backward twin.
+"""The stacks through which a forward region hands values to its backward region.
 
 At run time the stack, its inlet and its outlet are one list of tuples.
 """
@@ -9,11 +9,12 @@ import numpy as np
 
 from rewrite.errors import EvaluationError
 from rewrite.ir import StackType, TensorType
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.effects import Effects
 from rewrite.ops.schema import AnyOperand, Tensor
 from rewrite.ops.structure import assign
 
+define = Family("stacks")
 _HANDLES = (StackType("stack"), StackType("inlet"), StackType("outlet"))
 
 

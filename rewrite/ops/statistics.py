@@ -10,12 +10,14 @@ import numpy as np
 
 from rewrite.ir import DYNAMIC, UNDEFINED, TensorType
 from rewrite.ops.common import BOOL, FLOATS, INDICES, NUMBERS
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import check_rank, common_shape
 from rewrite.ops.elementwise import WIDE_REALS, narrowed, widened
 from rewrite.ops.images import require_choice
 from rewrite.ops.reductions import infer_sum, reduce_sum, reduced_axes, reduced_type
 from rewrite.ops.schema import Double, DType, IntArray, IntOperand, Long, Longs, Tensor
+
+define = Family("statistics")
 
 
 def _require_elements(x: Tensor) -> None:
@@ -59,7 +61,7 @@ def _halved(x: Tensor) -> Tensor:
     return (x + (x < 0)) // 2 if x.dtype.kind == "i" else x / 2
 
 
-@define("median", dtypes=WIDE_REALS, infer=_infer_median, since=3)
+@define("median", dtypes=WIDE_REALS, infer=_infer_median, since=3, decides="unstable_rank")
 def median(
     x: Tensor, *, axis: IntArray = (), keepdim: bool = True, mode: str = "avg"
 ) -> tuple[Tensor, Tensor]:
@@ -67,7 +69,7 @@ def median(
     return _median(x, axis, keepdim, mode, skips_nan=False)
 
 
-@define("nanmedian", dtypes=WIDE_REALS, infer=_infer_median)
+@define("nanmedian", dtypes=WIDE_REALS, infer=_infer_median, decides="unstable_rank")
 def nanmedian(
     x: Tensor, *, axis: IntArray = (), keepdim: bool = True, mode: str = "avg"
 ) -> tuple[Tensor, Tensor]:
@@ -80,7 +82,7 @@ def _infer_mode(x: TensorType, axis: int, keepdim: bool) -> tuple[TensorType, Te
     return out, out.with_dtype("int64")
 
 
-@define("mode", dtypes=WIDE_REALS, infer=_infer_mode)
+@define("mode", dtypes=WIDE_REALS, infer=_infer_mode, decides="unstable_rank")
 def most_frequent(x: Tensor, *, axis: int = -1, keepdim: bool = False) -> tuple[Tensor, Tensor]:
     """The least of the most frequent elements, and its last position."""
     if not x.ndim:

@@ -7,7 +7,7 @@ import numpy as np
 from rewrite.errors import EvaluationError
 from rewrite.ir import Place, TensorType, numpy_dtype
 from rewrite.ops.common import same_as
-from rewrite.ops.definition import define
+from rewrite.ops.definition import Family
 from rewrite.ops.effects import INTERFACE, overwrites
 from rewrite.ops.schema import (
     AnyOperand,
@@ -21,6 +21,7 @@ from rewrite.ops.schema import (
     Tensors,
 )
 
+define = Family("structure")
 UNSET = Place()
 CPU = Place(1)
 
@@ -29,19 +30,19 @@ def _of_shape_and_dtype(shape: Ints, dtype: str) -> TensorType:
     return TensorType(dtype, shape)
 
 
-@define("pd_op.data", infer=_of_shape_and_dtype, effects=INTERFACE)
+@define("data", infer=_of_shape_and_dtype, effects=INTERFACE)
 def data(*, name: str, shape: IntArray, dtype: DType = "float32", place: Place = UNSET) -> Tensor:
     """An input of the program."""
     raise EvaluationError(f"input {name!r} was not fed")
 
 
-@define("pd_op.feed", infer=None, effects=INTERFACE)
+@define("feed", infer=None, effects=INTERFACE)
 def feed(*, name: str, col: int = 0) -> Tensor:
     """An input of a program that was translated from the old IR."""
     raise EvaluationError(f"input {name!r} was not fed")
 
 
-@define("pd_op.fetch", infer=same_as("x"), effects=INTERFACE)
+@define("fetch", infer=same_as("x"), effects=INTERFACE)
 def fetch(x: AnyOperand, *, name: str, col: int) -> Any:
     """Output number `col` of the program."""
     return x
@@ -59,13 +60,13 @@ def parameter(
     raise EvaluationError(f"parameter {parameter_name!r} has no weights")
 
 
-@define("builtin.combine", infer=same_as("members"))
+@define("builtin.combine", infer=same_as("members"), succeeds="always")
 def combine(*members: AnyOperand) -> list[Any]:
     """Pack values into a list, without copying them."""
     return list(members)
 
 
-@define("builtin.split", infer=lambda members: tuple(members))
+@define("builtin.split", infer=lambda members: tuple(members), succeeds="always")
 def unpack(members: Tensors) -> tuple[Tensor, ...]:
     """Unpack a list, without copying its members."""
     return tuple(members)
@@ -78,7 +79,7 @@ def convert(values: Any, dtype: str) -> Tensor:
         return (array if target.kind in "cb" else array.real).astype(target)
 
 
-@define("pd_op.full", infer=_of_shape_and_dtype)
+@define("full", infer=_of_shape_and_dtype, succeeds="always")
 def full(
     *, shape: IntArray, value: Scalar, dtype: DType = "float32", place: Place = UNSET
 ) -> Tensor:
@@ -86,13 +87,15 @@ def full(
     return np.full(shape, convert(value, dtype))
 
 
-@define("pd_op.full_int_array", infer=lambda value, dtype: TensorType(dtype, (len(value),)))
+@define(
+    "full_int_array", infer=lambda value, dtype: TensorType(dtype, (len(value),)), succeeds="always"
+)
 def full_int_array(*, value: Longs, dtype: DType = "int64", place: Place = CPU) -> Tensor:
     """A list of integers, as the sizes and axes that other ops take."""
     return convert(value, dtype)
 
 
-@define("pd_op.assign_value", infer=_of_shape_and_dtype)
+@define("assign_value", infer=_of_shape_and_dtype, succeeds="always")
 def assign_value(
     *, shape: Ints, dtype: DType = "float32", values: Scalars, place: Place = UNSET
 ) -> Tensor:
@@ -100,7 +103,7 @@ def assign_value(
     return convert(values, dtype).reshape(shape)
 
 
-@define("pd_op.assign_value_", infer=_of_shape_and_dtype, effects=overwrites("output"))
+@define("assign_value_", infer=_of_shape_and_dtype, effects=overwrites("output"))
 def assign_value_(
     output: Tensor,
     *,
@@ -113,7 +116,7 @@ def assign_value_(
     return assign_value(shape=shape, dtype=dtype, values=values)
 
 
-@define("pd_op.assign", infer=same_as("x"), elementwise=True, inplace=True)
+@define("assign", infer=same_as("x"), elementwise=True, inplace=True)
 def assign(x: AnyOperand) -> Any:
     """A copy."""
     return (
@@ -121,7 +124,7 @@ def assign(x: AnyOperand) -> Any:
     )
 
 
-@define("pd_op.assign_out_", infer=same_as("x"), effects=overwrites("output"))
+@define("assign_out_", infer=same_as("x"), effects=overwrites("output"))
 def assign_out_(x: Tensor, output: Tensor) -> Tensor:
     """Copy `x` into `output`, whose shape may change."""
     return x

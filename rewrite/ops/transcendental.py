@@ -12,15 +12,16 @@ from rewrite.ops.elementwise import (
     INEXACT,
     WIDE_NUMBERS,
     WIDE_REALS,
-    binary,
+    ElementwiseFamily,
     blockwise,
     broadcast_type,
     narrowed,
-    unary,
     widened,
 )
 from rewrite.ops.schema import Double, Tensor
 
+define = ElementwiseFamily("transcendental")
+unary, binary = define.unary, define.binary
 # erf(x) = tanh(x * P(x * x)). P, highest power first, is a minimax fit for |x| <= 4, where its
 # relative error is about one float32 rounding; beyond, erf rounds to 1.
 _ERF_POLYNOMIAL = (

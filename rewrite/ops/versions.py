@@ -45,7 +45,7 @@ def tag_in_version(op_name: str, attribute: str, newest_tag: str, version: int) 
 
 # The rest is about the releases themselves, each under the version that it writes. It comes from
 # the op headers and the kernel registries of 3.0.0, 3.1.1, 3.2.2 and 3.3.1. A name stands for the
-# op's in-place twin and its gradients too.
+# op's in-place variant and its gradients too.
 
 _NEW_OPS = {
     2: """ap_facade ap_trivial_fusion_begin ap_trivial_fusion_end ap_variadic

@@ -1,12 +1,12 @@
 """The functions that make patterns. Each checks what it is given, so a typo fails at once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from typing import Any
 
 from rewrite.builder.literals import CONVERTERS
 from rewrite.errors import PatternError, UsageError, suggestion
 from rewrite.ir import Value, short_name
-from rewrite.ops import DEFINITIONS, Effects, Kind, OpDefinition, find_definition
+from rewrite.ops import Effects, Kind, OpDefinition, find_definition
 from rewrite.patterns.pattern import (
     Absent,
     Chain,
@@ -59,9 +59,12 @@ def op(names: str | Iterable[str], /, *operands: Any, **by_name: Any) -> Pattern
 
 def any_op() -> Pattern:
     """Match the result of whatever op."""
-    return OpPattern(
-        definition=None, op_names=frozenset(), operands=(), attributes=(), identity=object()
-    )
+    return op_among(frozenset(), "any op")
+
+
+def op_among(names: Set[str], title: str, *operands: Pattern) -> Pattern:
+    """Match an op in a set from `ops_where`, which may grow, by its first tensor operands."""
+    return OpPattern(op_names=names, description=title, operands=tuple(enumerate(operands)))
 
 
 def one_of(*alternatives: Any) -> Pattern:
@@ -123,19 +126,17 @@ def _op_pattern(
     patterns = {i: _operand_pattern(definition, i, operands[i]) for i in sorted(operands)}
     return OpPattern(
         definition=definition,
-        op_names=frozenset({definition.name, *_harmless_twin(definition)}),
+        op_names=frozenset({definition.name, *_harmless_variant(definition)}),
         operands=tuple(patterns.items()),
         attributes=tuple(attributes.items()),
         identity=identity,
     )
 
 
-def _harmless_twin(definition: OpDefinition) -> list[str]:
+def _harmless_variant(definition: OpDefinition) -> list[str]:
     """Inference models hold `batch_norm_`, which writes nothing there: `batch_norm` matches it."""
-    twin = DEFINITIONS.get(f"{definition.name}_")
-    if twin is None or twin.pure_twin is not definition or isinstance(twin.effects, Effects):
-        return []
-    return [twin.name]
+    variant = definition.inplace_variant
+    return [] if variant is None or isinstance(variant.effects, Effects) else [variant.name]
 
 
 def _operand_pattern(definition: OpDefinition, position: int, argument: Any) -> Pattern:

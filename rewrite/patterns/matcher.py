@@ -12,6 +12,7 @@ import numpy as np
 
 from rewrite.analysis import Obstacle, constant_value, is_pure, known_ints, known_scalar
 from rewrite.ir import COMBINE, UNPACK, Block, Op, Value, VectorType
+from rewrite.ir.graph import users_of
 from rewrite.ops import Kind
 from rewrite.patterns.pattern import (
     Absent,
@@ -228,15 +229,14 @@ class Matcher:
             then = lambda: self._bind(pattern, name, cursor.user, rest)  # noqa: E731
         for test in pattern.tests:
             then = self._tested(pattern, test, cursor, then)
-        if definition is None:
-            return then
         operands = sorted(pattern.operands, key=lambda operand: depth(operand[1]) == 0)
         for name_, attribute in reversed(pattern.attributes):
-            then = self._attribute(
-                name_, definition.attributes[name_].default, attribute, cursor, then
-            )
+            assert definition is not None
+            default = definition.attributes[name_].default
+            then = self._attribute(name_, default, attribute, cursor, then)
         for i, operand in reversed(operands):
-            then = self._compile(operand, cursor, i, definition.operand_at(i).kind, then)
+            kind = definition.operand_at(i).kind if definition else Kind.TENSOR
+            then = self._compile(operand, cursor, i, kind, then)
         return then
 
     def _tested(
@@ -250,10 +250,11 @@ class Matcher:
         inside, names, index = self._inside(pattern, cursor, then), pattern.op_names, pattern.index
         definition = pattern.definition
         own_name = definition and definition.name
-        is_quick = self._explain is None and len(names) == 1
+        is_quick = self._explain is None and len(names) == 1 and definition is not None
         commutes = (
             definition and definition.commutative and pattern.operands and definition.commutes
         )
+        fits = is_pure if definition else bool  # an in-place variant only where it is harmless
         needed = max((position + 1 for position, _ in pattern.operands), default=0)
 
         def step() -> bool:
@@ -268,7 +269,7 @@ class Matcher:
                         return False
                     if (op := self._unusual_producer(pattern, value)) is None:
                         return False
-            if op.name != own_name and names and not (op.name in names and is_pure(op)):
+            if op.name != own_name and names and not (op.name in names and fits(op)):
                 return not is_quick and self._miss(pattern, f"{op.name} is not {pattern.title}")
             if key in ops:
                 return then() if ops[key] is op else self._miss(pattern, "two ops are not the same")
@@ -289,7 +290,7 @@ class Matcher:
         return step
 
     def _unusual_producer(self, pattern: OpPattern, value: Value | None) -> Op | None:
-        """The slow path: a twin, any op, a member of a list result, or a miss to explain."""
+        """The slow path: an in-place variant, any op, a list's member, or a miss to explain."""
         op = value.op if value else None
         if value is None or op is None:
             self._miss(pattern, f"{{value}} comes from no op, not from {pattern.title}", value)
@@ -370,9 +371,9 @@ class Matcher:
 
 def _near(node: Op | Block, levels: int) -> list[Op]:
     """The users of a node's values, their users and so on, the nearest first."""
-    found = level = [user for user in node._succ if type(user) is Op]
+    found = level = users_of(node)
     while (levels := levels - 1) > 0:
-        level = list({user: None for op in level for user in op._succ if type(user) is Op})
+        level = list({user: None for op in level for user in users_of(op)})
         found = found + level
     return found
 

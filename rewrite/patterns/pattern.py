@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -120,16 +120,17 @@ class Members(Pattern):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OpPattern(Pattern):
-    """A result of an op; any op when `definition` is None.
+    """A result of an op; without a `definition`, of one in `op_names`, or of any if that is empty.
 
     Copies share `identity`, so one pattern that is used twice matches one op.
     """
 
-    definition: OpDefinition | None
-    op_names: frozenset[str]
+    definition: OpDefinition | None = None
+    op_names: Set[str]
+    description: str = "any op"
     operands: tuple[tuple[int, Pattern], ...]
-    attributes: tuple[tuple[str, Const], ...]
-    identity: object
+    attributes: tuple[tuple[str, Const], ...] = ()
+    identity: object = dataclasses.field(default_factory=object)
     index: int = 0
     op_name: str | None = None
     tests: tuple[Callable[[Op], bool], ...] = ()
@@ -149,7 +150,7 @@ class OpPattern(Pattern):
 
     @property
     def title(self) -> str:
-        return "any op" if self.definition is None else short_name(self.definition.name)
+        return short_name(self.definition.name) if self.definition else self.description
 
     def __str__(self) -> str:
         parts = [str(pattern) for _, pattern in self.operands]

@@ -81,7 +81,7 @@ def needed_producers(pattern: Pattern, root: str) -> frozenset[str] | None:
         return union_or_any([needed_producers(each, root) for each in fitting])
     for _, operand in pattern.operands if isinstance(pattern, OpPattern) else ():
         if isinstance(operand, OpPattern) and operand.op_names:
-            return operand.op_names | {UNPACK}
+            return frozenset({*operand.op_names, UNPACK})
     return None
 
 

@@ -22,7 +22,7 @@ class Worklist:
         self._transparent.update(*(part.op_names for part in parts if isinstance(part, Chain)))
         inner = [c for part in parts for c in _operands_of(part) if isinstance(c, OpPattern)]
         self._inner = self._transparent.union(*(part.op_names for part in inner))
-        self._all_inner = any(part.definition is None for part in inner)
+        self._all_inner = any(not part.op_names for part in inner)
 
         self._stack = ops if self._takes_all else [op for op in ops if op.name in self._roots]
         self._stack.reverse()

@@ -7,22 +7,21 @@ from collections.abc import Callable
 from rewrite.analysis.constants import known_ints
 from rewrite.analysis.views.layout import Axis, Layout
 from rewrite.ir import UNDEFINED, Op, Shape, TensorType, Value, numpy_dtype
+from rewrite.ops import DEFINITIONS
 
 RESHAPES = frozenset({"reshape", "flatten", "view_shape"})
 SET_VALUES = frozenset({"set_value", "set_value_with_tensor"})
-# In-place ops that change the elements which a mask or an index picks, and keep the others.
-SCATTERS = frozenset(
-    {
-        *("fill_diagonal", "fill_diagonal_tensor", "index_add", "index_put", "masked_fill"),
-        *("index_elementwise_put", "index_elementwise_put_with_tensor", "put_along_axis"),
-        *("scatter", "scatter_nd_add", *SET_VALUES),
-    }
-)
+# The scatters that only eager Paddle has, and that so have no definition.
+_EAGER_SCATTERS = ("index_elementwise_put", "index_elementwise_put_with_tensor")
 
 
 def stem(op: Op) -> str:
-    """The name that an op has in common with its in-place twin."""
+    """The name that an op has in common with its in-place variant."""
     return op.short_name.removesuffix("_")
+
+
+def is_scatter(op: Op) -> bool:
+    return DEFINITIONS[op.name].scatters if op.name in DEFINITIONS else stem(op) in _EAGER_SCATTERS
 
 
 def fresh_layout(value: Value) -> Layout:
@@ -60,7 +59,7 @@ def piece_layout(unbind: Op, index: int, source: Layout) -> Layout:
 
 def written_layout(op: Op, target: Layout) -> Layout:
     """The part of its target that an in-place op writes."""
-    return _follow(_WRITES.get(stem(op)), op, target) if stem(op) in SCATTERS else target
+    return _follow(_WRITES.get(stem(op)), op, target) if is_scatter(op) else target
 
 
 def copies(op: Op, source: Layout | None) -> bool | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rewrite.analysis.effects import effects_of
-from rewrite.analysis.views.geometry import SCATTERS, SET_VALUES, stem
+from rewrite.analysis.views.geometry import SET_VALUES, stem
 from rewrite.ir import Op, Value
 from rewrite.ops import DEFINITIONS, PURE
 
@@ -72,7 +72,7 @@ def unread_positions(op: Op) -> list[int]:
     if (effects := effects_of(op)) is None or effects is PURE:
         return []
     definition = DEFINITIONS[op.name]
-    in_place = definition.elementwise or stem(op) in OVERWRITES or stem(op) in SCATTERS
+    in_place = definition.elementwise or stem(op) in OVERWRITES or definition.scatters
     shape_only = [definition.positions[name] for name in effects.shape_only]
     return shape_only + written_positions(op) if in_place else shape_only
 

@@ -176,3 +176,15 @@ def test_the_verifier_counts_a_loops_values():
 def test_names_suggest_what_was_meant():
     with pytest.raises(UsageError, match="did you mean 'limit'"):
         loop_program()[1]("limitt")
+
+
+def test_an_undo_restores_trusted_and_reshaped():
+    program = parse('%x = data(name="x") : f32[2]\nfetch(%x)')
+    x, revision = program.inputs["x"], program.revision
+    with program.transaction():
+        program.mark(x, trusted=True)
+        assert program.revision == revision
+        program.mark(x, trusted=False, reshaped=True)
+        assert (x.trusted, x.reshaped) == (False, True)
+        program.undo()
+    assert (x.trusted, x.reshaped) == (True, False)

@@ -170,7 +170,7 @@ def test_any_op():
     assert matches(op("exp", any_op().named("f")), "%t = tanh(%a)\n%r = exp(%t)") == [{"f": "tanh"}]
 
 
-def test_batch_norm_matches_its_in_place_twin_only_in_inference():
+def test_batch_norm_matches_its_in_place_variant_only_in_inference():
     body = """
         %m = parameter(name="m", values=1) : f32[3]
         %r = batch_norm_(%a, %m, %m, %m, %m, is_test={}, trainable_statistics=false)"""
