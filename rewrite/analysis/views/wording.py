@@ -84,16 +84,22 @@ def _show_plainly(op: Op, names: Names) -> str:
     return f"{results}{' = ' if results else ''}{op.short_name}({operands})"
 
 
-def _source(op: Op) -> str | None:
-    """The user's innermost line in the op's call stack, and the layer that it belongs to."""
+def source_line(op: Op) -> str:
+    """The user's innermost line in the op's call stack, or "" if there is none."""
     stack = op.attrs.get("op_callstack")
     entries = stack if isinstance(stack, tuple | list) else [stack]
     lines = [line for entry in entries if isinstance(entry, str) for line in entry.splitlines()]
-    found = []
+    found = ""
     for line, code in zip(lines, [*lines[1:], ""], strict=False):
         if (frame := _FRAME.match(line)) and not _LIBRARY.search(frame[1]):
             quoted = "" if _FRAME.match(code) or not code.strip() else f": {code.strip()}"
-            found = [f"{frame[1]}:{frame[2]}{quoted}"]
+            found = f"{frame[1]}:{frame[2]}{quoted}"
+    return found
+
+
+def _source(op: Op) -> str | None:
+    """The user's line that made the op, and the layer that it belongs to."""
+    found = [line] if (line := source_line(op)) else []
     if (layer := op.attrs.get("struct_name")) and layer != "/":
         found.append(f"layer {layer}")
     return ", in ".join(found) or None
