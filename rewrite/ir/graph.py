@@ -65,11 +65,6 @@ def _nodes_of(op: Op) -> list[Op | Block]:
     return [op, *op.blocks]
 
 
-def users_of(node: Op | Block) -> list[Op]:
-    """The ops that use a value of this node. Only the driver's inner loops read `_succ` itself."""
-    return [user for user in node._succ if type(user) is Op]
-
-
 def has_edge(value: Value, user: Op, position: int) -> bool:
     return user._pred.get(value.owner, {}).get(position) is value._edge
 

@@ -14,7 +14,6 @@ from rewrite.analysis import (
     keeps_views,
 )
 from rewrite.ir import COMBINE, PARAMETER, UNPACK, Op, Value
-from rewrite.ir.graph import users_of
 
 
 def can_match(matched: Collection[Op], roots: Sequence[Op], last: Op, memory: Memory) -> Verdict:
@@ -73,5 +72,10 @@ def place_for_all(new_ops: Sequence[Op], roots: Sequence[Op], last: Op) -> Verdi
 
 
 def _has_early_reader(roots: Sequence[Op], last: Op) -> bool:
-    users = (user for root in roots if root is not last for user in users_of(root))
-    return any(not last.comes_before(u) and (u.name != UNPACK or u not in roots) for u in users)
+    for root in roots:
+        for user in root._succ if root is not last else ():
+            if type(user) is not Op or last.comes_before(user):
+                continue
+            if user.name != UNPACK or user not in roots:
+                return True
+    return False

@@ -12,7 +12,6 @@ import numpy as np
 
 from rewrite.analysis import Obstacle, constant_value, is_pure, known_ints, known_scalar
 from rewrite.ir import COMBINE, UNPACK, Block, Op, Value, VectorType
-from rewrite.ir.graph import users_of
 from rewrite.ops import Kind
 from rewrite.patterns.pattern import (
     Absent,
@@ -371,9 +370,9 @@ class Matcher:
 
 def _near(node: Op | Block, levels: int) -> list[Op]:
     """The users of a node's values, their users and so on, the nearest first."""
-    found = level = users_of(node)
+    found = level = [user for user in node._succ if type(user) is Op]
     while (levels := levels - 1) > 0:
-        level = list({user: None for op in level for user in users_of(op)})
+        level = list({user: None for op in level for user in op._succ if type(user) is Op})
         found = found + level
     return found
 
