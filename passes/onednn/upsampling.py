@@ -54,7 +54,7 @@ def enlarge_by_convolution(b: Builder, root: Op, x: Value) -> Value | None:
 @rule(
     op("bilinear_interp", _IMAGE, scale_tensor=None, interp_method="bilinear", data_format="NCHW"),
     example="""
-        %x = data(name="x") : f32[1,8,-1,-1]
+        %x = data(name="x") : f32[1,32,24,32]
         %y = bilinear_interp(%x, scale=[2.0,4.0], align_corners=false, align_mode=0)
         fetch(%y)
     """,

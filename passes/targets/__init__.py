@@ -29,6 +29,9 @@ _IN_PADDLE = (
     scalars.in_onednn,
 )
 
+# These have no remedy, so a rewrite is only kept from adding them.
+_INCURABLE = (predictor.empty_branch, predictor.dropped_branch, onednn_kernels.empty_activation)
+
 
 def _for_paddle_alone(program: Program) -> str | None:
     for each in converter.MISREAD:
@@ -46,7 +49,7 @@ PADDLE = Target(
     tolerated=(
         resizes.rename_any_resize,
         *onednn_kernels.COSTLY,
-        *predictor.INCURABLE,
+        *_INCURABLE,
         *(each for each in converter.MISREAD if each is not converter.spell_out_group_norm),
     ),
     fix_ups=FIX_UPS,
@@ -64,7 +67,7 @@ ONEDNN = Target(
         *onednn.LAST_PASSES,
     ),
     faults=(*_IN_PADDLE, leaky_relu_as_prelu, resizes.rename_any_resize, *onednn_kernels.COSTLY),
-    tolerated=predictor.INCURABLE,
+    tolerated=_INCURABLE,
     fix_ups=FIX_UPS,
     runtimes=_PADDLE_RUNTIMES,
     promised=("onednn",),
@@ -76,7 +79,7 @@ GENERIC = Target(
     "paddle2onnx and ONNX Runtime, or another converter. Paddle runs the result too.",
     passes=(detect_views, resizes.restore_resizes, channels_first, pipelines.fuse_for_size),
     faults=(*_IN_PADDLE, *converter.MISREAD, *converter.UNSUPPORTED),
-    tolerated=(leaky_relu_as_prelu, *onednn_kernels.COSTLY, *predictor.INCURABLE),
+    tolerated=(leaky_relu_as_prelu, *onednn_kernels.COSTLY, *_INCURABLE),
     fix_ups=FIX_UPS,
     runtimes=(*_PADDLE_RUNTIMES, "onnx"),
 )

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from passes.targets.onednn_layouts import FLOATS
+from passes.targets.onednn_layouts import ACTIVATIONS, CONVOLUTIONS, FLOATS, made_by, taken_in
 from rewrite import Builder, Op, Value, const, op, var
-from rewrite.patterns import fault
+from rewrite.patterns import Fault, fault
 
 _HARMLESS_THRESHOLD = 12  # above it, softplus is linear to within float32's rounding
 
@@ -106,6 +106,24 @@ def transpose_before_matmul(b: Builder, root: Op, y: Value) -> Value:
     result: Value = b.rebuild(root, y=turned, transpose_y=False)
     return result
 
+
+def _lacks_layout_if_empty(x: Value) -> bool:
+    """Whether an activation that runs by itself gives this value, which may be empty."""
+    if x.op is None or x.size or made_by(x) not in ACTIVATIONS or made_by(x) == "clip":
+        return False
+    return made_by(taken_in(x)) not in (*CONVOLUTIONS, "batch_norm", "matmul", "add")
+
+
+empty_activation = Fault(
+    "onednn-empty-activation",
+    op(
+        ("scale", "clip", "batch_norm", "layer_norm", "pool2d", "softplus"),
+        var(dtype=FLOATS, test=_lacks_layout_if_empty),
+    ),
+    "with oneDNN on, this op crashes on the empty result of an activation",
+    reach=3,
+    warns=False,  # few models take an empty batch there at all
+)
 
 # Without oneDNN these remedies cost time, so only the target for oneDNN applies them.
 COSTLY = (spell_out_threshold, pad_in_float64)

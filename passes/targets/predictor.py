@@ -114,6 +114,4 @@ dropped_branch = Fault(
     warns=False,
 )
 
-# These have no remedy, so a rewrite is only kept from adding them.
-INCURABLE = (empty_branch, dropped_branch)
 FAULTS = (compute_in_each_run, hide_condition)

@@ -140,6 +140,21 @@ def test_a_branch_that_fills_an_outer_array_keeps_its_result(error_in):
     assert error_in("predictor", original, program) < ROUNDING
 
 
+def test_an_activation_that_may_be_empty_gets_no_scale(error_in):
+    original = parse("""
+        %x = data(name="x") : f32[-1,2]
+        %k = parameter(name="k", values=[3.0]) : f32[1]
+        %t = tanh(%x)
+        %y = multiply(%t, %k)
+        fetch(%y)
+    """)
+    inputs = [{"x": np.ones((rows, 2), "float32")} for rows in (3, 0)]
+    run_passes(unguarded := original.clone(), ONEDNN.passes)
+    assert error_in("onednn", original, unguarded, inputs) > ROUNDING
+    passes.optimize(program := original.clone())
+    assert error_in("onednn", original, program, inputs) < ROUNDING
+
+
 def test_a_where_stays_if_its_result_may_be_empty(error_in):
     original = parse(f"""{ROWS}
         %flag = data(name="flag") : bool[1]
