@@ -14,7 +14,7 @@ from passes.fusion.affine import (
     sole_user,
     step_of,
 )
-from passes.fusion.layers import SHARED, private_layer
+from passes.fusion.layers import SHARED, layer_of, private_layer
 from rewrite import Builder, Op, Value, op, rule, rule_pass
 from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
 
@@ -108,5 +108,37 @@ def shift_as_batch_norm(b: Builder, root: Op) -> Value | None:
     return emit_batch_norm(b, step.source, *terms)
 
 
+@rule(
+    op(
+        "matmul",
+        op("flatten", op("scale").where(uses=1).named("scale")).where(uses=1).named("flat"),
+    ),
+    example="""
+        %x = data(name="x") : f32[2,3,1,1]
+        %w = parameter(name="w") : f32[3,4]
+        %kept = scale(%x, 0.8)
+        %rows = flatten(%kept, start_axis=1, stop_axis=3)
+        %y = matmul(%rows, %w)
+        fetch(%y)
+    """,
+)
+def fold_through_flatten(b: Builder, root: Op, scale: Op, flat: Op) -> Value | None:
+    """The factor that a dropout leaves in a classifier's head belongs in the layer after it."""
+    layer, step = layer_of(root), step_of(scale)
+    terms = step and step.terms()
+    if not (layer and layer.may_change_weight and step and terms and is_all(terms[1], 0)):
+        return b.decline("it is no factor before a layer with a weight of its own")
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
+    if not fits_float32(kernel := layer.kernel() * terms[0]):
+        return b.decline(IMPRECISE)
+    return layer.emit(b, b.rebuild(flat, x=step.source), kernel)
+
+
 fold_into_sums = rule_pass("fold-into-sums", fold_into_summed_layers)
-bias_forms = rule_pass("bias-forms", shift_as_batch_norm)
+bias_forms = rule_pass(
+    "bias-forms",
+    shift_as_batch_norm,
+    fold_through_flatten,
+    summary="Write what is left of factors and shifts so that a layer takes it in.",
+)

@@ -24,7 +24,8 @@ from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
 from rewrite.ops import DEFINITIONS
 
 _IMAGE = var("x", rank=4, test=is_plain)
-_VECTOR = 16  # channels; oneDNN's quick depthwise kernels take whole vectors of them
+# Channels in a group. With one, oneDNN gives a blocked layout, and adds that by a reference kernel.
+_VECTOR = 16
 _MOST_SHUFFLED = 64  # channels; `pixel_shuffle` is slow, so it must move little
 _BILINEAR_BYTES = 40  # what can be moved in the time that Paddle takes for one resized element
 
@@ -38,17 +39,22 @@ _BILINEAR_BYTES = 40  # what can be moved in the time that Paddle takes for one 
     """,
 )
 def enlarge_by_convolution(b: Builder, root: Op, x: Value) -> Value | None:
-    """Repeating each pixel is a depthwise transposed convolution by ones, and keeps the layout."""
+    """Repeating each pixel is a transposed convolution by unit matrices, and keeps the layout."""
     factors, channels = whole_factors(root), x.shape[1]
     if factors is None or channels < 1 or channels % _VECTOR:
         return b.decline("it does not enlarge whole vectors of channels by whole factors")
     strides = list(factors.values())
-    if not is_faster(root, "enlarge", ops=2, bytes=8 * math.prod(usual_shape(root.result))):
+    elements = math.prod(usual_shape(root.result))
+    if not is_faster(root, "enlarge", ops=2, bytes=8 * elements, multiply_adds=-_VECTOR * elements):
         return b.decline("copying is faster")
-    if not may_grow(b.program, growth := 4 * channels * math.prod(strides)):
+    if is_sensitive(root.result):
+        return b.decline(SENSITIVE)
+    if not may_grow(b.program, growth := 4 * channels * _VECTOR * math.prod(strides)):
         return b.decline(OVER_BUDGET)
-    ones = weight(b, np.ones((channels, 1, *strides)), folded_name(growth=growth))
-    return b.conv2d_transpose(x, ones, strides=strides, groups=channels)
+    groups = channels // _VECTOR
+    units = np.tile(np.eye(_VECTOR)[:, :, None, None], (groups, 1, *strides))
+    taps = weight(b, units, folded_name(growth=growth))
+    return b.conv2d_transpose(x, taps, strides=strides, groups=groups)
 
 
 @rule(

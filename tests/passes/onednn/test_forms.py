@@ -4,14 +4,14 @@ import pytest
 
 import passes
 import rewrite
-from passes.onednn import biases, channels, pools, upsampling
+from passes.onednn import biases, bypasses, channels, pools, upsampling
 from tests.support.loaders import random_feeds
 from tests.support.oracle import needs_paddle
 from tests.support.parity import distance
 
 PASSES = (
     *(pools.pool_forms, channels.channel_forms, biases.fold_into_sums, biases.bias_forms),
-    upsampling.upsampling_forms,
+    *(upsampling.upsampling_forms, bypasses.carry_bypasses),
 )
 RULES = {rule.name: rule for each in PASSES for rule in each.rules}
 OWN_MODE = "scale=[2.0,4.0], align_corners=false, align_mode=0"
@@ -20,7 +20,7 @@ MORE_EXAMPLES = [
     ("pool_before_scaling", "strides=[2,2]", "adaptive=true"),
     ("split_by_convolutions", "split(%shuffled", "split(%x"),
     ("convolve_before_shuffling", "relu(%shifted)", "flip(%shifted, axis=[2])"),
-    ("resize_by_products", OWN_MODE, "scale=[3.0,1.0], align_corners=true"),
+    ("resize_by_products", OWN_MODE, "scale=[3.0,5.0], align_corners=true"),
     ("resize_by_products", OWN_MODE, "out_h=90, out_w=81, align_corners=false, align_mode=1"),
 ]
 
@@ -50,6 +50,7 @@ UNDER_LOG = ("fetch(%y)", "%log = log(%y) fetch(%log)")
 SENSITIVE_RULES = (
     *("mean_as_pool", "mean_as_convolution", "pool_before_scaling", "resize_by_products"),
     *("fold_into_summed_layers", "shift_as_batch_norm", "pool_before_widening"),
+    *("enlarge_by_convolution", "carry_bypass", "fold_through_flatten"),
 )
 NEAR_MISSES = [
     *((name, *UNDER_LOG) for name in SENSITIVE_RULES),
@@ -65,6 +66,12 @@ NEAR_MISSES = [
     ("shuffle_depthwise_weights", "groups=6)", "groups=6) fetch(%filtered)"),
     ("split_by_convolutions", "fetch(%y)", "fetch(%y) fetch(%kept)"),
     ("split_by_convolutions", *UNDER_LOG),
+    ("carry_bypass", "relu(%input)", "tanh(%input)"),
+    ("carry_bypass", "values=[0.0,1.0]", "values=[0.0,-1.0]"),
+    ("carry_bypass", "paddings=[1,1]", "paddings=[0,2,1,1]"),
+    ("carry_bypass", "relu(%wide)", "tanh(%wide)"),
+    ("carry_bypass", "fetch(%y)", "fetch(%y) fetch(%filtered)"),
+    ("fold_through_flatten", "0.8)", "0.8, bias=1.0)"),
     ("fold_into_summed_layers", "fetch(%y)", "fetch(%y) fetch(%a)"),
     ("fold_into_summed_layers", "f32[1,4,1,1]", "f32[4]"),
     ("shift_as_batch_norm", "scale(%c, 1.0", "scale(%c, 2.0"),
