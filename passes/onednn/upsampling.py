@@ -87,10 +87,14 @@ def resize_by_products(b: Builder, root: Op, x: Value) -> Value | None:
 def _resized_identity(b: Builder, resize: Op, size: int | Value, count: int | Value) -> Value:
     """The `count` by `size` matrix of the weights that a resize gives along one axis."""
     unit = b.unsqueeze(b.eye(size, size, dtype="float32"), [0, 1])
-    wanted = b.stack([n if isinstance(n, Value) else b.constant(n, "int64") for n in (count, size)])
-    modes = {name: resize.attrs[name] for name in ("interp_method", "align_corners", "align_mode")}
+    attrs = {name: resize.attrs[name] for name in ("interp_method", "align_corners", "align_mode")}
+    if isinstance(size, int) and isinstance(count, int):
+        attrs |= {"out_h": count, "out_w": size}
+    else:
+        wanted = [n if isinstance(n, Value) else b.constant(n, "int64") for n in (count, size)]
+        attrs["out_size"] = b.cast(b.stack(wanted), dtype="int32")
     # Under this name the resize runs with oneDNN on, and no rule takes it up again.
-    return b.squeeze(b.trilinear_interp(unit, b.cast(wanted, dtype="int32"), **modes), [0, 1])
+    return b.squeeze(b.trilinear_interp(unit, **attrs), [0, 1])
 
 
 def _block_size(layer: Layer | None) -> int | None:

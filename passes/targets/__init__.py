@@ -30,7 +30,7 @@ _IN_PADDLE = (
 )
 
 # These have no remedy, so a rewrite is only kept from adding them.
-_INCURABLE = (predictor.empty_branch, predictor.dropped_branch, onednn_kernels.empty_activation)
+_INCURABLE = (predictor.empty_branch, predictor.dropped_branch, onednn_kernels.empty_batch)
 
 
 def _for_paddle_alone(program: Program) -> str | None:

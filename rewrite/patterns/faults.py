@@ -23,6 +23,7 @@ class Fault:
     how many ops in all. `example` is a program in the text form that has the fault.
     Without `warns`, `pirw check` keeps quiet about it, as it should if most programs have it.
     A rewrite may add a `transient` fault, which a later one removes; what is left is mended last.
+    One `fatal` fault ends a run, so a program that has one may get more.
     """
 
     def __init__(
@@ -35,9 +36,11 @@ class Fault:
         reach: int = 0,
         warns: bool = True,
         transient: bool = False,
+        fatal: bool = False,
         example: str | Sequence[str] = (),
     ) -> None:
         self.name, self.effect, self.warns, self.transient = name, effect, warns, transient
+        self.fatal = fatal
         self.examples = (example,) if isinstance(example, str) else tuple(example)
         self.remedy = None if remedy is None else Remedy([pattern], remedy, self.examples)
         self.reach = max(reach, depth(pattern))
@@ -100,7 +103,8 @@ class FaultGuard:
             added = Counter(each for faults in now.values() for each in faults)
             added -= Counter(each for op in now for each in self._known.get(op, ()))
             for each in added:
-                if not each.transient:
+                is_lost = each.fatal and any(each in known for known in self._known.values())
+                if not (each.transient or is_lost):
                     return each
         for op, faults in now.items():
             if faults:

@@ -140,12 +140,21 @@ def test_a_branch_that_fills_an_outer_array_keeps_its_result(error_in):
     assert error_in("predictor", original, program) < ROUNDING
 
 
-def test_an_activation_that_may_be_empty_gets_no_scale(error_in):
-    original = parse("""
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "%t = tanh(%x) %y = multiply(%t, %k)",
+        "%t = sin(%x) %y = multiply(%t, %k)",
+        "%t = sin(%x) %u = multiply(%t, %x) %y = add(%u, %k)",
+        '%w = parameter(name="w") : f32[2,1] %t = matmul(%x, %w) %u = add(%t, %k)'
+        " %g = gelu(%u) %y = scale(%g, 3.0)",
+    ],
+)
+def test_a_program_that_takes_an_empty_batch_still_does(rest, error_in):
+    original = parse(f"""
         %x = data(name="x") : f32[-1,2]
         %k = parameter(name="k", values=[3.0]) : f32[1]
-        %t = tanh(%x)
-        %y = multiply(%t, %k)
+        {rest}
         fetch(%y)
     """)
     inputs = [{"x": np.ones((rows, 2), "float32")} for rows in (3, 0)]

@@ -120,3 +120,12 @@ def test_a_transient_fault_is_let_in_and_mended_last():
     target = Target("chip", faults=(passing(spell_out.remedy.function),))
     report = passes.optimize(rewrite.parse(SPELLED_OUT), [use_square], target=target)
     assert report.rewrites == {"use_square": 1, "spell_out": 1}
+
+
+def test_a_fatal_fault_may_be_added_only_where_there_is_one_already():
+    target = Target("chip", tolerated=(Fault("tanh-of-square", FAULTY, "it stops", fatal=True),))
+    lost = SPELLED_OUT + " %q = square(%y) %z = tanh(%q) fetch(%z)"
+    for text, rewrites in ((SPELLED_OUT, {}), (lost, {"use_square": 1})):
+        assert (
+            passes.optimize(rewrite.parse(text), [use_square], target=target).rewrites == rewrites
+        )
