@@ -6,6 +6,7 @@ last. Any op without a oneDNN kernel has that copied to the plain layout first.
 """
 
 from passes.onednn.biases import bias_forms, fold_into_sums
+from passes.onednn.broadcasts import tile_broadcasts
 from passes.onednn.bypasses import carry_bypasses
 from passes.onednn.channels import channel_forms
 from passes.onednn.pools import pool_forms
@@ -14,4 +15,7 @@ from passes.onednn.upsampling import upsampling_forms
 # These are repeated with the passes that every target has.
 PASSES = (pool_forms, channel_forms, carry_bypasses, fold_into_sums, upsampling_forms)
 # These run once, afterwards, since those passes would undo or disturb them.
-LAST_PASSES = (bias_forms,)
+LAST_PASSES = (
+    bias_forms,
+    tile_broadcasts,
+)

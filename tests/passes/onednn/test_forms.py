@@ -4,14 +4,14 @@ import pytest
 
 import passes
 import rewrite
-from passes.onednn import biases, bypasses, channels, pools, upsampling
+from passes.onednn import biases, broadcasts, bypasses, channels, pools, upsampling
 from tests.support.loaders import random_feeds
 from tests.support.oracle import needs_paddle
 from tests.support.parity import distance
 
 PASSES = (
     *(pools.pool_forms, channels.channel_forms, biases.fold_into_sums, biases.bias_forms),
-    *(upsampling.upsampling_forms, bypasses.carry_bypasses),
+    *(upsampling.upsampling_forms, bypasses.carry_bypasses, broadcasts.tile_broadcasts),
 )
 RULES = {rule.name: rule for each in PASSES for rule in each.rules}
 OWN_MODE = "scale=[2.0,4.0], align_corners=false, align_mode=0"
@@ -71,6 +71,9 @@ NEAR_MISSES = [
     ("carry_bypass", "paddings=[1,1]", "paddings=[0,2,1,1]"),
     ("carry_bypass", "relu(%wide)", "tanh(%wide)"),
     ("carry_bypass", "fetch(%y)", "fetch(%y) fetch(%filtered)"),
+    ("tile_inner_broadcast", "f32[2,30,1,1,2]", "f32[2,30,1,1,1]"),
+    ("tile_inner_broadcast", "f32[2,30,1,1,2]", "f32[2,1,1,12,2]"),
+    ("tile_inner_broadcast", "f32[2,30,8,12,2]", "f32[2,30,-1,12,2]"),
     ("fold_through_flatten", "0.8)", "0.8, bias=1.0)"),
     ("fold_into_summed_layers", "fetch(%y)", "fetch(%y) fetch(%a)"),
     ("fold_into_summed_layers", "f32[1,4,1,1]", "f32[4]"),
