@@ -87,7 +87,11 @@ def pool_before_widening(b: Builder, root: Op, pool: Op, x: Value) -> Value | No
     first, second = layer_of(step.source.op if step else x.op), layer_of(root)
     if not (first and first.is_pointwise and second and second.is_pointwise):
         return b.decline("the pool is not between two 1x1 convolutions")
-    if first.axis != 1 or not same_axis(step and step.axis, 1) or not second.may_change_weight:
+    if (
+        first.axis != 1
+        or not same_axis(step.axis if step else None, 1)
+        or not second.may_change_weight
+    ):
         return b.decline(f"the channels are not first, or {SHARED}")
     spared = math.prod(usual_shape(x)) - math.prod(usual_shape(first.input))
     if spared <= 0 or not is_faster(root, "pool-first", bytes=4 * spared):
