@@ -6,10 +6,12 @@ from typing import Any
 
 import click
 
-from rewrite.cli.options import PATH, json_option, plugin_option
+from rewrite.cli.costs import describe_costs, format_costs
+from rewrite.cli.options import PATH, json_option, parse_shapes, plugin_option
 from rewrite.cli.output import say, say_json
 from rewrite.compat import RELEASES, loading_obstacles, missing_counterparts
 from rewrite.compat.traps import loader_traps
+from rewrite.errors import UsageError
 from rewrite.formats import load
 from rewrite.ir import Program, short_name
 from rewrite.ops import DEFINITIONS
@@ -21,11 +23,22 @@ _UNREADABLE = ("nan", "float8", "dialect", "not-trainable")  # the traps that st
 
 @click.command("info")
 @click.argument("source", metavar="IN", type=PATH)
+@click.option("--layers", is_flag=True, help="Print what each layer and each kind of op costs.")
+@click.option(
+    "--shape", "shapes", metavar="NAME=1,3,64,96", multiple=True, help="Count at this input shape."
+)
 @plugin_option
 @json_option
-def command(source: Path, as_json: bool) -> None:
+def command(source: Path, layers: bool, shapes: tuple[str, ...], as_json: bool) -> None:
     """Summarize a program: the releases of Paddle that load it, inputs, outputs, weights, ops."""
-    facts = _facts(load(source, require_weights=False))
+    if shapes and not layers:
+        raise UsageError("--shape says at which sizes to count, so it needs --layers")
+    program = load(source, require_weights=False)
+    if layers:
+        costs = describe_costs(program, parse_shapes(shapes))
+        say_json(costs) if as_json else say(format_costs(costs))
+        return
+    facts = _facts(program)
     if as_json:
         say_json(facts)
         return

@@ -9,6 +9,7 @@ from rewrite.ops.correlation import Sweep, correlate, filter_gradient, leading, 
 from rewrite.ops.definition import Family
 from rewrite.ops.elementwise import widened
 from rewrite.ops.images import (
+    filter_products,
     from_channels_first,
     image_dims,
     image_type,
@@ -149,7 +150,11 @@ def _transposed_gradients(
     return dx, filter_gradient(dz, y, sweep).astype(filter.dtype, copy=False)
 
 
-@define("conv2d", infer=_infer_conv, succeeds="any_batch")
+def _transposed_products(x: TensorType, filter: TensorType) -> int:
+    return filter_products(filter, x)
+
+
+@define("conv2d", infer=_infer_conv, succeeds="any_batch", multiply_adds=filter_products)
 def conv2d(
     input: Tensor,
     filter: Tensor,
@@ -166,7 +171,7 @@ def conv2d(
     return _convolve(input, filter, data_format, *movement)
 
 
-@define("depthwise_conv2d", infer=_infer_conv, succeeds="any_batch")
+@define("depthwise_conv2d", infer=_infer_conv, succeeds="any_batch", multiply_adds=filter_products)
 def depthwise_conv2d(
     input: Tensor,
     filter: Tensor,
@@ -183,7 +188,7 @@ def depthwise_conv2d(
     return _convolve(input, filter, data_format, *movement)
 
 
-@define("conv3d", infer=_infer_conv)
+@define("conv3d", infer=_infer_conv, multiply_adds=filter_products)
 def conv3d(
     input: Tensor,
     filter: Tensor,
@@ -200,8 +205,8 @@ def conv3d(
     return _convolve(input, filter, data_format, *movement)
 
 
-@define("conv2d_transpose", infer=_infer_transposed)
-@define("depthwise_conv2d_transpose", infer=_infer_transposed)
+@define("conv2d_transpose", infer=_infer_transposed, multiply_adds=_transposed_products)
+@define("depthwise_conv2d_transpose", infer=_infer_transposed, multiply_adds=_transposed_products)
 def conv2d_transpose(
     x: Tensor,
     filter: Tensor,
@@ -220,7 +225,7 @@ def conv2d_transpose(
     return _convolve_transposed(x, filter, data_format, *movement, output_padding, output_size)
 
 
-@define("conv3d_transpose", infer=_infer_transposed)
+@define("conv3d_transpose", infer=_infer_transposed, multiply_adds=_transposed_products)
 def conv3d_transpose(
     x: Tensor,
     filter: Tensor,
@@ -239,7 +244,11 @@ def conv3d_transpose(
     return _convolve_transposed(x, filter, data_format, *movement, output_padding, output_size)
 
 
-@define("conv2d_grad", infer=lambda input, filter: (input, filter))
+@define(
+    "conv2d_grad",
+    infer=lambda input, filter: (input, filter),
+    multiply_adds=lambda filter, out_grad: 2 * filter_products(filter, out_grad),
+)
 def conv2d_grad(
     input: Tensor,
     filter: Tensor,
@@ -257,7 +266,11 @@ def conv2d_grad(
     return _gradients(input, filter, out_grad, data_format, *movement)
 
 
-@define("depthwise_conv2d_grad", infer=lambda input, filter: (input, filter))
+@define(
+    "depthwise_conv2d_grad",
+    infer=lambda input, filter: (input, filter),
+    multiply_adds=lambda filter, out_grad: 2 * filter_products(filter, out_grad),
+)
 def depthwise_conv2d_grad(
     input: Tensor,
     filter: Tensor,
@@ -275,7 +288,11 @@ def depthwise_conv2d_grad(
     return _gradients(input, filter, out_grad, data_format, *movement)
 
 
-@define("conv2d_transpose_grad", infer=lambda x, filter: (x, filter))
+@define(
+    "conv2d_transpose_grad",
+    infer=lambda x, filter: (x, filter),
+    multiply_adds=lambda x, filter: 2 * _transposed_products(x, filter),
+)
 def conv2d_transpose_grad(
     x: Tensor,
     filter: Tensor,
@@ -295,7 +312,11 @@ def conv2d_transpose_grad(
     return _transposed_gradients(x, filter, out_grad, data_format, *movement, output_size)
 
 
-@define("conv3d_grad", infer=lambda input, filter: (input, filter))
+@define(
+    "conv3d_grad",
+    infer=lambda input, filter: (input, filter),
+    multiply_adds=lambda filter, out_grad: 2 * filter_products(filter, out_grad),
+)
 def conv3d_grad(
     input: Tensor,
     filter: Tensor,
@@ -313,7 +334,11 @@ def conv3d_grad(
     return _gradients(input, filter, out_grad, data_format, *movement)
 
 
-@define("conv3d_transpose_grad", infer=lambda x, filter: (x, filter))
+@define(
+    "conv3d_transpose_grad",
+    infer=lambda x, filter: (x, filter),
+    multiply_adds=lambda x, filter: 2 * _transposed_products(x, filter),
+)
 def conv3d_transpose_grad(
     x: Tensor,
     filter: Tensor,

@@ -54,6 +54,7 @@ class OpDefinition:
     permutes: bool = False
     scatters: bool = False
     costly: bool = False
+    multiply_adds: Callable[..., int] | None = None
     passes_sizes: bool = False
     accumulates: Literal["elements", "magnitudes", "products"] | None = None
     decides: Literal["threshold", "rank", "unstable_rank"] | None = None
@@ -153,16 +154,7 @@ class OpDefinition:
         self._check_operands(types)
         if self.infer is None:
             raise CannotInfer(f"the result types of {name} must be given")
-        known = self.keywords(attrs)
-        for i, operand in enumerate(self.operands):
-            if operand.variadic:
-                known[operand.name] = list(types[i:])
-            elif i in self.literal_positions:
-                known[operand.name] = literals.get(i) if literals else None
-            elif operand.kind is Kind.TENSORS and isinstance(type := types[i], VectorType):
-                known[operand.name] = list(type.members)
-            else:
-                known[operand.name] = types[i]
+        known = self._by_name(types, attrs, literals)
         if self._infer_parameters is not None:
             known = {parameter: known[parameter] for parameter in self._infer_parameters}
         try:
@@ -173,6 +165,35 @@ class OpDefinition:
             shown = ", ".join(str(type or NULL) for type in types)
             raise TypeCheckError(f"{name}({shown}): {error}") from error
         return tuple(map(_as_type, inferred if isinstance(inferred, tuple) else (inferred,)))
+
+    def count_multiply_adds(
+        self, types: Sequence[Type | None], attrs: Mapping[str, Any], result: Type
+    ) -> int:
+        """The op's multiply-adds at these types, which have no dynamic dimension."""
+        if self.multiply_adds is None:
+            return 0
+        known = self._by_name(types, attrs, None) | {"result": result}
+        asked = inspect.signature(self.multiply_adds).parameters
+        return self.multiply_adds(**{name: known[name] for name in asked})
+
+    def _by_name(
+        self,
+        types: Sequence[Type | None],
+        attrs: Mapping[str, Any],
+        literals: Mapping[int, Any] | None,
+    ) -> dict[str, Any]:
+        """What is known of each parameter of the kernel before the op runs."""
+        known = self.keywords(attrs)
+        for i, operand in enumerate(self.operands):
+            if operand.variadic:
+                known[operand.name] = list(types[i:])
+            elif i in self.literal_positions:
+                known[operand.name] = literals.get(i) if literals else None
+            elif operand.kind is Kind.TENSORS and isinstance(type := types[i], VectorType):
+                known[operand.name] = list(type.members)
+            else:
+                known[operand.name] = types[i]
+        return known
 
     @functools.cached_property
     def allowed_dtypes(self) -> Mapping[str, Collection[str]]:
@@ -277,6 +298,8 @@ def define(
     permutes: the result is the first operand's elements in another order.
     scatters: the result is the first operand, changed where an index or a mask says.
     costly: it is worth a branch to skip it, whatever its sizes.
+    multiply_adds: counts them, for `pirw info --layers`. It takes parameters by name as `infer`
+        does, and `result` for the type of the first result. No dimension is dynamic.
     passes_sizes: a size that `infer` hands on unchanged when it is huge is always handed on.
     accumulates: it sums or otherwise combines many "elements", their "magnitudes" as a norm does,
         or the "products" of its first two operands.

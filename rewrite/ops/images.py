@@ -4,6 +4,7 @@ An image has a batch axis, a channel axis and one to three spatial axes. Kernels
 to axis 1, work there, and move them back.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -92,3 +93,8 @@ def window_count(size: int, extent: int, stride: int, padding: int) -> int:
     if count < 0:
         raise ValueError(f"a window of {extent} does not fit in a size of {size}")
     return count
+
+
+def filter_products(filter: TensorType, result: TensorType) -> int:
+    """The multiply-adds of a convolution: one filter's worth for each element of the result."""
+    return math.prod(result.shape) * math.prod(filter.shape[1:])

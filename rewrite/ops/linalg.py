@@ -50,7 +50,21 @@ def _infer_matmul(
     return batch.with_shape((*batch.shape, *rows, *columns))
 
 
-@define("matmul", dtypes=WIDE_NUMBERS, infer=_infer_matmul, passes_sizes=True)
+def _row_products(x: TensorType, result: TensorType) -> int:
+    return math.prod(result.shape) * x.shape[-1]
+
+
+def _matmul_products(x: TensorType, transpose_x: bool, result: TensorType) -> int:
+    return math.prod(result.shape) * x.shape[-2 if transpose_x and x.rank > 1 else -1]
+
+
+@define(
+    "matmul",
+    dtypes=WIDE_NUMBERS,
+    infer=_infer_matmul,
+    passes_sizes=True,
+    multiply_adds=_matmul_products,
+)
 def matmul(x: Tensor, y: Tensor, *, transpose_x: bool = False, transpose_y: bool = False) -> Tensor:
     """The matrix product over the last two axes; the others broadcast. A vector is not turned."""
     x = matched(x, y)
@@ -68,7 +82,14 @@ def _infer_bmm(x: TensorType, y: TensorType) -> TensorType:
     return _infer_matmul(x, y)
 
 
-@define("bmm", dtypes=FLOATS, infer=_infer_bmm, passes_sizes=True, succeeds="known_sizes")
+@define(
+    "bmm",
+    dtypes=FLOATS,
+    infer=_infer_bmm,
+    passes_sizes=True,
+    succeeds="known_sizes",
+    multiply_adds=_row_products,
+)
 def bmm(x: Tensor, y: Tensor) -> Tensor:
     """The products of two equally long batches of matrices."""
     return matmul(x, y)
@@ -79,7 +100,7 @@ def _infer_mv(x: TensorType, vec: TensorType) -> TensorType:
     return _infer_matmul(x, vec)
 
 
-@define("mv", dtypes=FLOATS, infer=_infer_mv)
+@define("mv", dtypes=FLOATS, infer=_infer_mv, multiply_adds=_row_products)
 def mv(x: Tensor, vec: Tensor) -> Tensor:
     """The product of a matrix and a vector."""
     return matmul(x, vec)
@@ -91,7 +112,7 @@ def _infer_dot(x: TensorType, y: TensorType) -> TensorType:
     return TensorType(common_dtype(x, y), tuple(map(_same_size, x.shape, y.shape))[:-1])
 
 
-@define("dot", dtypes=WIDE_NUMBERS, infer=_infer_dot, commutative=True)
+@define("dot", dtypes=WIDE_NUMBERS, infer=_infer_dot, commutative=True, multiply_adds=_row_products)
 def dot(x: Tensor, y: Tensor) -> Tensor:
     """The inner product of two vectors, or of each pair of rows."""
     return narrowed((widened(x) * widened(y)).sum(-1), x)
@@ -102,14 +123,20 @@ def _infer_addmm(input: TensorType, x: TensorType, y: TensorType) -> TensorType:
     return broadcast_type(input, _infer_matmul(x, y))
 
 
-@define("addmm", dtypes=FLOATS, infer=_infer_addmm, inplace=True)
+@define("addmm", dtypes=FLOATS, infer=_infer_addmm, inplace=True, multiply_adds=_row_products)
 def addmm(input: Tensor, x: Tensor, y: Tensor, *, beta: float = 1.0, alpha: float = 1.0) -> Tensor:
     """beta * input + alpha * (x @ y). With a beta of 0, the input is not read."""
     out = alpha * (widened(x) @ widened(y))
     return narrowed(out + beta * widened(input) if beta else out, x)
 
 
-@define("baddbmm", dtypes=FLOATS, infer=lambda x, y: _infer_bmm(x, y), inplace=True)
+@define(
+    "baddbmm",
+    dtypes=FLOATS,
+    infer=lambda x, y: _infer_bmm(x, y),
+    inplace=True,
+    multiply_adds=_row_products,
+)
 def baddbmm(
     input: Tensor, x: Tensor, y: Tensor, *, beta: float = 1.0, alpha: float = 1.0
 ) -> Tensor:
@@ -127,7 +154,13 @@ def _infer_linear(
     return _infer_matmul(input, weight, transpose_y=transpose_weight)
 
 
-@define("linear_v2", dtypes=FLOATS, infer=_infer_linear, since=4)
+@define(
+    "linear_v2",
+    dtypes=FLOATS,
+    infer=_infer_linear,
+    since=4,
+    multiply_adds=lambda input, result: _row_products(input, result),
+)
 def linear_v2(
     input: Tensor, weight: Tensor, bias: Tensor, *, transpose_weight: bool = False
 ) -> Tensor:
@@ -144,7 +177,13 @@ def _infer_multi_dot(x: list[TensorType]) -> TensorType:
     return functools.reduce(_infer_matmul, x)
 
 
-@define("multi_dot", dtypes=FLOATS, infer=_infer_multi_dot)
+def _chain_products(x: list[TensorType]) -> int:
+    """As if multiplied from left to right."""
+    partial = list(itertools.accumulate(x, _infer_matmul))
+    return sum(map(_row_products, partial, partial[1:]))
+
+
+@define("multi_dot", dtypes=FLOATS, infer=_infer_multi_dot, multiply_adds=_chain_products)
 def multi_dot(x: Tensors) -> Tensor:
     """The product of a chain of matrices."""
     return narrowed(np.linalg.multi_dot([widened(each) for each in x]), x[0])
@@ -156,7 +195,12 @@ def _infer_bilinear(x: TensorType, y: TensorType, weight: TensorType) -> TensorT
     return x.with_shape((_same_size(x.shape[0], y.shape[0]), weight.shape[0]))
 
 
-@define("bilinear", dtypes=FLOATS, infer=_infer_bilinear)
+@define(
+    "bilinear",
+    dtypes=FLOATS,
+    infer=_infer_bilinear,
+    multiply_adds=lambda x, weight: x.shape[0] * math.prod(weight.shape),
+)
 def bilinear(x: Tensor, y: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x @ weight[k] @ y + bias[k], for each pair of rows and each k."""
     out = (widened(x) @ widened(weight) * widened(y)).sum(-1).T
@@ -250,7 +294,21 @@ def _infer_einsum(
     return out, x, x
 
 
-@define("einsum", dtypes=WIDE_NUMBERS, infer=_infer_einsum, auxiliary_results=True)
+def _einsum_products(x: list[TensorType], equation: str) -> int:
+    """One for each combination of the labels, as a single loop nest would take."""
+    terms = equation.partition("->")[0]
+    labels = "".join(sorted(set(terms) & set(string.ascii_letters)))
+    sizes = _einsum_shape(f"{terms}->...{labels}", [type.shape for type in x])
+    return math.prod(sizes) * (len(x) - 1)
+
+
+@define(
+    "einsum",
+    dtypes=WIDE_NUMBERS,
+    infer=_infer_einsum,
+    auxiliary_results=True,
+    multiply_adds=_einsum_products,
+)
 def einsum(x: Tensors, *, equation: str) -> tuple[Tensor, list[Tensor], list[Tensor]]:
     """A sum of products in Einstein's notation. The other results serve Paddle's gradient."""
     out = np.einsum(equation, *map(widened, x), optimize=len(x) > 1)

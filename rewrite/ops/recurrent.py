@@ -88,8 +88,13 @@ def _rnn_effects(attrs: Mapping[str, Any]) -> Effects:
     return PURE if attrs["is_test"] or not attrs["dropout_prob"] else RANDOM
 
 
-@define("rnn", infer=_infer_rnn, effects=_rnn_effects)
-@define("rnn_", infer=_infer_rnn, effects=_rnn_effects)
+def _rnn_products(x: TensorType, weight_list: list[TensorType]) -> int:
+    matrices = weight_list[: len(weight_list) // 2]
+    return x.shape[0] * x.shape[1] * sum(matrix.size or 0 for matrix in matrices)
+
+
+@define("rnn", infer=_infer_rnn, effects=_rnn_effects, multiply_adds=_rnn_products)
+@define("rnn_", infer=_infer_rnn, effects=_rnn_effects, multiply_adds=_rnn_products)
 def rnn(
     x: Tensor,
     pre_state: Tensors,

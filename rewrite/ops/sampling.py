@@ -11,7 +11,13 @@ from rewrite.ops.common import FLOATS, common_dtype
 from rewrite.ops.definition import CannotInfer, Family
 from rewrite.ops.dimensions import product
 from rewrite.ops.elementwise import narrowed, widened
-from rewrite.ops.images import require_choice, require_equal, require_rank, window_count
+from rewrite.ops.images import (
+    filter_products,
+    require_choice,
+    require_equal,
+    require_rank,
+    window_count,
+)
 from rewrite.ops.schema import Ints, IntsOperand, Tensor
 
 define = Family("sampling", dtypes=FLOATS)
@@ -260,7 +266,7 @@ def _infer_deformable_conv(
     return TensorType(common_dtype(x, offset, filter), shape)
 
 
-@define("deformable_conv", infer=_infer_deformable_conv)
+@define("deformable_conv", infer=_infer_deformable_conv, multiply_adds=filter_products)
 def deformable_conv(
     x: Tensor,
     offset: Tensor,

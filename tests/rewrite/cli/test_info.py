@@ -55,3 +55,18 @@ def test_a_release_that_does_not_gets_a_reason_and_a_way_out(info):
     assert lines[1].split(None, 2) == ["loads", "in", "Paddle 3.3"]
     assert lines[2].endswith("Paddle 3.0: rint came with Paddle 3.1")
     assert lines[3].endswith("as f64, not f32; `pirw retarget --paddle 3.1` converts it")
+
+
+def test_costs_by_layer_and_by_op(info):
+    text = """%f = parameter(name="f") : f32[5,2,3,3]
+        %c = conv2d(%x, %f, struct_name="/Net/Conv2D/") %y = relu(%c, struct_name="/Net/ReLU/")"""
+    costs = info("version=4", text, "--layers", "--shape", "x=3,2,4,4", "--json")
+    results = 3 * 5 * 2 * 2
+    assert costs["total"] == {
+        "macs": results * 18,
+        "parameters": 94,
+        "activation_bytes": 8 * results,
+    }
+    convolution = {"macs": results * 18, "parameters": 90, "activation_bytes": 4 * results}
+    assert costs["layers"]["Net/Conv2D"] == costs["ops"]["conv2d"] == convolution
+    assert costs["layers"]["Net"]["activation_bytes"] == 8 * results
