@@ -25,4 +25,6 @@ PASSES = (
 LAST_PASSES = (
     bias_forms,
     tile_broadcasts,
+    *(split_layers, plain_layers, widen_small_ops),
+    unshare_literals,
 )

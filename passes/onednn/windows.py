@@ -1,4 +1,4 @@
-"""The windows, shifts and patches of a vision transformer, each as one `gather` of rows.
+"""The windows, shifts and patches of a vision transformer, each as one gather of rows.
 
 They only reorder the tokens, whose features lie along the last axis. oneDNN copies the whole tensor
 for each reshape and transpose on the way.
@@ -19,7 +19,7 @@ from rewrite.ir import COMBINE
 _MOVES = ("reshape", "transpose", "roll")
 _LONGEST_RUN = 8  # ops
 _MOST_ROWS = 1 << 17
-_SHORTEST_ROW = 16  # elements; gather copies row by row
+_SHORTEST_ROW = 16  # elements; a gather copies row by row
 
 
 def _has_rows(x: Value) -> bool:
@@ -59,7 +59,7 @@ def _gather(b: Builder, x: Value, count: int, rows: NDArray[np.int32], like: Val
     if x.shape[1:-1] != (count,):
         x = b.reshape(x, [-1, count, x.shape[-1]])
     index = b.constant(rows.ravel(), name=folded_name(growth=rows.nbytes))
-    picked = b.gather(x, index, 1)
+    picked = b.index_select(x, index, axis=1)  # Paddle's `gather` fails on an empty batch
     return picked if picked.shape == like.shape else b.reshape(picked, like.shape)
 
 

@@ -48,21 +48,27 @@ def is_rewritten(program, rule):
     return bool(report.rewrites.get(rule))
 
 
-def assert_onednn_agrees(rule, changes, batches, runtimes, folder):
+def assert_agrees(runtime, rule, changes, batches, runtimes, folder):
     program = program_of(rule, changes)
     inputs = [feeds_of(program, batch) for batch in batches]
     rewrite.save(program, original := folder / "original" / "inference.json")
     assert is_rewritten(program, rule)
     rewrite.save(program, result := folder / "result" / "inference.json")
     expected = runtimes.run(original, "executor", inputs, rounds=1)
-    found = runtimes.run(result, "onednn", inputs, rounds=1)
+    found = runtimes.run(result, runtime, inputs, rounds=1)
     assert max(distance(*pair) for pair in zip(found, expected, strict=True)) < 1e-5
 
 
 @needs_paddle
 @pytest.mark.parametrize(("rule", "changes"), [*((name, {}) for name in RULES), *MORE_EXAMPLES])
 def test_onednn_gives_what_the_executor_gave(rule, changes, runtimes, tmp_path):
-    assert_onednn_agrees(rule, changes, (3, 1), runtimes, tmp_path)
+    assert_agrees("onednn", rule, changes, (3, 1), runtimes, tmp_path)
+
+
+@needs_paddle
+@pytest.mark.parametrize("rule", RULES)
+def test_an_empty_batch_still_runs(rule, runtimes, tmp_path):
+    assert_agrees("executor", rule, {}, (0,), runtimes, tmp_path)
 
 
 UNDER_LOG = {"fetch(%y)": "%log = log(%y) fetch(%log)"}
