@@ -1,8 +1,10 @@
 # Each target sets up what it needs in .venv, so only Python 3.11 or later and make are required.
+# `make lint` also needs npm, for Biome, which checks the scripts and styles of the pages.
 
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BIOME := $(VENV)/node_modules/.bin/biome
 DEMO := examples/demo/inference.json
 
 .PHONY: demo test lint bench pictures clean
@@ -15,11 +17,12 @@ demo: $(VENV)/.has-render
 test: $(VENV)/.has-dev
 	$(BIN)/python -m pytest -q -n auto --dist loadfile
 
-lint: $(VENV)/.has-dev
+lint: $(VENV)/.has-dev $(BIOME)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict rewrite passes viz
 	$(BIN)/lint-imports
+	$(BIOME) ci --error-on-warnings
 
 bench: $(VENV)/.has-dev $(VENV)/.has-bench
 	$(BIN)/python benchmarks/engine
@@ -38,6 +41,9 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed; name one with PYTHON=...")'
 	$(PYTHON) -m venv $(VENV)
+
+$(BIOME): | $(BIN)/python
+	npm install --silent --no-audit --no-fund --prefix $(VENV) @biomejs/biome@2.6.11
 
 $(VENV)/.has-%: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'

@@ -2,6 +2,8 @@
 
 `sketch` turns ops into a `picture`, which `views`, `diff` and `levels` mark, crop and collapse.
 `dot` turns that into pydot, `render` runs Graphviz, and `page` and `report` wrap its SVG in HTML.
+`explorer` makes the page in which layers open: `nesting` cuts a picture into levels, `layout` has
+Graphviz place their boxes, `items` lists what can be selected, and the scripts in `web` draw it.
 `rules` makes pictures of patterns, and `recorder` of what a pipeline does.
 """
 

@@ -26,6 +26,8 @@ def mark_changes(before: Picture, after: Picture, pairs: Pairs | None = None) ->
         elif note := _difference(old, new := after.nodes[pairs[key]], pairs):
             old.flag("changed")
             new.flag("changed", "" if note is True else note)
+    for old_key, new_key in pairs.items():
+        before.nodes[old_key].partner, after.nodes[new_key].partner = new_key, old_key
     for key, new in after.nodes.items():
         if key not in kept:
             new.flag("added")
@@ -38,6 +40,32 @@ def pair_by_identity(before: Picture, after: Picture) -> Pairs:
     pairs: Pairs = {}
     _pair_equal(before, after, pairs, lambda node: node.value or (node.op, node.title))
     return pairs
+
+
+def list_changes(before: Picture, after: Picture) -> list[tuple[int, str]]:
+    """The side (0 or 1) and the key of each change in two marked pictures, in program order.
+
+    An op that only reads other values is a change too, and gets its mark here, unless a removed
+    or added op before it explains that.
+    """
+    old, new = (
+        {e.target for e in side.edges if e.mark and side.nodes[e.source].partner}
+        for side in (before, after)
+    )
+    places = {key: place for place, key in enumerate(before.nodes)}
+    changes = []
+    for key, node in before.nodes.items():
+        if key in old and node.partner in new:
+            node.flag("changed")
+            after.nodes[node.partner].flag("changed", "other operands")
+        if node.mark in ("removed", "changed"):
+            changes.append((places[key], 0, key))
+    place, added = len(places), []  # an added op comes just before the next op that both have
+    for key, node in reversed(after.nodes.items()):
+        place = places.get(node.partner or "", place)
+        if node.mark == "added":
+            added.append((place - 1, 1, key))
+    return [change[1:] for change in sorted(changes + added[::-1], key=lambda change: change[0])]
 
 
 def _difference(old: Node, new: Node, pairs: Pairs) -> str | bool:

@@ -7,17 +7,16 @@ from typing import Any
 
 import pydot
 
-from rewrite.errors import printable
 from viz import style
 from viz.connectors import with_connectors
 from viz.picture import WIDEST_LINE, Edge, Frame, Node, Picture
+from viz.wording import box_lines, clipped
 
 GRAPH_NAME = "pirw"
+QUICK_LAYOUT = {"splines": "line", "nslimit": 1, "nslimit1": 1, "mclimit": 0.2}
 
-_MOST_LINES = 8
 _GAP = "&#160;"  # a space that Graphviz keeps
 _LARGE = 300  # nodes, from which on a quick layout matters more than a fine one
-_QUICK_LAYOUT = {"splines": "line", "nslimit": 1, "nslimit1": 1, "mclimit": 0.2}
 _FORMS = {
     "op": ("box", "filled,rounded"),
     "port": ("box", "filled,bold"),
@@ -45,7 +44,7 @@ def build_dot(panels: Sequence[Picture], *, legend: bool = True) -> pydot.Dot:
     settings |= {"nodesep": 0.25, "ranksep": 0.28, "pad": 0.15, "compound": "true"}
     settings["newrank"] = "true"  # ranks across clusters, so that no value flows upwards
     if sum(len(panel.nodes) for panel in panels) > _LARGE:
-        settings |= _QUICK_LAYOUT
+        settings |= QUICK_LAYOUT
     if footer := _footer(panels, legend):
         settings |= {"label": footer, "labelloc": "b"}
     for name, value in settings.items():
@@ -66,10 +65,7 @@ def build_dot(panels: Sequence[Picture], *, legend: bool = True) -> pydot.Dot:
 
 def _text(text: str, width: int = WIDEST_LINE) -> str:
     """Make text safe in an HTML-like label, where Graphviz also expands backslashes."""
-    text = printable(text).replace("\n", "\\n")
-    if len(text) > width:
-        text = text[: width - 1] + "…"
-    return html.escape(text).replace("\\", "\\\\").replace("]", "&#93;") or " "
+    return html.escape(clipped(text, width)).replace("\\", "\\\\").replace("]", "&#93;") or " "
 
 
 def _add_nodes(graph: pydot.Graph, panel: Picture, index: int) -> None:
@@ -108,21 +104,14 @@ def _node(node: Node, name: str, muted: bool) -> pydot.Node:
 
 
 def _label(node: Node) -> str:
-    sign = {"removed": "- ", "added": "+ ", "changed": "~ "}.get(node.mark or "", "")
-    rows = [_font(f"<b>{_text(sign + node.title)}</b>", style.INK, 12)]
-    small = [f"of {node.reads}"] * bool(node.reads) + _shortened(node.facts)
-    rows += [_font(_text(line), style.FAINT_INK, 9) for line in small]
-    results = [f"{name} : {type}" if name else type for name, type in node.gives]
-    rows += [_font(_text(line), style.INK, 10) for line in _shortened(results)]
-    colour = style.MARKS[node.mark].line if node.mark else style.INK
-    rows += [_font(f"<b>{_text(note, 70)}</b>", colour, 10) for note in _shortened(node.notes)]
+    rows = []
+    noted = style.MARKS[node.mark].line if node.mark else style.INK
+    for role, line in box_lines(node):
+        words = _text(line, len(line))
+        colour = {"fact": style.FAINT_INK, "note": noted}.get(role, style.INK)
+        size = {"title": 12, "fact": 9}.get(role, 10)
+        rows.append(_font(f"<b>{words}</b>" if role in ("title", "note") else words, colour, size))
     return f"<{_table((f'<td>{row}</td>' for row in rows), 1)}>"
-
-
-def _shortened(lines: list[str]) -> list[str]:
-    if len(lines) <= _MOST_LINES:
-        return lines
-    return [*lines[: _MOST_LINES - 1], f"… and {len(lines) - _MOST_LINES + 1} more"]
 
 
 def _font(markup: str, colour: str, size: int) -> str:
@@ -144,8 +133,7 @@ def _edge(edge: Edge, panel: Picture, index: int) -> pydot.Edge:
     if edge.flow == "carry":  # laid out downwards, so that the body keeps its order
         ends.reverse()
         look |= {"dir": "back", "arrowtail": line.arrow, "weight": 0}
-    entered = panel.frames_entered(edge) if edge.flow == "control" else []
-    if border := edge.ends_at or next(iter(entered), None):
+    if border := panel.border_of(edge):
         look["lhead"] = f"cluster_{node_id(index, border.key)}"
     if edge.ends_at:
         look["minlen"] = 2  # or little of it would show

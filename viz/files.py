@@ -1,6 +1,7 @@
 """Drawing into files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from rewrite.errors import RefusedError, UsageError, about
@@ -9,7 +10,7 @@ from rewrite.formats.outputs import check_output
 from viz.dot import GRAPH_NAME, build_dot
 from viz.picture import Picture
 from viz.render import TIME_LIMIT, NoGraphvizError, render
-from viz.views import View, program_panels
+from viz.views import View, marked_panels
 
 FORMATS = ("svg", "png", "pdf", "dot", "html")
 
@@ -27,8 +28,19 @@ def draw_file(
     program = load(source, require_weights=False)
     changed = None if other is None else load(other, require_weights=False)
     with about(source):
-        panels = program_panels(program, view, changed)
-    write_panels(panels, output, str(source), time_limit)
+        panels = marked_panels(program, view, changed)
+
+    def pictures() -> list[Picture]:
+        return [panel.collapsed() for panel in panels]
+
+    if format_of(output) != "html":
+        write_panels(pictures(), output, str(source), time_limit)
+        return
+    from viz.explorer import explorer_page
+
+    title = str(source) if other is None else f"{source} → {other}"
+    with _or_dot(output, pictures):
+        write_file(output, explorer_page(title, panels, time_limit))
 
 
 def format_of(output: Path) -> str:
@@ -41,21 +53,27 @@ def format_of(output: Path) -> str:
 def write_panels(panels: Sequence[Picture], output: Path, title: str, time_limit: float) -> None:
     """Write the format that the name asks for. Without Graphviz, write DOT beside it and raise."""
     format, source = format_of(output), build_dot(panels).to_string()
+    with _or_dot(output, lambda: panels):
+        if format == "dot":
+            contents = source.encode()
+        elif format == "html":
+            from viz.page import picture_page
+
+            contents = picture_page(title, render(source, "svg", time_limit), panels)
+        else:
+            contents = render(source, format, time_limit)
+    write_file(output, contents)
+
+
+@contextmanager
+def _or_dot(output: Path, pictures: Callable[[], Sequence[Picture]]) -> Iterator[None]:
     try:
         with about(output):
-            if format == "dot":
-                contents = source.encode()
-            elif format == "html":
-                from viz.page import drawing_page
-
-                contents = drawing_page(title, render(source, "svg", time_limit), panels)
-            else:
-                contents = render(source, format, time_limit)
+            yield
     except NoGraphvizError as error:
         spare = _spare_path(output)
-        write_file(spare, source.encode())
+        write_file(spare, build_dot(pictures()).to_string().encode())
         raise RefusedError(f"{error.message}; wrote {spare} instead", output) from None
-    write_file(output, contents)
 
 
 def _spare_path(output: Path) -> Path:

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from rewrite.errors import counted
 from rewrite.ir import MAX_NESTING
@@ -33,8 +34,16 @@ class Group:
         for member in self.members:
             yield from member.nodes() if isinstance(member, Group) else (member,)
 
+    @cached_property
     def size(self) -> int:
-        return sum(1 for _ in self.nodes())
+        return sum(member.size if isinstance(member, Group) else 1 for member in self.members)
+
+    @cached_property
+    def interest(self) -> int:
+        """Marks count for more than regions, and those for more than plain ops."""
+        nodes = list(self.nodes())
+        has_region = any(node.form == "gate" for node in nodes)
+        return 2 * any(node.mark or node.rewired for node in nodes) + has_region
 
     def groups(self) -> list[Group]:
         return [member for member in self.members if isinstance(member, Group)]
@@ -50,14 +59,34 @@ def collapse(
 
     The nodes in `pinned` stay visible in any case.
     """
-    if depth is None and _is_small(picture, room):
+    if depth is None and is_small(picture, room):
         return picture
-    root = _tree(picture)
+    root = tree_of(picture)
     if depth is None:
-        _gather_idle(root, picture)
-        _split_rows(root, itertools.count())
-    opened = _holding(root, pinned) | {root}
-    opened |= _readable(root, opened, room) if depth is None else set(_down_to(root, depth))
+        gather_idle(root, picture)
+        split_rows(root, itertools.count())
+    result, shown_as = partly_open(picture, root, groups_to_open(root, depth, pinned, room))
+    for key, box in shown_as.items():
+        if box.form == "group":
+            node = picture.nodes[key]
+            box.folded += [*node.folded, *([node.details] if node.details else [])]
+    if any(node.form == "group" for node in result.nodes.values()):
+        result.caption.append("Stacked boxes are collapsed: open them with --depth or --inside.")
+    return result
+
+
+def groups_to_open(
+    root: Group, depth: int | None, pinned: Collection[str], room: int
+) -> set[Group]:
+    """Those that hold a pinned node, and `depth` levels or else as many as there is room for."""
+    opened = (_holding(root, pinned) if pinned else set()) | {root}
+    return opened | (_readable(root, opened, room) if depth is None else set(_down_to(root, depth)))
+
+
+def partly_open(
+    picture: Picture, root: Group, opened: Collection[Group]
+) -> tuple[Picture, dict[str, Node]]:
+    """The picture of `root` with one box for each closed group, and the box of each node."""
     result = dataclasses.replace(picture, nodes={}, edges=[], caption=list(picture.caption))
     shown_as: dict[str, Node] = {}
 
@@ -72,14 +101,12 @@ def collapse(
                 shown_as.update((node.key, box) for node in member.nodes())
 
     place(root, ())
-    result.edges = _rerouted(picture.edges, shown_as)
+    result.edges = _rerouted(picture, shown_as)
     _list_results(picture, shown_as)
-    if any(node.form == "group" for node in result.nodes.values()):
-        result.caption.append("Stacked boxes are collapsed: open them with --depth or --inside.")
-    return result
+    return result, shown_as
 
 
-def _is_small(picture: Picture, room: int) -> bool:
+def is_small(picture: Picture, room: int) -> bool:
     nodes = picture.nodes.values()
     return len(nodes) <= room or sum(node.op_count for node in nodes) <= NEVER_COLLAPSED
 
@@ -87,7 +114,7 @@ def _is_small(picture: Picture, room: int) -> bool:
 # The tree of groups
 
 
-def _tree(picture: Picture) -> Group:
+def tree_of(picture: Picture) -> Group:
     root = Group(Frame("", "block", ""))
     groups: dict[Frame, Group] = {}
     for node in picture.nodes.values():
@@ -154,10 +181,10 @@ def _nest(
     return members
 
 
-def _split_rows(group: Group, keys: Iterator[int]) -> None:
+def split_rows(group: Group, keys: Iterator[int]) -> None:
     """Give long stretches of ops and small layers something to collapse into."""
     for inner in group.groups():
-        _split_rows(inner, keys)
+        split_rows(inner, keys)
     if len(group.members) > _LONGEST_RUN:
         group.members = list(_in_runs(group.members, True, keys))
     while len(group.members) > _LONGEST_ROW:
@@ -173,19 +200,24 @@ def _in_runs(row: list[Member], spare_large: bool, keys: Iterator[int]) -> Itera
             return member.form != "op"
         if member.frame.kind in ("block", "idle"):
             return True
-        return spare_large and (member.frame.kind == "owner" or member.size() >= _LARGE_LAYER)
+        return spare_large and (member.frame.kind == "owner" or member.size >= _LARGE_LAYER)
 
     for staying, members in itertools.groupby(row, stays):
         stretch = list(members)
         if staying or len(stretch) < _SHORTEST_RUN:
             yield from stretch
             continue
-        size = math.ceil(len(stretch) / math.ceil(len(stretch) / _LONGEST_RUN))
-        for start in range(0, len(stretch), size):
-            yield Group(Frame(f"run{next(keys)}", "run", ""), stretch[start : start + size])
+        yield from runs_of(stretch, keys)
 
 
-def _gather_idle(root: Group, picture: Picture) -> None:
+def runs_of(row: list[Member], keys: Iterator[int]) -> Iterator[Group]:
+    """Cut a row into runs of about the same length."""
+    size = math.ceil(len(row) / math.ceil(len(row) / _LONGEST_RUN))
+    for start in range(0, len(row), size):
+        yield Group(Frame(f"run{next(keys)}", "run", ""), row[start : start + size])
+
+
+def gather_idle(root: Group, picture: Picture) -> None:
     """Put together the nodes without an edge, such as unused weights: they would fill a row."""
     linked = {key for edge in picture.edges for key in (edge.source, edge.target)}
     idle = {m: None for m in root.members if isinstance(m, Node) and m.key not in linked}
@@ -236,8 +268,8 @@ def _readable(root: Group, forced: set[Group], room: int) -> set[Group]:
                 due = tier
         if not due:
             fitting = [g for g in closed if size + _growth(g) <= room and g.frame.kind != "idle"]
-            wanted = [g for g in fitting if _interest(g) or size < room // 4]
-            due = sorted(wanted, key=lambda g: (-_interest(g), -g.size()))[:1]
+            wanted = [g for g in fitting if g.interest or size < room // 4]
+            due = sorted(wanted, key=lambda g: (-g.interest, -g.size))[:1]
         if not due:
             return opened
         opened.update(due)
@@ -248,12 +280,6 @@ def _readable(root: Group, forced: set[Group], room: int) -> set[Group]:
 
 def _growth(group: Group) -> int:
     return len(_inner(group)) - 1
-
-
-def _interest(group: Group) -> int:
-    nodes = list(group.nodes())
-    has_region = any(node.form == "gate" for node in nodes)
-    return 2 * any(node.mark or node.rewired for node in nodes) + has_region
 
 
 # Drawing what is closed
@@ -271,7 +297,6 @@ def _summary(group: Group, frames: tuple[Frame, ...]) -> Node:
         box.family = nodes[0].family
     elif held := Counter(n.title for n in ops if _is_head(n)):
         box.facts.append("holds " + ", ".join(f"{n} {title}" for title, n in held.items()))
-    box.details = "\n\n".join([f"{box.title}: {counted(total, 'op')}", *(n.details for n in ops)])
     _pass_on_marks(nodes, box)
     return box
 
@@ -316,13 +341,14 @@ def _run_title(group: Group) -> str:
     return f"{first.partition(' … ')[0]} … {last.rpartition(' … ')[2]}"
 
 
-def _rerouted(edges: list[Edge], shown_as: dict[str, Node]) -> list[Edge]:
+def _rerouted(picture: Picture, shown_as: dict[str, Node]) -> list[Edge]:
     rerouted: dict[Edge, None] = {}
-    for edge in edges:
+    for edge in picture.edges:
         source, target = shown_as[edge.source], shown_as[edge.target]
+        is_head = source.form == "gate" and _is_head(picture.nodes[edge.source])
         if "group" not in (source.form, target.form):
             rerouted[edge] = None
-        elif source is not target and (edge.flow != "order" or _is_head(source)):
+        elif source is not target and (edge.flow != "order" or is_head):
             is_inner = edge.flow == "view" and target.form == "group"
             flow = "data" if is_inner else edge.flow
             mark = None if target.form == "group" else edge.mark

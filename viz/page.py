@@ -1,40 +1,19 @@
-"""Self-contained HTML pages whose pictures have pan, zoom, search and details on a click."""
+"""Self-contained HTML pages: the frame around the pictures, with the data, script and styles."""
 
 import base64
 import hashlib
 import html
+import json
 import re
 from collections.abc import Sequence
-from importlib import resources
+from typing import Any
 
 from rewrite.errors import printable
+from viz import web
 from viz.dot import node_id
+from viz.items import Items
 from viz.picture import Picture
 
-_TEMPLATE = """<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>{title}</title>
-<style>{style}</style>
-</head>
-<body class="{kind}">
-<header>
-<h1>{title}</h1>
-<output id="found"></output>
-<input id="search" type="search" aria-label="Search" placeholder="Search ops, values, layers ( / )">
-</header>
-<main>
-{body}
-</main>
-<aside id="details" hidden><button aria-label="Close">close</button><pre></pre></aside>
-<script>{script}</script>
-</body>
-</html>
-"""
 _LOAD_NOTHING = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _TOOLS = (
     '<div class="tools"><button data-zoom="1.4" aria-label="Zoom in">+</button>'
@@ -51,29 +30,50 @@ def text(words: object) -> str:
     return html.escape(printable(str(words)))
 
 
-def figure(svg: bytes, panels: Sequence[Picture]) -> str:
-    """The picture as an element, with each node's details on the node."""
-    details = {
-        node_id(index, key): "\n".join([node.details or node.title, *node.notes])
-        for index, panel in enumerate(panels)
-        for key, node in panel.nodes.items()
-    }
+def pane() -> str:
+    """An empty place in which the script draws the levels of a program."""
+    return (
+        '<section class="pane"><nav aria-label="Path"></nav>'
+        f'<figure>{_TOOLS}<svg tabindex="-1"></svg></figure></section>'
+    )
+
+
+def figure(svg: bytes, panels: Sequence[Picture], items: Items, title: str = "") -> str:
+    """A picture that Graphviz drew, as an element. Its nodes are added to `items`."""
+    sides = []
+    for panel in panels:
+        root = items.add("program", panel.title, None, name=printable(title))
+        sides.append({key: items.add_node(node, root) for key, node in panel.nodes.items()})
+    if len(sides) == 2:
+        items.pair(panels[0].nodes, *sides)
+    item_of = {node_id(i, key): item for i, side in enumerate(sides) for key, item in side.items()}
     markup = svg.decode()
     markup = _NOISE.sub("", markup[markup.index("<svg") :])
-    markup = _NODE.sub(lambda node: f'<g data-details="{text(details[node[1]])}"', markup)
-    return f"<figure>{_TOOLS}{markup}</figure>"
-
-
-def page(title: str, kind: str, body: str) -> bytes:
-    """The policy lets nothing load, and no script run but ours."""
-    script, style = (
-        resources.files("viz").joinpath(name).read_text("utf-8") for name in ("page.js", "page.css")
+    markup = _NODE.sub(
+        lambda node: f'<g data-item="{item_of[node[1]]}" tabindex="0" role="button"', markup
     )
+    return f'<figure class="static">{_TOOLS}{markup}</figure>'
+
+
+def page(title: str, kind: str, body: str, contents: dict[str, Any]) -> bytes:
+    """`contents` is for the script. The policy lets nothing load, and no script run but ours."""
+    script = web.script()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"{_LOAD_NOTHING}; script-src 'sha256-{digest}'"
-    parts = {"policy": policy, "style": style, "script": script, "kind": kind, "body": body}
-    return _TEMPLATE.format(title=text(title), **parts).encode()
+    encoded = json.dumps(contents, ensure_ascii=False, separators=(",", ":"))
+    filled = web.read("page.html").format(
+        policy=f"{_LOAD_NOTHING}; script-src 'sha256-{digest}'",
+        title=text(title),
+        style=web.styles(),
+        kind=kind,
+        body=body,
+        contents=encoded.replace("<", "\\u003c"),  # so that no name can end the element
+        script=script,
+    )
+    return filled.encode(errors="backslashreplace")
 
 
-def drawing_page(title: str, svg: bytes, panels: Sequence[Picture]) -> bytes:
-    return page(title, "drawing", figure(svg, panels))
+def picture_page(title: str, svg: bytes, panels: Sequence[Picture]) -> bytes:
+    """A page of one picture in which nothing opens, such as that of a rule."""
+    items = Items()
+    body = figure(svg, panels, items)
+    return page(title, "drawing", body, items.as_json())

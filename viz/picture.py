@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from rewrite.errors import counted
 from rewrite.ir import Op, Value, Weight
 
-Form = Literal["op", "port", "value", "gate", "group", "connector"]
+Form = Literal["op", "port", "value", "gate", "group", "connector", "outside"]
 Flow = Literal["data", "capture", "carry", "write", "view", "control", "order"]
 Mark = Literal["removed", "added", "changed", "view", "write", "read", "matched", "miss", "focus"]
 
@@ -23,13 +23,44 @@ class Frame(NamedTuple):
     title: str
 
 
+class Row(NamedTuple):
+    """A value that an op reads, gives or is related to. `text` is its type or its contents."""
+
+    role: Literal["reads", "gives", "related"]
+    label: str
+    value: str
+    text: str
+    weight: Weight | None = None
+
+
+class Details(NamedTuple):
+    """All that a page tells of an op or, without `op`, of a box that is no op."""
+
+    name: str
+    rows: Sequence[Row] = ()
+    attributes: tuple[tuple[str, str], ...] = ()
+    op: Op | None = None
+    number: int | None = None
+    source: str = ""
+    origin: str = ""
+
+
+class Finding(NamedTuple):
+    """A hazard in words. `steps` are the role and the node of each op in it."""
+
+    headline: str
+    steps: list[tuple[str, str]]
+    explanation: list[str]
+
+
 @dataclass(eq=False)
 class Node:
     """`facts` are the lines under the title, and `gives` the name and type of each result.
 
     `frames` are the boxes around the node, outermost first, and `layer` is its `struct_name` in
     parts. `essence` and `weights` are what a diff compares; it finds a node `rewired` when an edge
-    to it is marked.
+    to it is marked, and `partner` is its key in the other picture. `folded` are the ops that the
+    node stands for besides its own, such as its constants.
     """
 
     key: str
@@ -39,7 +70,8 @@ class Node:
     reads: str = ""
     facts: list[str] = field(default_factory=list)
     gives: list[tuple[str, str]] = field(default_factory=list)
-    details: str = ""
+    details: Details | None = None
+    folded: list[Details] = field(default_factory=list)
     frames: tuple[Frame, ...] = ()
     layer: tuple[str, ...] | None = None
     op: Op | None = None
@@ -49,6 +81,7 @@ class Node:
     weights: list[Weight] = field(default_factory=list)
     mark: Mark | None = None
     rewired: bool = False
+    partner: str | None = None
     notes: list[str] = field(default_factory=list)
 
     def flag(self, mark: Mark, note: str = "") -> None:
@@ -86,6 +119,7 @@ class Picture:
     edges: list[Edge] = field(default_factory=list)
     title: str = ""
     caption: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     muted: bool = False
 
     def add(self, node: Node) -> Node:
@@ -115,6 +149,11 @@ class Picture:
         """The frames around the edge's target that its source is not in, outermost first."""
         around_source = self.nodes[edge.source].frames
         return [frame for frame in self.nodes[edge.target].frames if frame not in around_source]
+
+    def border_of(self, edge: Edge) -> Frame | None:
+        """The frame at which the edge stops short of its target, if there is one."""
+        entered = self.frames_entered(edge) if edge.flow == "control" else []
+        return edge.ends_at or next(iter(entered), None)
 
     def only(self, keys: Collection[str]) -> Picture:
         """These nodes, and the edges between them."""

@@ -9,11 +9,14 @@ from rewrite.errors import RefusedError
 
 TIME_LIMIT = 60.0  # seconds
 
+# Between the graphs of one run. It is a comment in DOT, and no label has a line break.
+NEXT_GRAPH = "\n// next graph\n"
+
 # In a process of its own, since a layout inside this one could not be stopped.
-_WITH_PYGRAPHVIZ = """
+_WITH_PYGRAPHVIZ = f"""
 import sys, pygraphviz
-graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
-sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="dot"))
+for source in sys.stdin.buffer.read().decode().split({NEXT_GRAPH!r}):
+    sys.stdout.buffer.write(pygraphviz.AGraph(string=source).draw(format=sys.argv[1], prog="dot"))
 """
 
 
@@ -22,7 +25,7 @@ class NoGraphvizError(RefusedError):
 
 
 def render(source: str, format: str, time_limit: float = TIME_LIMIT) -> bytes:
-    """Turn DOT into "svg", "png" or "pdf"."""
+    """Turn DOT into "svg", "png" or "pdf", or into "json0" for the positions alone."""
     try:
         done = subprocess.run(
             _command(format), input=source.encode(), capture_output=True, timeout=time_limit

@@ -10,6 +10,7 @@ from rewrite.formats import write_file
 from rewrite.pipeline import PassReport, Report
 from rewrite.pipeline.tables import format_bytes
 from viz.dot import build_dot
+from viz.items import Items
 from viz.page import figure, page, text
 from viz.picture import Picture
 from viz.recorder import Recorder
@@ -37,8 +38,9 @@ class HtmlReport(Recorder):
             parts += [*_summary(report), *self._passes(report)]
         troubles: dict[str, None] = {}
         heading = "Rewrites" if error is None else "Rewrites before the failure"
-        parts += self._rewrites(heading, troubles)
-        write_file(path, page(title, "report", "\n".join(parts)))
+        items = Items()
+        parts += self._rewrites(heading, items, troubles)
+        write_file(path, page(title, "report", "\n".join(parts), items.as_json()))
         for trouble in troubles:
             warning = f"{path}: warning: it has DOT in place of pictures: {trouble}"
             print(printable(warning), file=sys.stderr)
@@ -51,11 +53,12 @@ class HtmlReport(Recorder):
             if is_busy:
                 yield from (_row(each, anchors) for each in stretch)
             else:
-                names = ", ".join(dict.fromkeys(each.name for each in stretch))
-                yield f'<tr class="quiet"><td colspan="4">no change: {text(names)}</td></tr>'
+                idle = dict.fromkeys(each.name for each in stretch)
+                names = ", ".join(f"<span {_named(name)}>{text(name)}</span>" for name in idle)
+                yield f'<tr class="quiet"><td colspan="4">no change: {names}</td></tr>'
         yield "</table>"
 
-    def _rewrites(self, heading: str, troubles: dict[str, None]) -> Iterator[str]:
+    def _rewrites(self, heading: str, items: Items, troubles: dict[str, None]) -> Iterator[str]:
         if not self.stories:
             return
         yield f"<h2>{heading}</h2>"
@@ -66,10 +69,19 @@ class HtmlReport(Recorder):
         for number, ((pass_name, rule), story) in enumerate(self.stories.items()):
             where = f"{counted(story.count, 'rewrite')} in {pass_name}" if rule else "a whole pass"
             aside = f'<small class="quiet">{text(where)}</small>'
-            yield f'<h3 id="r{number}">{text(rule or pass_name)} {aside}</h3>'
+            name = text(rule or pass_name)
+            yield f'<h3 id="r{number}" {_named(rule or pass_name)}>{name} {aside}</h3>'
             unseen = "" if story.examples else "It changed only constants, weights or the order."
             yield f"<p>{text(story.summary or unseen)}</p>"
-            yield from (_figure(panels, troubles) for panels in story.examples.values())
+            yield from (
+                _figure(panels, rule or pass_name, items, troubles)
+                for panels in story.examples.values()
+            )
+
+
+def _named(name: str) -> str:
+    """The attribute by which the search finds a pass or a rule."""
+    return f'data-name="{text(name)}"'
 
 
 def _changed_something(run: PassReport) -> bool:
@@ -88,7 +100,7 @@ def _row(run: PassReport, anchors: dict[tuple[str, str | None], int]) -> str:
         ", ".join(links),
         f"{run.seconds * 1000:.1f}",
     )
-    return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
+    return f"<tr {_named(run.name)}>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
 
 
 def _summary(report: Report) -> Iterator[str]:
@@ -111,7 +123,7 @@ def _notice(kind: str, headline: str, body: str) -> str:
     return f'<div class="notice {kind}"><b>{text(headline)}</b><pre>{text(body)}</pre></div>'
 
 
-def _figure(panels: list[Picture], troubles: dict[str, None]) -> str:
+def _figure(panels: list[Picture], title: str, items: Items, troubles: dict[str, None]) -> str:
     source = build_dot(panels, legend=False).to_string()
     try:
         svg = render(source, "svg", _TIME_LIMIT)
@@ -119,4 +131,4 @@ def _figure(panels: list[Picture], troubles: dict[str, None]) -> str:
         troubles[error.message] = None
         summary = f"<summary>No picture, but its DOT: {text(error)}</summary>"
         return f'<details class="quiet">{summary}<pre>{text(source)}</pre></details>'
-    return figure(svg, panels)
+    return figure(svg, panels, items, title)

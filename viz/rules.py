@@ -20,7 +20,7 @@ from rewrite.patterns import (
 )
 from rewrite.pipeline import Registry, rule_pass, run_passes
 from viz.levels import collapse
-from viz.picture import Edge, Node, Picture
+from viz.picture import Details, Edge, Node, Picture
 from viz.sketch import Sketch
 from viz.style import family_of
 
@@ -81,7 +81,7 @@ class PatternSketch:
             bound = (pattern.name, getattr(pattern, "op_name", None))
             facts += [f"bound to {name}" for name in bound if name]
         node.facts += [fact for fact in facts if fact not in node.facts]
-        node.details = "\n".join([str(pattern), *node.facts])
+        node.details = Details(str(pattern), attributes=tuple(("", fact) for fact in node.facts))
         return node
 
     def _node(self, pattern: Pattern) -> Node:

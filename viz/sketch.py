@@ -8,7 +8,7 @@ from rewrite.errors import PirwError
 from rewrite.ir import FETCH, IF, INPUTS, WHILE, Names, NullType, Op, Program, Value
 from rewrite.ops import DEFINITIONS
 from viz import wording
-from viz.picture import Edge, Flow, Frame, Node, Picture
+from viz.picture import Details, Edge, Flow, Frame, Node, Picture, Row
 from viz.style import family_of
 
 Frames = tuple[Frame, ...]
@@ -48,6 +48,7 @@ class Sketch:
             if value.op is not None and wording.is_constant_op(value.op):
                 node.facts = [wording.constant_text(value.op)]
             node.value, node.op_count = value, 0
+            node.details = Details(node.title, self._given([value]))
         return self.node_of[value]
 
     # Nodes
@@ -72,11 +73,15 @@ class Sketch:
         node = Node(f"n{len(self.picture.nodes)}", title, frames=frames, op=op, **fields)
         if op is not None:
             node.family = family_of(op.name)
-            number = f"op {self._names.number(op)}: " if self._names else ""
-            node.details = wording.details(op, number + op.name, self._name)
             if isinstance(layer := op.attrs.get("struct_name"), str):
                 node.layer = tuple(filter(None, layer.split("/")))
         return self.picture.add(node)
+
+    def _details(self, op: Op) -> Details:
+        return wording.details(op, self._name, self._names.number(op) if self._names else None)
+
+    def _given(self, values: Sequence[Value]) -> list[Row]:
+        return [Row("gives", "", self._name(value), str(value.type)) for value in values]
 
     def _op_node(self, op: Op, frames: Frames) -> Node:
         node = self.node_of[op] = self._add(op.short_name, op, frames, essence=wording.essence(op))
@@ -85,6 +90,7 @@ class Sketch:
         else:
             node.facts = wording.telling_attributes(op)
         node.weights = [op.weight] if op.weight else []
+        node.details = self._details(op)
         return node
 
     def _open(self, op: Op, frames: Frames) -> tuple[Node, Frames]:
@@ -98,12 +104,14 @@ class Sketch:
     def _close(self, op: Op, frames: Frames) -> Node:
         end = self._add(f"end {op.short_name}", op, frames, form="gate", op_count=0)
         end.essence = wording.essence(op)
+        end.details = Details(f"results of {frames[-1].title}", self._given(op.results))
         self._give(end, op.results)
         return end
 
     def _argument(self, title: str, op: Op, argument: Value, frames: Frames) -> Node:
         node = self._add(title, op, frames, form="value", op_count=0, essence=str(argument.type))
         node.value = argument
+        node.details = Details(f"{title} {self._name(argument)}", self._given([argument]))
         self._give(node, [argument])
         return node
 
@@ -139,6 +147,7 @@ class Sketch:
         for position, node in enumerate(carried, 1):
             self._read(node, op, [position], "start")
             self._keep_above(head, node)
+            node.details = self._carried(op, last, position)
         self._draw_all(body.ops[:-1], frames)
         for inner in body.ops[:-1]:
             is_fed = any(v and v.block is body and v in self.node_of for v in inner.operands)
@@ -148,10 +157,22 @@ class Sketch:
             self._read(node, last, [position], "next", "carry")
         end = self.node_of[last] = self._close(op, frames)
         end.op_count += 1
+        end.folded.append(self._details(last))
         for value in last.operands:
             if value is not None and value in self.node_of:
                 self._keep_above(self.node_of[value], end)
         self._read(end, last, [result.index + 1 for result in op.results if result.use_count])
+
+    def _carried(self, loop: Op, last: Op, position: int) -> Details:
+        """One value of a loop: where it starts, what it becomes, and its name after the loop."""
+        argument, result = loop.blocks[0].arguments[position - 1], loop.results[position - 1]
+        rows = [
+            wording.operand_row(label, value, self._name)
+            for label, op in (("start", loop), ("next", last))
+            if (value := op.operands[position]) is not None
+        ]
+        after = Row("related", "after the loop", self._name(result), str(result.type))
+        return Details(f"carried {self._name(argument)}", [*rows, *self._given([argument]), after])
 
     def _give(self, node: Node, values: Sequence[Value]) -> None:
         self.node_of.update(dict.fromkeys(values, node))
@@ -179,8 +200,10 @@ class Sketch:
                 folded.append(f"{name} = {wording.constant_text(source)}")
                 node.essence += f" {role or position}:{wording.essence(source)}"
                 node.weights += [source.weight] if source.weight else []
-                node.op_count += source not in self.node_of
-                self.node_of.setdefault(source, node)
+                if source not in self.node_of:
+                    self.node_of[source] = node
+                    node.op_count += 1
+                    node.folded.append(self._details(source))
                 continue
             drawn.append(self._name(value))
             kind = flow or _flow(op, position)

@@ -8,7 +8,7 @@ from rewrite.analysis import Memory, settle_types
 from rewrite.errors import UsageError, counted, suggestion
 from rewrite.ir import Names, Op, Program
 from viz.levels import NEVER_COLLAPSED, READABLE, collapse
-from viz.picture import Mark, Node, Picture
+from viz.picture import Finding, Mark, Node, Picture
 from viz.sketch import Sketch
 
 _MOST_HAZARDS = 5  # told in the caption and kept in sight; all are marked
@@ -28,18 +28,23 @@ class View:
 
 def program_panels(program: Program, view: View, other: Program | None = None) -> list[Picture]:
     """One picture, or with `other` two that are marked where they differ."""
+    return [panel.collapsed() for panel in marked_panels(program, view, other)]
+
+
+def marked_panels(program: Program, view: View, other: Program | None = None) -> list["Panel"]:
+    """The same, before anything is cropped or collapsed."""
     if min(view.depth or 0, view.radius) < 0:
         raise UsageError("the depth and the radius cannot be negative")
     if view.hazards and other is None and Memory.of(program).has_writers:
         program = program.clone()
         settle_types(program)  # as `pirw check` does: a size may hold for a first iteration only
     if other is None:
-        return [_Panel(program, view).finish()]
+        return [Panel(program, view)]
     if view.hazards:
         raise UsageError("hazards and a diff need a picture each")
     from viz.diff import mark_changes
 
-    before, after = _Panel(program, view), _Panel(other, View(depth=view.depth))
+    before, after = Panel(program, view), Panel(other, View(depth=view.depth))
     pairs = mark_changes(before.picture, after.picture)
     after.follow(before, pairs)
     for word, panel, shown in (("before", before, program), ("after", after, other)):
@@ -49,7 +54,7 @@ def program_panels(program: Program, view: View, other: Program | None = None) -
         after.picture.caption.append("The two programs have the same ops and edges.")
     elif max(program.op_count, other.op_count) > NEVER_COLLAPSED:
         after.picture.caption += _balance(program, other)
-    return [before.finish(), after.finish()]
+    return [before, after]
 
 
 def _balance(before: Program, after: Program) -> list[str]:
@@ -63,11 +68,11 @@ def _balance(before: Program, after: Program) -> list[str]:
     return lines
 
 
-class _Panel:
+class Panel:
     """A program's full picture, the part of it to keep, and the nodes to keep in sight."""
 
     def __init__(self, program: Program, view: View) -> None:
-        self.depth, self.room = view.depth, READABLE
+        self.program, self.depth, self.room = program, view.depth, READABLE
         self.kept: set[str] | None = None
         self.pinned: set[str] = set()
         centre = None if view.around is None else Names(program).find(view.around)
@@ -87,7 +92,7 @@ class _Panel:
         if view.hazards:
             self._mark_hazards(program, sketch)
 
-    def follow(self, before: "_Panel", pairs: dict[str, str]) -> None:
+    def follow(self, before: "Panel", pairs: dict[str, str]) -> None:
         """Keep what corresponds to the part of `before`, and the new nodes that hang on it."""
         if before.kept is None:
             return
@@ -100,8 +105,11 @@ class _Panel:
         self.kept = self.kept or outside
         self.pinned = set(self.kept) if before.pinned == before.kept else set()
 
-    def finish(self) -> Picture:
-        picture = self.picture if self.kept is None else self.picture.cropped(self.kept)
+    def cropped(self) -> Picture:
+        return self.picture if self.kept is None else self.picture.cropped(self.kept)
+
+    def collapsed(self) -> Picture:
+        picture = self.cropped()
         if self.depth is None and self.pinned >= picture.nodes.keys():
             return picture
         return collapse(picture, self.depth, self.pinned, self.room)
@@ -115,15 +123,21 @@ class _Panel:
             which = f" of hazard {number}" if len(hazards) > 1 else ""
             steps: Sequence[tuple[Mark, Op | None]]
             steps = (("read", hazard.read), ("view", hazard.view), ("write", hazard.write))
+            keys: dict[str, str] = {}
             for mark, op in steps:
                 if op is not None:
                     sketch.node_of[op].flag(mark, f"the {mark}{which} (op {names.number(op)})")
-                    if number <= _MOST_HAZARDS:
-                        self.pinned.add(sketch.node_of[op].key)
+                    keys[mark] = sketch.node_of[op].key
+            record = hazard_record(hazard, names)
+            finding = Finding(
+                f"{f'Hazard {number}' if which else 'Hazard'}: {record['message']}.",
+                [(mark, keys[mark]) for mark in ("view", "write", "read") if mark in keys],
+                [record["consequence"], record["remedy"]],
+            )
+            self.picture.findings.append(finding)
             if number <= _MOST_HAZARDS:
-                record = hazard_record(hazard, names)
-                lead = f"Hazard {number}" if which else "Hazard"
-                caption += [f"{lead}: {record['message']}.", record["consequence"]]
+                self.pinned.update(keys.values())
+                caption += [finding.headline, *finding.explanation]
         if len(hazards) > _MOST_HAZARDS:
             caption.append(f"`pirw check` lists all {len(hazards)} hazards.")
         if not hazards:

@@ -4,13 +4,19 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
+from rewrite.analysis.views.wording import source_line
+from rewrite.errors import printable
 from rewrite.ir import ANNOTATIONS, PARAMETER, Op, OpaqueAttribute, Place, Value, is_stored
 from rewrite.ops import DEFINITIONS
+from viz.picture import WIDEST_LINE, Details, Node, Row
 
 Namer = Callable[[Value], str]
 
 _LITERALS = {"pd_op.full": "value", "pd_op.full_int_array": "value", "pd_op.assign_value": "values"}
 _MOST_ELEMENTS = 32
+_MOST_LINES = 8
+_WIDEST_NOTE = 70
+_SIGNS = {"removed": "- ", "added": "+ ", "changed": "~ "}
 _GREATEST_SINGLE = 3.4e38
 # Said by the types already, or of no concern to what is computed.
 _UNSAID = ANNOTATIONS | {"place", "is_distributed", "is_parameter", "need_clip"}
@@ -83,14 +89,44 @@ def _rounded(value: Any) -> Any:
     return value
 
 
-def details(op: Op, heading: str, name: Namer) -> str:
+def details(op: Op, name: Namer, number: int | None) -> Details:
     """What a click on the op shows: every operand, attribute and result."""
-    lines = [heading]
-    for position, value in enumerate(op.operands):
-        if value is not None:
-            source = value.op
-            what = constant_text(source) if source and is_constant_op(source) else value.type
-            lines.append(f"in   {operand_name(op, position)}: {name(value)} {what}")
-    lines += [f"out  {name(result)} {result.type}" for result in op.results]
-    lines += [f"attr {key} = {spell(v)}" for key, v in op.attrs.items() if key != "op_callstack"]
-    return "\n".join([*lines, *([f"made by the rule {op.origin}"] if op.origin else [])])
+    rows = [
+        operand_row(operand_name(op, position), value, name)
+        for position, value in enumerate(op.operands)
+        if value is not None
+    ]
+    rows += [Row("gives", "", name(result), str(result.type), op.weight) for result in op.results]
+    attributes = tuple((key, spell(v)) for key, v in op.attrs.items() if key != "op_callstack")
+    source = source_line(op) if "op_callstack" in op.attrs else ""
+    return Details(op.name, rows, attributes, op, number, source, op.origin or "")
+
+
+def operand_row(label: str, value: Value, name: Namer) -> Row:
+    if value.op is not None and is_constant_op(value.op):
+        return Row("reads", label, name(value), constant_text(value.op), value.op.weight)
+    return Row("reads", label, name(value), str(value.type))
+
+
+def box_lines(node: Node) -> list[tuple[str, str]]:
+    """The lines on a node's box, each with its role: "title", "fact", "result" or "note"."""
+    facts = [f"of {node.reads}"] * bool(node.reads) + _shortened(node.facts)
+    results = [f"{name} : {type}" if name else type for name, type in node.gives]
+    return [
+        ("title", clipped(_SIGNS.get(node.mark or "", "") + node.title)),
+        *(("fact", clipped(line)) for line in facts),
+        *(("result", clipped(line)) for line in _shortened(results)),
+        *(("note", clipped(line, _WIDEST_NOTE)) for line in _shortened(node.notes)),
+    ]
+
+
+def clipped(text: str, width: int = WIDEST_LINE) -> str:
+    """One line of at most `width` characters, with control characters spelled out."""
+    text = printable(text).replace("\n", "\\n")
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    if len(lines) <= _MOST_LINES:
+        return lines
+    return [*lines[: _MOST_LINES - 1], f"… and {len(lines) - _MOST_LINES + 1} more"]
