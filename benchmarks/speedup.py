@@ -11,95 +11,39 @@ candidate's: the median over the rounds. A dash means that Paddle failed, mostly
 The table is Markdown. With `--runtime` and no name, it has only the op counts.
 """
 
-import os
-
-os.environ.update(OMP_NUM_THREADS="1", GLOG_minloglevel="2")  # Paddle reads these on import
-
 import argparse
-import contextlib
 import json
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-from evaluator import paddle_run
 
 import passes
 import rewrite
+from passes.runtimes.client import RuntimeFailure, Runtimes, Subject
+from passes.runtimes.timing import speed_up
 
 RUNTIMES = ("executor", "predictor", "onednn")
-PATIENCE = 300  # seconds
-ANSWER = "speed-ups: "  # tells a timing process's answer from what Paddle prints
 
 Figure = float | None
 
 
-class Timing(NamedTuple):
-    seconds: float
-    rounds: int
-    cpu_time: bool
-
-
-def predictor_run(
-    folder: Path, feeds: dict[str, Any], onednn: bool, without: Sequence[str]
-) -> Callable[[], object]:
-    from paddle import inference
-
-    weights = folder / "inference.pdiparams"
-    config: Any = inference.Config(
-        str(folder / "inference.json"), str(weights) if weights.exists() else ""
-    )
-    config.disable_glog_info()
-    if not onednn:
-        config.disable_onednn()
-    for name in without:
-        config.delete_pass(name)
-    predictor: Any = inference.create_predictor(config)
-    for name, array in feeds.items():
-        predictor.get_input_handle(name).copy_from_cpu(array)
-    return lambda: predictor.run()
-
-
-def time_in_turn(runtime: str, timing: Timing, folders: Sequence[Path]) -> list[float]:
+def speed_ups(
+    runtimes: Runtimes, runtime: str, seconds: float, folders: Sequence[Path]
+) -> list[Figure]:
     """The speed-up of each later folder's program over the first one's."""
-    clock = time.thread_time if timing.cpu_time else time.perf_counter
-    if timing.cpu_time:  # the executor's own threads would escape the clock
-        os.environ.update(FLAGS_enable_pir_in_executor_trace_run="1")
+    case, without = folders[0] / "case.json", ()
+    if case.exists() and runtime != "executor":
+        without = tuple(json.loads(case.read_text()).get("delete_passes", ()))
+    subjects = [Subject(folder / "inference.json", runtime, without) for folder in folders]
     feeds = dict(np.load(folders[0] / "inputs.npz"))
-    if runtime == "executor":
-        runs = [paddle_run(folder, feeds) for folder in folders]
-    else:
-        case = folders[0] / "case.json"
-        without = json.loads(case.read_text()).get("delete_passes", ()) if case.exists() else ()
-        runs = [predictor_run(folder, feeds, runtime == "onednn", without) for folder in folders]
-    for run in runs:
-        run()
-    times: list[list[float]] = [[] for _ in runs]
-    deadline = time.monotonic() + timing.seconds
-    while len(times[0]) < timing.rounds or time.monotonic() < deadline:
-        for run, own in zip(runs, times, strict=True):
-            start = clock()
-            run()
-            own.append(clock() - start)
-    return [float(np.median(np.divide(times[0], own))) for own in times[1:]]
-
-
-def speed_ups(runtime: str, timing: Timing, folders: Sequence[Path]) -> list[Figure]:
-    """Time in a process of its own, since Paddle dies or hangs on some originals."""
-    job = json.dumps([runtime, timing, [*map(str, folders)]])
-    command = [sys.executable, __file__, "--time", job]
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        done = subprocess.run(command, capture_output=True, timeout=timing.seconds + PATIENCE)
-        for line in done.stdout.decode(errors="replace").splitlines():
-            if line.startswith(ANSWER):
-                return list(json.loads(line.removeprefix(ANSWER)))
-    return [None] * (len(folders) - 1)
+    try:
+        original, *others = runtimes.time(subjects, feeds, seconds=seconds)
+    except RuntimeFailure:
+        return [None] * (len(folders) - 1)
+    return [speed_up(original, other).ratio for other in others]
 
 
 def op_names(folder: Path) -> list[str]:
@@ -123,7 +67,7 @@ def print_summary(
         print_row(f"**{label}**", shown([how(column) if column else None for column in columns]))
 
 
-def main() -> None:
+def main(runtimes: Runtimes) -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -135,10 +79,7 @@ def main() -> None:
     parser.add_argument("--target", default="paddle")
     parser.add_argument("--runtime", nargs="*", choices=RUNTIMES, default=RUNTIMES)
     parser.add_argument("--seconds", type=float, default=3.0, help="for each model and runtime")
-    parser.add_argument("--rounds", type=int, default=5, help="at least this many")
-    parser.add_argument("--cpu-time", action="store_true", help="steadier on a busy machine")
     arguments = parser.parse_intermixed_args()
-    timing = Timing(arguments.seconds, arguments.rounds, arguments.cpu_time)
     models = sorted(path.parent for path in arguments.models.glob("*/inputs.npz"))
     models = [model for model in models if model.name in arguments.names or not arguments.names]
     if not models:
@@ -159,7 +100,11 @@ def main() -> None:
                 Path(ours),
                 *([arguments.peer / model.name] if arguments.peer else []),
             ]
-            row = [f for r in arguments.runtime for f in speed_ups(r, timing, folders)]
+            row = [
+                f
+                for r in arguments.runtime
+                for f in speed_ups(runtimes, r, arguments.seconds, folders)
+            ]
             before, *after = map(op_names, folders)
         rows.append([*row, *(len(names) / len(before) for names in after)])
         if any("conv" in name for name in before):
@@ -177,9 +122,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--time"]:
-        runtime, fields, names = json.loads(sys.argv[2])
-        answer = time_in_turn(runtime, Timing(*fields), [*map(Path, names)])
-        print(f"\n{ANSWER}{json.dumps(answer)}")
-    else:
-        main()
+    with Runtimes() as started:
+        main(started)

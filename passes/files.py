@@ -6,8 +6,10 @@ from pathlib import Path
 
 from passes.optimizer import optimize
 from passes.settings import Settings
+from passes.tuning.paddlex import configured_shapes
+from passes.tuning.saved import Choices
 from rewrite import Pass, Program, load, save
-from rewrite.errors import ResultsDifferError, about
+from rewrite.errors import FormatError, ResultsDifferError, about
 from rewrite.formats import find_program
 from rewrite.formats.files import check_target
 from rewrite.formats.npz import read_arrays
@@ -35,7 +37,7 @@ def optimize_file(
     in_place = is_same_entry(source, target)
     with program_output(source, None if in_place else target, in_place), about(source):
         program = load(source)
-        report = optimize_loaded(program, passes, settings, observers, target)
+        report = optimize_loaded(program, passes, settings, observers, source, target)
         save(program, target)
     return report
 
@@ -45,11 +47,20 @@ def optimize_loaded(
     passes: Sequence[Pass],
     settings: Settings,
     observers: Sequence[Observer],
+    source: Path,
     target: Path,
 ) -> Report:
-    """The step between loading and saving; `target` only says where a reproducer goes."""
+    """The step between loading and saving.
+
+    The folder of `source` may say what sizes the model runs at. A reproducer goes beside `target`.
+    """
+    usual, warnings = {}, []
     try:
-        return optimize(
+        usual = configured_shapes(program, source)
+    except FormatError as error:
+        warnings.append(("sizes", f"the sizes in inference.yml are not used: {error.message}"))
+    try:
+        report = optimize(
             program,
             passes,
             settings.check,
@@ -61,6 +72,7 @@ def optimize_loaded(
             observers=[*observers, VerifyEach()] if settings.verify_each else observers,
             verify=settings.verify,
             python=settings.python,
+            choices=settings.choices or Choices({**usual, **(settings.shapes or {})}),
         )
     except ResultsDifferError as error:
         if isinstance(error, WrongRewriteError) and error.reproducer is not None:
@@ -69,3 +81,5 @@ def optimize_loaded(
             error.message += f"\n  a reproducer of {size} ops, with inputs.npz: {path}"
         error.message += "\n  no model was written"
         raise
+    report.warnings += warnings
+    return report

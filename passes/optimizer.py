@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from passes.targets import DEFAULT_TARGET
 from passes.tuning.choices import Chooser, choosing
+from passes.tuning.saved import Choices
 from rewrite import Pass, Program
-from rewrite.errors import UsageError, suggestion
+from rewrite.errors import UsageError, counted, suggestion
 from rewrite.patterns import Observer
 from rewrite.pipeline import PassLike, Registry, Report, Target, run_checked, run_passes
 
@@ -30,6 +31,7 @@ def optimize(
     observers: Sequence[Observer] = (),
     verify: bool = False,
     python: str | os.PathLike[str] | None = None,
+    choices: Choices | None = None,
 ) -> Report:
     """Rewrite a program in place, and report what was done.
 
@@ -41,6 +43,9 @@ def optimize(
 
     With `verify`, both programs also run in the runtimes of the target, in a child process of the
     interpreter `python`, by default this one. Wherever the original is right, the result must be.
+
+    Where the fastest form depends on sizes, the target's cost model chooses for inputs of these
+    `shapes`. `choices` overrules both.
     """
     registry = Registry()
     target = registry.find_target(target) if isinstance(target, str) else target
@@ -48,17 +53,23 @@ def optimize(
     running: dict[str, Any] = {"target": target, "strict": strict, "observers": observers}
     checking: dict[str, Any] = {"tolerance": tolerance, "shapes": shapes, "inputs": inputs}
     if python is not None and not verify:
-        raise UsageError("--python names the interpreter for --verify, so give that too")
+        raise UsageError("--python names the interpreter for --verify or --tune, so give one")
     if (check or verify) and not tolerance >= 0:
         raise UsageError(f"the tolerance must be 0 or more, not {tolerance}")
-    with choosing(Chooser(target.costs, shapes or {})):
+    choices = choices or Choices(shapes or {})
+    with choosing(Chooser(target.costs, choices.shapes, choices.answers)) as chooser:
         if verify:
             from passes.runtimes.verification import run_verified  # few runs need it
 
-            return run_verified(program, passes, python, check, **running, **checking)
-        if check:
-            return run_checked(program, passes, **running, **checking)
-        return run_passes(program, passes, **running)
+            report = run_verified(program, passes, python, check, **running, **checking)
+        elif check:
+            report = run_checked(program, passes, **running, **checking)
+        else:
+            report = run_passes(program, passes, **running)
+    if unused := choices.answers.keys() - chooser.asked.keys():
+        text = f"no rule asked for {counted(len(unused), 'saved choice')}, such as {min(unused)!r}"
+        report.warnings.append(("choices", f"{text}; tune again for this model and target"))
+    return report
 
 
 def make_pipeline(

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from passes.optimizer import adjust, make_pipeline
 from passes.targets import DEFAULT_TARGET
+from passes.tuning.saved import Choices
 from rewrite import Pass
 from rewrite.errors import UsageError, suggestion
 from rewrite.pipeline import Registry, Target
@@ -34,6 +35,7 @@ class Settings:
     inputs: str | os.PathLike[str] | None = None
     verify: bool = False
     python: str | os.PathLike[str] | None = None
+    choices: Choices | None = None
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> Self:

@@ -21,6 +21,7 @@ SHARED = (
     "rewrite.builder.loops",
     "rewrite.checker.check",
     "rewrite.checker.comparison",
+    "rewrite.checker.guesses",
     "rewrite.cli.info",
     "rewrite.cli.options",
     "rewrite.compat.traps",

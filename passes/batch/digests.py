@@ -13,6 +13,7 @@ from rewrite.formats import weights_path
 
 # The environment variables that a result depends on; they travel to the workers with each job.
 SWITCHES = ("stride_in_no_check_dy2st_diff",)
+_OPTIONAL = ("verify", "python", "choices")  # unused, they leave the digests of old records valid
 
 
 def digest_program(path: Path) -> str | None:
@@ -27,7 +28,8 @@ def digest_recipe(settings: Settings) -> str:
     plugins = [_plugin_files(Path(plugin)) for plugin in settings.plugins]
     return _digest(
         {
-            **{k: value for k, value in vars(settings).items() if k not in ("verify", "python")},
+            **{k: value for k, value in vars(settings).items() if k not in _OPTIONAL},
+            **({"choices": vars(settings.choices)} if settings.choices else {}),
             **({"runtimes": _runtime_versions(settings)} if settings.verify else {}),
             "skip": sorted(set(settings.skip)),
             "plugins": [[_digest_file(file) for file in files] for files in plugins],

@@ -110,7 +110,7 @@ def _run(job: Job, recipe: Recipe, passes: Sequence[Pass], observers: Sequence[O
         program = load(job.source)
     except FormatError as error:
         return _refusal(job, recipe, error, stamp)
-    report = optimize_loaded(program, passes, recipe.settings, observers, job.target)
+    report = optimize_loaded(program, passes, recipe.settings, observers, job.source, job.target)
 
     _require(job.scratch)
     saved = job.scratch / f"{uuid.uuid4().hex}.json"  # a cluster may run a job twice at once

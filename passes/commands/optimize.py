@@ -1,5 +1,6 @@
 """`pirw optimize`."""
 
+import dataclasses
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,14 +12,17 @@ from passes.commands.watching import Watch
 from passes.files import optimize_file
 from passes.settings import Settings
 from passes.targets import DEFAULT_TARGET
+from passes.tuning.saved import Choices
 from rewrite.cli import PATH, json_option, parse_shapes, plugins, say, say_aside, say_json
 from rewrite.cli.options import check_options, output_options
 from rewrite.errors import FormatError, UsageError, about
 from rewrite.formats import find_program, scan_tree
-from rewrite.formats.outputs import names_a_program, program_output, program_target
+from rewrite.formats.outputs import check_output, names_a_program, program_output, program_target
 from rewrite.formats.overwriting import is_same_entry
 from rewrite.ops import DEFINITIONS
 from rewrite.pipeline import Registry, load_plugin
+
+_TUNE_SECONDS = 120
 
 
 @click.command()
@@ -45,6 +49,18 @@ from rewrite.pipeline import Registry, load_plugin
 @click.option("--python", metavar="EXE", help="The Python that has Paddle.  [default: this one]")
 @click.option("--strict", is_flag=True, help="Fail on a view hazard, or if the check cannot run.")
 @check_options
+@click.option("--tune", is_flag=True, help="Choose among equal forms by timing them here.")
+@click.option(
+    "--tune-seconds",
+    metavar="SECONDS",
+    type=click.FloatRange(0, 86400, min_open=True),
+    help=f"Tune for this long.  [default: {_TUNE_SECONDS}]",
+)
+@click.option(
+    "--threads", metavar="N", type=click.IntRange(1, 1024), help="Tune on N threads.  [default: 1]"
+)
+@click.option("--save-choices", metavar="FILE.json", type=PATH, help="Save what --tune chose.")
+@click.option("--choices", metavar="FILE.json", type=PATH, help="Use choices that were saved.")
 @click.option("--explain", metavar="RULE", multiple=True, help="Show where a rule nearly matched.")
 @click.option(
     "--print-after", metavar="PASS", multiple=True, help="Print the program after a pass."
@@ -64,6 +80,7 @@ def optimize(
     in_place: bool,
     force: bool,
     dry_run: bool,
+    tune: bool,
     **chosen: Any,
 ) -> None:
     """Rewrite a program, or all in a folder tree; check that the results are the same, and save.
@@ -80,6 +97,7 @@ def optimize(
       pirw optimize model/ -o fast/
       pirw optimize model/inference.json -o out.json --plugin my_rules.py
       pirw optimize model/ -o fast/ --target onednn --verify --python venv/bin/python
+      pirw optimize model/ -o fast/ --target onednn --tune --shape x=1,3,736,960
       pirw optimize zoo/ -o out/ -j 4 --timeout 600
     """
     if output is None and not in_place:
@@ -87,6 +105,10 @@ def optimize(
     placing = {name: chosen.pop(name) for name in ("jobs", "timeout", "scheduler")}
     looks = {name: chosen.pop(name) for name in ("explain", "page", "timing", "as_json")}
     looks["print_after"] = _names(chosen.pop("print_after"))
+    tuning = {name: chosen.pop(name) for name in ("tune_seconds", "threads", "save_choices")}
+    for name, value in tuning.items():
+        if value is not None and not tune:
+            raise UsageError(f"--{name.replace('_', '-')} is for --tune, so give that too")
     settings = _settings(**chosen)
     _warn_of_idle_plugins(settings)
     watch = Watch(settings.pipeline(), **looks)
@@ -98,6 +120,12 @@ def optimize(
 
         force = force or bool(watch.options)  # what is up to date would show nothing
         batch = Batch(source, output, settings, in_place=in_place, force=force)
+        if tune and not batch.is_lone:
+            count = len(batch.tree.programs)
+            raise UsageError(f"--tune is for one program, and the folder has {count}", source)
+        if tune and not dry_run:
+            settings = _tuned(source / batch.tree.programs[0], settings, watch, **tuning)
+            batch = Batch(source, output, settings, in_place=in_place, force=force)
         run_tree(batch, Placement(**placing), watch, dry_run)
     else:
         if output and not in_place and names_a_program(output) and is_same_entry(output, source):
@@ -105,12 +133,36 @@ def optimize(
         source = _only_program(source)
         target = program_target(source, output, in_place)
         if not dry_run:
+            settings = _tuned(source, settings, watch, **tuning) if tune else settings
             with program_output(source, output, in_place):
                 _run_file(source, target, settings, placing, watch)
         elif watch.as_json:
             say_json({"input": str(source), "output": str(target), "dry_run": True})
         else:
             say(f"would write {target}")
+
+
+def _tuned(
+    source: Path,
+    settings: Settings,
+    watch: Watch,
+    tune_seconds: float | None,
+    threads: int | None,
+    save_choices: Path | None,
+) -> Settings:
+    """The settings with the choices that were fastest. The run that follows only replays them."""
+    from passes.commands.tuning import tune
+
+    if save_choices is not None:
+        check_output(save_choices, ".json", source)
+    tuning = tune(source, settings, tune_seconds or _TUNE_SECONDS, threads or 1)
+    tell = say_aside if watch.as_json else say
+    tell(str(tuning))
+    if save_choices is not None:
+        tuning.choices.save(save_choices)
+        tell(f"wrote {save_choices}")
+    python = settings.python if settings.verify else None
+    return dataclasses.replace(settings, choices=tuning.choices, python=python)
 
 
 def _run_file(
@@ -167,6 +219,7 @@ def _settings(pipeline: Path | None, **chosen: Any) -> Settings:
     chosen["skip"] = _names(chosen["skip"])
     chosen["options"] = _parse_options(chosen["options"])
     chosen["shapes"] = parse_shapes(chosen["shapes"]) or None
+    chosen["choices"] = chosen["choices"] and Choices.load(chosen["choices"])
     in_file = Settings() if pipeline is None else Settings.from_toml(pipeline)
     settings = in_file.merged(**chosen)
     try:

@@ -10,8 +10,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +53,31 @@ class RuntimeFailure(PirwError, RuntimeError):
         super().__init__(f"{who} {what}{when}: {detail}")
         self.runtime, self.cause, self.stage, self.detail = runtime, cause, stage, detail
         self.outputs = list(outputs)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A .json program in a runtime. The predictor leaves out its passes named in `without`."""
+
+    program: Path
+    runtime: str
+    without: tuple[str, ...] = ()
+
+
+class OpTime(NamedTuple):
+    """How often one kind of op runs in a call, and the seconds that all those runs take."""
+
+    name: str
+    runs: int
+    seconds: float
+
+
+class Timing(NamedTuple):
+    """The seconds of each call, by the "CPU" or the "wall" clock; Paddle's profile, if asked."""
+
+    seconds: Sequence[float]
+    clock: str = "CPU"
+    ops: Sequence[OpTime] = ()
 
 
 class Runtimes:
@@ -108,6 +134,7 @@ class Runtimes:
         input_sets: Sequence[Mapping[str, NDArray[Any]]],
         *,
         rounds: int = 2,
+        without: Sequence[str] = (),
         timeout: float | None = None,
     ) -> list[Outputs]:
         """Load a .json program once and give it all input sets in order, twice, as a server would.
@@ -115,30 +142,64 @@ class Runtimes:
         Return the outputs of each call, or raise `RuntimeFailure`. As everywhere in Paddle, a
         bfloat16 output comes as its bits, in uint16.
         """
-        self.versions(runtime)
+        subjects = [Subject(Path(program), runtime, tuple(without))]
+        return self._do({"rounds": rounds}, subjects, input_sets, timeout)[0]
+
+    def time(
+        self,
+        subjects: Sequence[Subject],
+        inputs: Mapping[str, NDArray[Any]],
+        *,
+        seconds: float,
+        threads: int = 1,
+        profile: bool = False,
+        timeout: float | None = None,
+    ) -> list[Timing]:
+        """Call the subjects in turn, warm, for this long but at least 7 times each.
+
+        A call includes copying the inputs in and the outputs out. Raises `RuntimeFailure`.
+        """
+        job = {"seconds": seconds, "threads": threads, "profile": profile}
+        _, timings = self._do(job, subjects, [inputs], timeout or self.timeout + seconds)
+        return timings
+
+    def _do(
+        self,
+        job: dict[str, Any],
+        subjects: Sequence[Subject],
+        input_sets: Sequence[Mapping[str, NDArray[Any]]],
+        timeout: float | None,
+    ) -> tuple[list[Outputs], list[Timing]]:
+        for subject in subjects:
+            self.versions(subject.runtime)
         with (self._scratch / worker.INPUTS).open("wb") as file:
             for inputs in input_sets:
                 arrays = [_as_paddle_takes_it(np.asarray(array)) for array in inputs.values()]
                 worker.write_record(file, {"names": list(inputs)}, arrays)
         for name in (worker.RESULTS, worker.LOG):
             (self._scratch / name).write_bytes(b"")
-        job = {"program": str(Path(program).absolute()), "runtime": runtime, "rounds": rounds}
+        listed = [vars(each) | {"program": str(each.program.absolute())} for each in subjects]
         started, timeout = time.monotonic(), timeout or self.timeout
-        status = self._ask(job | {"timeout": timeout})["status"]
+        status = self._ask(job | {"subjects": listed, "timeout": timeout})["status"]
         timed_out = time.monotonic() - started >= timeout
 
         stage: Any = "load"
+        runtime = subjects[0].runtime
         outputs: list[Outputs] = []
+        timings: list[Timing] = []
         for header, arrays in worker.read_records(self._scratch / worker.RESULTS):
-            stage = header.get("stage", stage)
+            stage, runtime = header.get("stage", stage), header.get("runtime", runtime)
             if "outputs" in header:
                 outputs.append(arrays)
+            elif found := header.get("timing"):
+                ops = [OpTime(*each) for each in found["ops"]]
+                timings.append(Timing(found["seconds"], found["clock"], ops))
             elif "error" in header:
                 # paddle2onnx prints what is wrong, and then raises something else.
                 detail = self._last_words() if stage == "convert" else _summary(header["error"])
                 raise RuntimeFailure(runtime, "error", stage, detail or header["error"], outputs)
         if stage == "done":
-            return outputs
+            return outputs, timings
         if timed_out:
             detail = f"no answer in {timeout:.3g} seconds"
             raise RuntimeFailure(runtime, "time-out", stage, detail, outputs)

@@ -9,13 +9,16 @@ tell how far it came even after a crash.
 from __future__ import annotations
 
 import faulthandler
+import functools
 import importlib
 import json
 import os
+import random
 import select
 import shutil
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -24,6 +27,7 @@ import numpy as np
 
 INPUTS, RESULTS, LOG = "inputs", "results", "log"
 ONNX_OPSET = 17
+LEAST_ROUNDS, MOST_ROUNDS, PROFILED_CALLS = 7, 100_000, 3
 Model = Callable[[dict[str, Any]], list[Any]]
 
 
@@ -52,7 +56,7 @@ def _weights_of(program: Path) -> str:
     return str(weights) if weights.exists() else ""
 
 
-def load_in_executor(program: Path) -> Model:
+def load_in_executor(program: Path, threads: int = 1) -> Model:
     import paddle
 
     paddle.enable_static()
@@ -74,8 +78,10 @@ def load_in_executor(program: Path) -> Model:
     return call
 
 
-def load_in_predictor(program: Path, onednn: bool = False) -> Model:
-    """Set the predictor up as PaddleX and PaddleOCR do."""
+def load_in_predictor(
+    program: Path, threads: int = 1, onednn: bool = False, without: Sequence[str] = ()
+) -> Model:
+    """Set the predictor up as PaddleX and PaddleOCR do, but `without` these passes."""
     from paddle import inference
 
     config = inference.Config(str(program), _weights_of(program))
@@ -86,11 +92,13 @@ def load_in_predictor(program: Path, onednn: bool = False) -> Model:
         config.set_mkldnn_cache_capacity(10)
     else:
         config.disable_mkldnn()
-    config.set_cpu_math_library_num_threads(1)
+    config.set_cpu_math_library_num_threads(threads)
     config.enable_new_ir(True)
     config.enable_new_executor()
     config.set_optimization_level(3)
     config.enable_memory_optim()
+    for name in without:
+        config.delete_pass(name)
     predictor = inference.create_predictor(config)
 
     def call(inputs: dict[str, Any]) -> list[Any]:
@@ -116,42 +124,112 @@ def convert_to_onnx(program: Path) -> Path:
     return converted
 
 
-def load_in_onnx_runtime(converted: Path) -> Model:
+def load_in_onnx_runtime(converted: Path, threads: int = 1) -> Model:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
+    # Threads that spin after a call would slow down the model whose turn is next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(str(converted), options, ["CPUExecutionProvider"])
     names = [feed.name for feed in session.get_inputs()]
     return lambda inputs: list(session.run(None, {name: inputs[name] for name in names}))
 
 
-LOADERS: dict[str, Callable[[Path], Model]] = {
+LOADERS: dict[str, Callable[..., Model]] = {
     "executor": load_in_executor,
     "predictor": load_in_predictor,
-    "onednn": lambda program: load_in_predictor(program, onednn=True),
+    "onednn": functools.partial(load_in_predictor, onednn=True),
     "onnx": load_in_onnx_runtime,
 }
 
 
-def run_job(job: dict[str, Any]) -> None:
+def load_subject(subject: dict[str, Any], threads: int, results: BinaryIO) -> Model:
+    program, runtime = Path(subject["program"]), subject["runtime"]
+    if runtime == "onnx":
+        write_record(results, {"stage": "convert", "runtime": runtime})
+        program = convert_to_onnx(program)
+    write_record(results, {"stage": "load", "runtime": runtime})
+    options = {"without": subject["without"]} if subject["without"] else {}
+    model = LOADERS[runtime](program, threads, **options)
+    write_record(results, {"stage": "run"})
+    return model
+
+
+def input_sets() -> Iterator[dict[str, Any]]:
+    for header, arrays in read_records(Path(INPUTS)):
+        yield dict(zip(header["names"], arrays))  # noqa: B905 (Python 3.9)
+
+
+def compute_outputs(job: dict[str, Any], results: BinaryIO) -> None:
     """Load a program once, and call it with all input sets in order, for each round."""
+    model = load_subject(job["subjects"][0], 1, results)
+    for _ in range(job["rounds"]):
+        for inputs in input_sets():  # read anew, since a program may write to its inputs
+            write_record(results, {"outputs": True}, model(inputs))
+
+
+def time_in_turn(job: dict[str, Any], results: BinaryIO) -> None:
+    """Call the programs in turn, in an order that changes, so that none is favoured."""
+    (inputs,) = input_sets()
+    calls = []
+    for subject in job["subjects"]:
+        calls.append(functools.partial(load_subject(subject, job["threads"], results), inputs))
+        calls[-1]()  # the first call chooses the kernels and lays out the weights
+    # Other work on the machine hardly changes CPU time. But it is a sum over threads, of which the
+    # Executor has its own, and Windows counts it in steps of 16 ms.
+    has_threads = job["threads"] > 1 or any(s["runtime"] == "executor" for s in job["subjects"])
+    name = "wall" if has_threads or sys.platform == "win32" else "CPU"
+    clock = time.process_time if name == "CPU" else time.perf_counter
+    times: list[list[float]] = [[] for _ in calls]
+    shuffler, deadline = random.Random(0), time.monotonic() + job["seconds"]
+    for done in range(MOST_ROUNDS):
+        if done >= LEAST_ROUNDS and time.monotonic() >= deadline:
+            break
+        for i in shuffler.sample(range(len(calls)), len(calls)):
+            start = clock()
+            calls[i]()
+            times[i].append(clock() - start)
+    for i, call in enumerate(calls):
+        ops = profile(call) if job["profile"] else []
+        write_record(results, {"timing": {"seconds": times[i], "clock": name, "ops": ops}})
+
+
+def profile(call: Callable[[], object]) -> list[tuple[str, int, float]]:
+    """Each kind of op that Paddle runs in a call, after its own fusions: how often, how long."""
+    from paddle import profiler
+
+    recorder = profiler.Profiler(
+        targets=[profiler.ProfilerTarget.CPU], on_trace_ready=lambda recorder: None
+    )
+    with recorder:
+        for _ in range(PROFILED_CALLS):
+            call()
+    spans: dict[str, list[int]] = {}
+
+    def visit(event: Any) -> int:
+        """Return the nanoseconds in ops. A loop does not count those of its body again."""
+        inner: int = sum(map(visit, event.children_node))
+        if event.type != profiler.TracerEventType.Operator:
+            return inner
+        whole: int = event.end_ns - event.start_ns
+        spans.setdefault(event.name, []).append(whole - inner)
+        return whole
+
+    for thread in recorder.profiler_result.get_data().values():
+        visit(thread)
+    return [
+        (name, round(len(each) / PROFILED_CALLS), sum(each) / PROFILED_CALLS / 1e9)
+        for name, each in spans.items()
+    ]
+
+
+def run_job(job: dict[str, Any]) -> None:
     faulthandler.dump_traceback_later(job["timeout"], exit=True)  # works while C++ code hangs
     with Path(RESULTS).open("wb") as results:
         try:
             sys.modules["paddle"].seed(0)  # so that two programs draw the same random numbers
-            program = Path(job["program"])
-            if job["runtime"] == "onnx":
-                write_record(results, {"stage": "convert"})
-                program = convert_to_onnx(program)
-            write_record(results, {"stage": "load"})
-            model = LOADERS[job["runtime"]](program)
-            write_record(results, {"stage": "run"})
-            for _ in range(job["rounds"]):
-                # Read anew for each round, since a program may write to its inputs.
-                for header, arrays in read_records(Path(INPUTS)):
-                    outputs = model(dict(zip(header["names"], arrays)))  # noqa: B905 (Python 3.9)
-                    write_record(results, {"outputs": True}, outputs)
+            (time_in_turn if "seconds" in job else compute_outputs)(job, results)
             write_record(results, {"stage": "done"})
         except Exception as error:  # Paddle raises many types
             write_record(results, {"error": str(error) or type(error).__name__})

@@ -1,22 +1,27 @@
 """What a rule asks when its rewrite is faster only at some sizes, or on some machines."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from passes.tuning.sizes import Shapes, UsualShapes
+from passes.tuning.sizes import UsualShapes
 from rewrite import Op, Value
+from rewrite.analysis.concrete_shapes import InputShapes
 from rewrite.ir import TensorType
-from rewrite.pipeline.targets import CostModel
+from rewrite.pipeline import CostModel
 
 
 @dataclass(frozen=True)
 class Question:
-    """Whether to use `form` at one kind of site, and the seconds that the cost model expects."""
+    """Whether to use `form` at one kind of site, and the seconds that the cost model expects.
+
+    `answers` has those given. Sites that look alike may save different work, and so get both.
+    """
 
     form: str
     saving: float
+    answers: set[bool] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Chooser:
     """Answers the rules. `tuned` overrides the cost model; `asked` collects the questions."""
 
     costs: CostModel = field(default_factory=CostModel)
-    shapes: Shapes = field(default_factory=dict)
+    shapes: InputShapes = field(default_factory=dict)
     tuned: Mapping[str, bool] = field(default_factory=dict)
     asked: dict[str, Question] = field(default_factory=dict)
 
@@ -62,15 +67,17 @@ def is_faster(
     chooser = _current.get() or Chooser()
     saving = chooser.costs.seconds(ops, multiply_adds, bytes)
     key = f"{form}: {_site(root)}"
-    chooser.asked.setdefault(key, Question(form, saving))
-    return chooser.tuned.get(key, saving > 0)
+    answer = chooser.tuned.get(key, saving > 0)
+    chooser.asked.setdefault(key, Question(form, saving)).answers.add(answer)
+    return answer
 
 
 def _site(op: Op) -> str:
-    """Such as `conv2d(1x8x40x40, 16x8x3x3) -> 1x16x40x40`. No other rewrite changes it."""
+    """Such as `conv2d(1x8x40x40, 16x8x3x3) -> 1x16x40x40`. Integer operands are mostly sizes."""
+    operands, result = _shapes(op.operands), _shapes(op.results[:1])
+    return f"{op.short_name}({operands}){result and ' -> '}{result}"
 
-    def shapes(values: tuple[Value | None, ...]) -> str:
-        tensors = (v for v in values if v is not None and isinstance(v.type, TensorType))
-        return ", ".join("x".join(map(str, usual_shape(v))) or "scalar" for v in tensors)
 
-    return f"{op.short_name}({shapes(op.operands)}) -> {shapes(op.results[:1])}"
+def _shapes(values: Iterable[Value | None]) -> str:
+    tensors = (v for v in values if v and isinstance(v.type, TensorType) and "int" not in v.dtype)
+    return ", ".join("x".join(map(str, usual_shape(v))) or "scalar" for v in tensors)

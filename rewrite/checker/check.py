@@ -79,7 +79,7 @@ class Checker:
     ) -> None:
         if not 0 <= tolerance < np.inf:
             raise UsageError(f"the tolerance must be a number from 0 up, but is {tolerance}")
-        sized, fixed = _accept_choices(original, shapes or {}, inputs or {})
+        sized, fixed = accept_choices(original, shapes or {}, inputs or {})
         self._original = original.clone()
         self._tolerance, self._eager, self._seed = tolerance, eager, seed
         self._memory_limit = memory_limit
@@ -299,7 +299,7 @@ def _differs(difference: str, sample: Sample, error: float) -> CheckResult:
     return CheckResult("differs", summary, feeds=feeds, error=error if error < np.inf else None)
 
 
-def _accept_choices(
+def accept_choices(
     program: Program, shapes: Mapping[str, Sequence[int]], inputs: Mapping[str, Tensor]
 ) -> tuple[dict[str, Shape], Feeds]:
     """Check what the user has fixed, and copy it."""

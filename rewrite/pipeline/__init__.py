@@ -7,9 +7,10 @@ from rewrite.pipeline.passes import Pass, PassContext, program_pass, repeat, rul
 from rewrite.pipeline.registry import PassLike, Registry, load_plugin
 from rewrite.pipeline.report import PassReport, Report
 from rewrite.pipeline.runner import VerifyEach, run_passes
-from rewrite.pipeline.targets import FixUp, Target
+from rewrite.pipeline.targets import CostModel, FixUp, Target
 
 __all__ = [
+    "CostModel",
     "Explainer",
     "FixUp",
     "Pass",

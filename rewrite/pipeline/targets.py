@@ -40,7 +40,7 @@ class Target:
     faults: what the runtimes get wrong. No rewrite may add one, and the last pass mends them.
     tolerated: faults that no rewrite may add either, but that stay where the input has them.
     fix_ups: what must hold of a program whichever passes ran.
-    runtimes: the names of those in which `--verify` runs the result.
+    runtimes: the names of those in which `--verify` runs the result. `--tune` times it in the last.
     promised: those of the runtimes in which the result is right even where the input is not.
     note: given the result, what its user should be warned of, if anything.
     costs: what decides between forms that compute the same.
