@@ -12,6 +12,8 @@ from rewrite import Pass, Program, load, save
 from rewrite.errors import FormatError, ResultsDifferError, about
 from rewrite.formats import find_program
 from rewrite.formats.files import check_target
+from rewrite.formats.legacy.paths import is_legacy
+from rewrite.formats.legacy.untranslated import refuse_untranslated
 from rewrite.formats.npz import read_arrays
 from rewrite.formats.outputs import program_output
 from rewrite.formats.overwriting import is_same_entry
@@ -54,6 +56,7 @@ def optimize_loaded(
 
     The folder of `source` may say what sizes the model runs at. A reproducer goes beside `target`.
     """
+    refuse_untranslated(program)  # before the work, since it could not be saved
     usual, warnings = {}, []
     try:
         usual = configured_shapes(program, source)
@@ -73,6 +76,7 @@ def optimize_loaded(
             verify=settings.verify,
             python=settings.python,
             choices=settings.choices or Choices({**usual, **(settings.shapes or {})}),
+            legacy=source if is_legacy(source) else None,
         )
     except ResultsDifferError as error:
         if isinstance(error, WrongRewriteError) and error.reproducer is not None:

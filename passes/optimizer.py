@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -32,6 +33,7 @@ def optimize(
     verify: bool = False,
     python: str | os.PathLike[str] | None = None,
     choices: Choices | None = None,
+    legacy: Path | None = None,
 ) -> Report:
     """Rewrite a program in place, and report what was done.
 
@@ -43,6 +45,7 @@ def optimize(
 
     With `verify`, both programs also run in the runtimes of the target, in a child process of the
     interpreter `python`, by default this one. Wherever the original is right, the result must be.
+    A program that was just loaded from the file `legacy` must also agree with that file.
 
     Where the fastest form depends on sizes, the target's cost model chooses for inputs of these
     `shapes`. `choices` overrules both.
@@ -61,7 +64,9 @@ def optimize(
         if verify:
             from passes.runtimes.verification import run_verified  # few runs need it
 
-            report = run_verified(program, passes, python, check, **running, **checking)
+            report = run_verified(
+                program, passes, python, check, legacy=legacy, **running, **checking
+            )
         elif check:
             report = run_checked(program, passes, **running, **checking)
         else:

@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from passes.settings import Settings
-from rewrite.formats import weights_path
+from rewrite.formats.files import weights_files
 
 # The environment variables that a result depends on; they travel to the workers with each job.
 SWITCHES = ("stride_in_no_check_dy2st_diff",)
@@ -18,8 +18,8 @@ _OPTIONAL = ("verify", "python", "choices")  # unused, they leave the digests of
 
 def digest_program(path: Path) -> str | None:
     """The digest of a program and its weights; None unless they are files that can be read."""
-    weights = weights_path(path)
-    parts = [_digest_file(path), _digest_file(weights) if os.path.lexists(weights) else ""]
+    weights = (_digest_file(file) if os.path.lexists(file) else "" for file in weights_files(path))
+    parts = [_digest_file(path), *weights]
     return None if None in parts else _digest(parts)
 
 

@@ -18,7 +18,7 @@ from passes.files import optimize_loaded
 from passes.settings import Settings
 from rewrite import Pass, load, save
 from rewrite.errors import FormatError, PirwError, RefusedError
-from rewrite.formats import weights_path
+from rewrite.formats.files import weights_files
 from rewrite.formats.npz import read_arrays
 from rewrite.patterns import Observer
 from rewrite.pipeline import Report
@@ -150,7 +150,7 @@ def _require(scratch: Path) -> None:
 
 def _stamp(program: Path) -> list[tuple[int, int]]:
     stamps = []
-    for path in (program, weights_path(program)):
+    for path in (program, *weights_files(program)):
         try:
             status = path.stat()
         except OSError:

@@ -14,6 +14,7 @@ from rewrite.errors import PirwError, UsageError, failing_to
 from rewrite.formats import Tree, recover_program, write_file
 from rewrite.formats.atomic import LOCK, hold_lock
 from rewrite.formats.files import naming
+from rewrite.formats.legacy.paths import json_name
 from rewrite.formats.overwriting import (
     link_chain,
     programs_using,
@@ -34,15 +35,23 @@ class Mirror:
         self._in_place = in_place
         self._has_linked_weights = functools.cache(_has_linked_weights)
         self._real_folders: dict[tuple[Path, str], str] = {}
+        self._firsts = {json_name(name): name for name in reversed(tree.programs)}
         self._uncopied: dict[str, list[str]] = {}
         if not in_place:
             self._refuse_overlap()
             homes = {"", *map(posixpath.dirname, tree.programs)}
             for name in tree.others:
+                if name in self._firsts:  # a file beside a legacy program, with its output's name
+                    tree.skipped[name] = f"the output of {self._firsts[name]} takes its place"
+                    continue
                 home = posixpath.dirname(name)
                 while home not in homes:
                     home = posixpath.dirname(home)
                 self._uncopied.setdefault(home, []).append(name)
+
+    def target(self, program: str) -> Path:
+        """Where a program goes; a legacy one gets the name of a PIR file."""
+        return self.output / json_name(program)
 
     def take_copies(self, program: str | None = None) -> list[str]:
         """Hand out, once, the other files in and under a program's folder, or all that remain."""
@@ -71,7 +80,9 @@ class Mirror:
 
     def obstacle(self, name: str) -> str | None:
         """Why a program must not be written to its place, if so."""
-        target = self.output / name
+        target = self.target(name)
+        if self._firsts[json_name(name)] != name:
+            return f"its output would be that of {self._firsts[json_name(name)]} too"
         try:
             with naming(target):
                 refuse_shared_weights(target)
@@ -87,7 +98,7 @@ class Mirror:
         for name in self.tree.programs:
             if leftovers(posixpath.dirname(name)):
                 with contextlib.suppress(PirwError):  # then its job fails, with the cause
-                    recover_program(self.output / name)
+                    recover_program(self.target(name))
         for folder in filter(leftovers, {"", *map(posixpath.dirname, self.tree.others)}):
             for stale in (self.output / folder).glob(f"?*{LOCK}"):
                 with contextlib.suppress(PirwError), hold_lock(stale, stale, wait=False):
@@ -112,7 +123,8 @@ class Mirror:
         names = [*self._program_files(), *self.tree.others]
         inputs = {self._place(root, name) for name in (*names, *self._legacy_weights())}
         inputs |= {step for place in inputs if _is_link(place) for step in _behind(Path(place))}
-        for name in names:
+        saved = [file for name in self._firsts for file in (name, *self.tree.weights_of(name))]
+        for name in (*saved, *self.tree.others):
             if self._place(self.output, name) in inputs:
                 raise UsageError(
                     "this output would replace an input; name another folder, or use --in-place",
@@ -122,10 +134,10 @@ class Mirror:
     def _program_files(self) -> Iterator[str]:
         for name in self.tree.programs:
             yield name
-            yield f"{name[: -len('json')]}pdiparams"
+            yield from self.tree.weights_of(name)
 
     def _legacy_weights(self) -> list[str]:
-        return [f"{name.removesuffix('pdmodel')}pdiparams" for name in self.tree.legacy]
+        return [file for name in self.tree.legacy for file in self.tree.weights_of(name)]
 
     def _place(self, root: Path, name: str) -> str:
         """What a write to this name replaces: links to folders are followed, one to a file not."""

@@ -19,6 +19,7 @@ from passes.settings import Settings
 from rewrite.errors import PirwError, RefusedError, UsageError
 from rewrite.formats import move_program, scan_tree, weights_path
 from rewrite.formats.atomic import locked
+from rewrite.formats.legacy.paths import IN_PLACE, json_name
 from rewrite.patterns import Observer
 
 Progress = Callable[[Outcome, int, int], object]
@@ -97,6 +98,8 @@ class Batch:
         self._recipe = Recipe.of(settings)
         self.tree = scan_tree(source, exclude=None if in_place else output)
         leave_out_earlier_outputs(self.tree)
+        if in_place and all(json_name(name) != name for name in self.tree.programs):
+            raise UsageError(IN_PLACE, source)
         self.is_lone = len(self.tree.programs) == 1
         self.lone_result: Result | None = None
         self._mirror = Mirror(self.tree, self.output, in_place)
@@ -143,7 +146,7 @@ class Batch:
         report.outcomes += (Outcome(n, "failed", cause=why) for n, why in tree.unreadable.items())
         present = set(tree.programs)
         for name in [name for name in record.entries if name not in present]:
-            if not os.path.lexists(self.output / name):
+            if not os.path.lexists(self._mirror.target(name)):
                 del record.entries[name]
 
         reasons = {}
@@ -151,6 +154,8 @@ class Batch:
         for name in tree.programs:
             if name in aliases:
                 report.notes.append(f"{self.source / name}: left out: it is {aliases[name]} again")
+            elif self._in_place and json_name(name) != name:
+                report.outcomes.append(Outcome(name, "not handled", cause=IN_PLACE))
             elif isinstance(verdict := self._judge(name, record), Outcome):
                 report.outcomes.append(verdict)
             elif (cause := self._mirror.obstacle(name)) is not None:
@@ -174,7 +179,7 @@ class Batch:
             return "the input has changed"
         if entry.damage is not None:
             return self._failure(name, entry.damage)
-        if not self._in_place and digest_program(self.output / name) != entry.output:
+        if not self._in_place and digest_program(self._mirror.target(name)) != entry.output:
             return "the output is missing or has changed"
         return Outcome(name, "up to date", entry.figures)
 
@@ -184,7 +189,10 @@ class Batch:
         # Largest first, so that no long job starts when the others are nearly done.
         names.sort(key=lambda name: -size_of(self.source / name))
         source, output = self.source.absolute(), self.output.absolute()
-        jobs = (Job(name, source / name, output / name, scratch, self.is_lone) for name in names)
+        jobs = (
+            Job(name, source / name, output / json_name(name), scratch, self.is_lone)
+            for name in names
+        )
         for finished, (job, result) in enumerate(run_jobs(pool, jobs), 1):
             try:
                 self._accept(job, result, record)
@@ -241,7 +249,7 @@ class Batch:
         return is_written
 
     def _failure(self, name: str, cause: str, seconds: float | None = None) -> Outcome:
-        is_stale = not self._in_place and os.path.lexists(self.output / name)
+        is_stale = not self._in_place and os.path.lexists(self._mirror.target(name))
         return Outcome(name, "failed", None, cause, (_STALE,) if is_stale else (), seconds)
 
     def _finish(self) -> TreeReport:

@@ -17,6 +17,7 @@ from rewrite.cli import PATH, json_option, parse_shapes, plugins, say, say_aside
 from rewrite.cli.options import check_options, output_options
 from rewrite.errors import FormatError, UsageError, about
 from rewrite.formats import find_program, scan_tree
+from rewrite.formats.legacy.translation import TRANSLATIONS
 from rewrite.formats.outputs import check_output, names_a_program, program_output, program_target
 from rewrite.formats.overwriting import is_same_entry
 from rewrite.ops import DEFINITIONS
@@ -188,6 +189,7 @@ def _warn_of_idle_plugins(settings: Settings) -> None:
     for path in settings.plugins:
         module = load_plugin(path).__name__
         has_op = any(each.kernel.__module__ == module for each in DEFINITIONS.values())
+        has_op |= any(each.function.__module__ == module for each in TRANSLATIONS.values())
         registry = Registry([path])
         if not (has_op or registry.plugged_in or registry.plugged_in_targets):
             say_aside(f"{path}: warning: it makes no rule, pass or op; is a @rule missing?")

@@ -93,6 +93,10 @@ class RuntimeChecker:
         result.notes.append(f"the original is not right there: {flaw}")
         return result
 
+    def judge(self, candidate: Program, runtime: str) -> CheckResult:
+        """The candidate must be right on every input set, whatever the original does."""
+        return self._judge(candidate, runtime, self._cases)
+
     def _judge(self, program: Program, runtime: str, cases: tuple[Case, ...]) -> CheckResult:
         worst, faults = self._faults(program, runtime, cases)
         for case, fault in faults.items():

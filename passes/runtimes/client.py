@@ -30,6 +30,7 @@ RUNTIMES = {
     "predictor": "Paddle's predictor",
     "onednn": "Paddle's predictor with oneDNN",
     "onnx": "ONNX Runtime",
+    "legacy": "Paddle's legacy executor",
 }
 _PACKAGES = {"paddle": "paddlepaddle"}  # where pip's name is not the module's
 _MAX_DETAIL = 300

@@ -4,11 +4,13 @@ import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 from passes.runtimes.checker import RuntimeChecker, cases_of, guessed_cases
 from passes.runtimes.client import Runtimes
+from passes.runtimes.legacy import check_translation
 from rewrite import Pass, Program
 from rewrite.checker import Checker, CheckResult
 from rewrite.errors import RefusedError, ResultsDifferError, UsageError
@@ -36,11 +38,13 @@ def run_verified(
     strict: bool,
     observers: Sequence[Observer],
     tolerance: float,
+    legacy: Path | None = None,
     **given: Any,
 ) -> Report:
     """As `run_checked`, and the result must be right in the target's runtimes too.
 
     Without `check`, the evaluator only finds the input sets; `given` has their shapes or contents.
+    `legacy` is the file that the program was translated from, which must agree with it too.
     """
     start, eager = perf_counter(), has_eager_reference(passes)
     running: dict[str, Any] = {"target": target, "strict": strict, "observers": observers}
@@ -58,6 +62,8 @@ def run_verified(
         report.runtimes = verification.run(program)
         if strict and all(found.status != "checked" for found in report.runtimes.values()):
             raise RefusedError(f"strict mode needs a verified result\n{report.format_runtimes()}")
+        if legacy is not None:
+            report.runtimes["legacy"] = check_translation(runtimes, legacy, original, cases)
     report.seconds = perf_counter() - start
     return report
 

@@ -78,6 +78,34 @@ def load_in_executor(program: Path, threads: int = 1) -> Model:
     return call
 
 
+def load_in_legacy_executor(program: Path, threads: int = 1) -> Model:
+    import paddle
+
+    names = [f"{program.stem}.pdiparams", *([] if program.suffix else ["__params__", "params"])]
+    # Without one of these, each variable has a file of its own.
+    weights = next((name for name in names if program.with_name(name).exists()), None)
+    paddle.enable_static()
+    with paddle.pir_utils.OldIrGuard():
+        scope = paddle.static.Scope()
+        executor = paddle.static.Executor(paddle.CPUPlace())
+        loaded = paddle.static.Program.parse_from_string(program.read_bytes())
+        stored = list(filter(paddle.static.io.is_persistable, loaded.list_vars()))
+        if stored:
+            with paddle.static.scope_guard(scope):
+                folder = str(program.parent)
+                paddle.static.load_vars(executor, folder, loaded, stored, filename=weights)
+        for variable in loaded.list_vars():
+            variable.desc.set_need_check_feed(False)  # the predictor takes any size too
+        fetches = loaded.desc.get_fetch_target_names()
+
+    def call(inputs: dict[str, Any]) -> list[Any]:
+        with paddle.pir_utils.OldIrGuard():
+            outputs = executor.run(loaded, inputs, fetches, scope=scope, return_numpy=False)
+        return [np.array(output) for output in outputs]
+
+    return call
+
+
 def load_in_predictor(
     program: Path, threads: int = 1, onednn: bool = False, without: Sequence[str] = ()
 ) -> Model:
@@ -138,6 +166,7 @@ def load_in_onnx_runtime(converted: Path, threads: int = 1) -> Model:
 
 LOADERS: dict[str, Callable[..., Model]] = {
     "executor": load_in_executor,
+    "legacy": load_in_legacy_executor,
     "predictor": load_in_predictor,
     "onednn": functools.partial(load_in_predictor, onednn=True),
     "onnx": load_in_onnx_runtime,

@@ -1050,6 +1050,8 @@ class OpMethods:
         """The sum of squared deviations from the mean, over their number less `correction`."""
     def view_shape(self, input: _Tensor, *, dims: _Ints = ()) -> Value:
         """A reshape that shares memory in a saved program too."""
+    def viterbi_decode(self, potentials: _Tensor, transition_params: _Tensor, lengths: _Tensor, *, include_bos_eos_tag: bool = True) -> tuple[Value, Value]:
+        """The score and the tags of the best path through each sequence of [batch, steps, tags]."""
     def where(self, condition: _Tensor, x: _Tensor, y: _Tensor) -> Value:
         """x where the condition holds, y elsewhere. Nothing broadcasts."""
     def where_(self, condition: _Tensor, x: _Tensor, y: _Tensor) -> Value:

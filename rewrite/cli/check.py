@@ -20,6 +20,8 @@ from rewrite.cli.output import say, say_aside, say_json
 from rewrite.compat.traps import MEND, loader_traps
 from rewrite.errors import PirwError, about, counted
 from rewrite.formats import find_program, format_op, load, scan_tree, weights_path
+from rewrite.formats.legacy.paths import is_legacy
+from rewrite.formats.legacy.untranslated import untranslated_ops
 from rewrite.ir import Names, Program
 from rewrite.pipeline import Registry
 from rewrite.pipeline.targets import runtime_traps
@@ -93,6 +95,10 @@ def _trap_findings(subject: Subject) -> Iterator[Finding]:
 
 def _file_findings(subject: Subject) -> Iterator[Finding]:
     """The traps that lie in the files, and that loading hides. Any save mends them."""
+    if (message := untranslated_ops(subject.program)) is not None:
+        yield Finding("structure", True, message)
+    if is_legacy(subject.path):
+        return
     with subject.path.open("rb") as file:
         if not json.detect_encoding(file.read(4)).startswith("utf-8"):
             yield _trap_finding(subject, "encoding", "Paddle reads only UTF-8", MEND, [])

@@ -12,7 +12,10 @@ from rewrite.cli.output import say, say_json
 from rewrite.compat import RELEASES, loading_obstacles, missing_counterparts
 from rewrite.compat.traps import loader_traps
 from rewrite.errors import UsageError
-from rewrite.formats import load
+from rewrite.formats import find_program, load
+from rewrite.formats.legacy.description import describe
+from rewrite.formats.legacy.paths import is_legacy
+from rewrite.formats.legacy.untranslated import untranslated_ops
 from rewrite.ir import Program, short_name
 from rewrite.ops import DEFINITIONS
 from rewrite.pipeline.report import weight_bytes
@@ -39,13 +42,20 @@ def command(source: Path, layers: bool, shapes: tuple[str, ...], as_json: bool) 
         say_json(costs) if as_json else say(format_costs(costs))
         return
     facts = _facts(program)
+    if is_legacy(path := find_program(source)):
+        facts |= _legacy_facts(program, path)
     if as_json:
         say_json(facts)
         return
     weights = format_bytes(facts["weight_bytes"]) if facts["has_weights"] else "file missing"
     rows = [("format", f"version {facts['version']}, as Paddle {facts['written_by']} writes")]
     releases = ", ".join(facts["loads_in"])
-    rows += [("loads in", f"Paddle {releases}" if releases else "none")]
+    loads_in = f"Paddle {releases}" if releases else "none"
+    if facts["legacy"]:
+        writer = facts["written_by"] or "of an unrecorded release"
+        rows = [("format", f"legacy, written by Paddle {writer}; shown as translated to PIR")]
+        loads_in += ", once `pirw optimize` has converted it" * bool(releases)
+    rows += [("loads in", loads_in)]
     rows += [("not in", f"Paddle {name}: {why}") for name, why in facts["fails_in"].items()]
     rows += interface_rows(facts)
     rows += [("parameters", f"{facts['parameters']} ({weights})"), ("ops", str(facts["ops"]))]
@@ -83,11 +93,19 @@ def _failures(program: Program) -> dict[str, str]:
     return failures
 
 
+def _legacy_facts(program: Program, path: Path) -> dict[str, Any]:
+    facts = {"legacy": True, "written_by": describe(path.read_bytes()).release}
+    if (message := untranslated_ops(program)) is None:
+        return facts
+    return facts | {"loads_in": [], "fails_in": {"3": " ".join(message.replace("\n", ";").split())}}
+
+
 def _facts(program: Program) -> dict[str, Any]:
     counts = Counter(op.name for op in program.walk())
     stored = program.parameters.values()
     failures = _failures(program)
     return {
+        "legacy": False,
         "version": program.version,
         "written_by": RELEASES[program.version],
         "loads_in": [name for name in RELEASES.values() if name not in failures],

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,11 +16,19 @@ from rewrite.formats.atomic import (
     refuse_special_file,
     write_together,
 )
+from rewrite.formats.legacy.paths import (
+    combined_weights,
+    has_legacy_name,
+    is_legacy,
+    json_name,
+    variable_file,
+)
+from rewrite.formats.legacy.untranslated import refuse_untranslated
 from rewrite.formats.overwriting import refuse_linked_weights, refuse_shared_weights, weights_path
 from rewrite.formats.pir.pdiparams import attach_weights, release_weights, write_weights
 from rewrite.formats.pir.reader import read_program
 from rewrite.formats.pir.writer import write_program
-from rewrite.formats.sniffing import LEGACY, sniff
+from rewrite.formats.sniffing import refuse_other_kind
 from rewrite.ir import Program
 from rewrite.ir.collector import paused_collector
 
@@ -28,24 +36,28 @@ MAX_PROGRAM_BYTES = 1 << 30
 
 
 def load(path: str | os.PathLike[str], *, require_weights: bool = True) -> Program:
-    """Read a program from its `.json`, that file's prefix, or its folder.
+    """Read a program from its `.json` or legacy `.pdmodel`, that file's prefix, or its folder.
 
     Weights are read only when something asks for them. Without `require_weights`, a program whose
     weights file is missing loads all the same: it can be printed and drawn, but not run or saved.
     """
     source = find_program(path)
     with naming(source):
-        _refuse_other_kind(source)
+        refuse_other_kind(source)
         status = source.stat()
         if status.st_size > MAX_PROGRAM_BYTES:
             raise FormatError(
                 f"it is over the limit of {MAX_PROGRAM_BYTES >> 20} MiB for a program"
             )
+        if is_legacy(source):
+            from rewrite.formats.legacy.reader import read_legacy  # with all its translations
+
+            return read_legacy(source.read_bytes(), source, require_weights)
         program = read_program(source.read_bytes())
     weights = weights_path(source)
     with naming(weights):
         if weights.exists():
-            _refuse_other_kind(weights)
+            refuse_other_kind(weights)
             attach_weights(program, weights)
         elif require_weights and (count := len(program.parameters)):
             raise FormatError(f"the weights file is missing; {source.name} has {count} parameters")
@@ -73,9 +85,25 @@ def save(program: Program, path: str | os.PathLike[str]) -> None:
         write_weights(program, file)
 
     with paused_collector(), naming(target):
+        refuse_untranslated(program)
         verify(program)
         records = write_records if program.parameters else None
         _replace_pair(target, write_json, records)
+
+
+def weights_files(source: Path) -> list[Path]:
+    """The files that hold a program's weights, or would. A legacy one may have one per variable."""
+    if not is_legacy(source):
+        return [weights_path(source)]
+    if (combined := combined_weights(source)) is not None:
+        return [combined]
+    from rewrite.formats.legacy.description import describe
+
+    with suppress(OSError, FormatError):  # loading it will name the cause
+        if source.is_file() and source.stat().st_size <= MAX_PROGRAM_BYTES:
+            names = sorted(describe(source.read_bytes()).stored)
+            return [variable_file(source, name) for name in names]
+    return []
 
 
 def check_target(target: Path) -> None:
@@ -131,8 +159,6 @@ def _find(given: Path) -> Path:
         return _find_in_folder(given)
     prefixed = given.with_name(f"{given.name}.json")
     if given.suffix == ".pdiparams":
-        if given.exists() and not given.with_suffix(".json").exists():
-            raise FormatError("it holds only weights, and there is no .json beside it", given)
         prefixed = given.with_suffix(".json")
     elif given.exists():
         return given
@@ -140,9 +166,10 @@ def _find(given: Path) -> Path:
         return prefixed
     for candidate in (given, prefixed):
         _refuse_interrupted(candidate)
-    for legacy in (given.with_name(f"{given.name}.pdmodel"), given.with_suffix(".pdmodel")):
-        if legacy.is_file():
-            raise FormatError(LEGACY, legacy)
+    if (legacy := prefixed.with_suffix(".pdmodel")).is_file():
+        return legacy
+    if given.exists():
+        raise FormatError("it holds only weights, and there is no .json beside it", given)
     raise FormatError("there is no such file or folder", given)
 
 
@@ -151,21 +178,25 @@ def _find_in_folder(folder: Path) -> Path:
     if usual.exists():
         return usual
     _refuse_interrupted(usual)
+    for backup in sorted(folder.glob(backup_path(Path("*.json")).name)):
+        if not any(map(looks_like_program, folder.glob("*.json"))):
+            _refuse_interrupted(backup.with_suffix(""))
     found = sorted(filter(looks_like_program, folder.iterdir()))
+    found = [path for path in found if not (is_finder_data(path) or is_superseded(path))]
+    if (usual := folder / "inference.pdmodel") in found and all(map(is_legacy, found)):
+        return usual
     if len(found) > 1:
         names = ", ".join(path.name for path in found)
         raise FormatError(f"the folder has several programs; name one of {names}", folder)
     if found:
         return found[0]
-    for backup in sorted(folder.glob(backup_path(Path("*.json")).name)):
-        _refuse_interrupted(backup.with_suffix(""))
-    for legacy in sorted(folder.glob("*.pdmodel")):
-        raise FormatError(LEGACY, legacy)
     raise FormatError("the folder has no program, such as an inference.json", folder)
 
 
 def looks_like_program(path: Path) -> bool:
-    """Tell a program, even a damaged one, from other JSON."""
+    """Tell a program, even a damaged one, from other files."""
+    if has_legacy_name(path.name):
+        return is_legacy(path)
     if path.suffix.lower() != ".json":
         return False
     if path.name == "inference.json" or weights_path(path).exists():
@@ -181,6 +212,17 @@ def looks_like_program(path: Path) -> bool:
     return False
 
 
+def is_superseded(path: Path) -> bool:
+    """Whether a legacy program has a PIR one of its name beside it, which then counts."""
+    newer = path.with_name(json_name(path.name))
+    return newer != path and os.path.lexists(newer) and looks_like_program(newer)
+
+
+def is_finder_data(path: Path) -> bool:
+    """Archives made on macOS hold a ._NAME with the attributes of each NAME."""
+    return path.name.startswith("._") and os.path.lexists(path.with_name(path.name[2:]))
+
+
 def _refuse_interrupted(path: Path) -> None:
     if backup_path(path).exists():
         raise FormatError(
@@ -189,13 +231,6 @@ def _refuse_interrupted(path: Path) -> None:
             f"and then off {backup_path(path).name}",
             path,
         )
-
-
-def _refuse_other_kind(path: Path) -> None:
-    if not path.is_file():
-        raise FormatError("it is not a regular file")
-    if (problem := sniff(path)) is not None:
-        raise FormatError(problem)
 
 
 @contextmanager

@@ -19,7 +19,14 @@ from pathlib import Path
 
 from rewrite.errors import UsageError
 from rewrite.formats.atomic import locked, refuse_special_file
-from rewrite.formats.files import check_target, find_program, looks_like_program, naming
+from rewrite.formats.files import (
+    check_target,
+    find_program,
+    looks_like_program,
+    naming,
+    weights_files,
+)
+from rewrite.formats.legacy.paths import IN_PLACE, is_legacy, json_name
 from rewrite.formats.overwriting import is_same_entry, replaces, weights_path
 
 
@@ -36,19 +43,26 @@ def program_target(source: Path, output: Path | None, in_place: bool) -> Path:
         raise UsageError("give either an output or --in-place, not both")
     source = find_program(source)
     if output is None:
+        if is_legacy(source):
+            raise UsageError(IN_PLACE, source)
         target = source
     else:
-        target = output if names_a_program(output) else output / source.name
+        target = output if names_a_program(output) else output / _saved_name(source)
         with naming(target):
             if is_same_entry(target, source):
                 raise UsageError("it is the input too; to replace it, use --in-place", target)
             for written in (target, weights_path(target)):
-                if any(replaces(written, read) for read in (source, weights_path(source))):
+                if any(replaces(written, read) for read in (source, *weights_files(source))):
+                    hint = "" if is_legacy(source) else ", or use --in-place"
                     raise UsageError(
-                        "the input uses this file; name another output, or use --in-place", written
+                        f"the input uses this file; name another output{hint}", written
                     )
     check_target(target)
     return target
+
+
+def _saved_name(source: Path) -> str:
+    return json_name(source.name) if is_legacy(source) else source.name
 
 
 @contextmanager
@@ -68,7 +82,7 @@ def check_output(output: Path, suffix: str, *inputs: Path | None) -> None:
     with naming(output):
         refuse_special_file(output)
         for source in map(find_program, filter(None, inputs)):
-            if replaces(output, source) or replaces(output, weights_path(source)):
+            if any(replaces(output, read) for read in (source, *weights_files(source))):
                 raise UsageError("it is an input of this run, and would be lost", output)
         if looks_like_program(output):
             raise UsageError("it is the name of a program, which could be lost", output)

@@ -2,13 +2,28 @@
 
 from pathlib import Path
 
+from rewrite.errors import FormatError
+
 RE_EXPORT = (
     "export the model again with Paddle 3 (paddle.jit.save, or PaddleOCR 3's export_model.py), "
     "which writes a .json and a .pdiparams"
 )
-LEGACY = f"it is a legacy .pdmodel program, from before PIR; {RE_EXPORT}"
 
 _LEGACY_MARK = b"\x08\x00\x10" + b"\xff" * 9 + b"\x01"
+
+
+def starts_as_legacy(path: Path) -> bool:
+    """Whether the file begins with the top block of a legacy program."""
+    with path.open("rb") as file:
+        head = file.read(24)
+    return head.startswith(b"\x0a") and _LEGACY_MARK in head
+
+
+def refuse_other_kind(path: Path) -> None:
+    if not path.is_file():
+        raise FormatError("it is not a regular file")
+    if (problem := sniff(path)) is not None:
+        raise FormatError(problem)
 
 
 def sniff(path: Path) -> str | None:
@@ -20,8 +35,8 @@ def sniff(path: Path) -> str | None:
         return "it is a Git LFS pointer, not the file itself; run `git lfs pull`"
     if text.startswith((b"<!doctype", b"<html", b"<?xml", b"<head", b"<!--", b"<body")):
         return "it is an HTML page, not the file itself; download it again from its raw link"
-    if head.startswith(b"\x0a") and _LEGACY_MARK in head[:24]:
-        return LEGACY
+    if path.suffix.lower() in (".json", ".pdiparams") and starts_as_legacy(path):
+        return "it is a legacy program under another name; end its name in .pdmodel"
     if head[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"):
         return f"it is a pickle, such as a .pdparams, with weights but no program; {RE_EXPORT}"
     if head.startswith((b"PK\x03\x04", b"\x1f\x8b")) or path.suffix == ".tar":

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rewrite.errors import FormatError
 from rewrite.formats.atomic import BACKUP, LOCK, PARTIAL
-from rewrite.formats.files import looks_like_program
-from rewrite.formats.sniffing import LEGACY
+from rewrite.formats.files import is_finder_data, is_superseded, looks_like_program, weights_files
+from rewrite.formats.legacy.paths import has_legacy_name, json_name
 
 _VERSION_CONTROL = (".git", ".hg", ".svn")
 
@@ -17,8 +17,9 @@ class Tree:
     """The files under `root`, each named relative to it with forward slashes, in sorted order.
 
     Damaged `programs` are among them; weights go with their program and are in no list. The
-    dictionaries give a reason for each name: `legacy` has the .pdmodel files, `unreadable` the
-    folders that may hide programs, and `skipped` loops of links and what is no regular file.
+    dictionaries give a reason for each name: `legacy` has the legacy programs with a PIR one of
+    the same name beside them, `unreadable` the folders that may hide programs, and `skipped` loops
+    of links and what is no regular file.
     """
 
     root: Path
@@ -27,6 +28,13 @@ class Tree:
     legacy: dict[str, str] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
+
+    def weights_of(self, program: str) -> list[str]:
+        """The names of the files that hold a program's weights, or would."""
+        if json_name(program) == program:  # without a `Path`, as a rerun asks this of every one
+            return [f"{program[: -len('json')]}pdiparams"]
+        files = weights_files(self.root / program)
+        return [file.relative_to(self.root).as_posix() for file in files]
 
 
 def scan_tree(root: str | os.PathLike[str], exclude: str | os.PathLike[str] | None = None) -> Tree:
@@ -59,12 +67,14 @@ def scan_tree(root: str | os.PathLike[str], exclude: str | os.PathLike[str] | No
             if real != excluded:
                 pending.append((f"{prefix}{folder.name}/", (*trail, real)))
     tree.programs.sort()
-    tree.others.sort()
+    legacy = [name for name in (*tree.programs, *tree.legacy) if json_name(name) != name]
+    weights = {file for name in legacy for file in tree.weights_of(name)}
+    tree.others = sorted(name for name in tree.others if name not in weights)
     tree.legacy, tree.unreadable, tree.skipped = (
         dict(sorted(reasons.items())) for reasons in (tree.legacy, tree.unreadable, tree.skipped)
     )
     if not tree.programs:
-        for name, reason in (tree.unreadable | tree.legacy).items():
+        for name, reason in tree.unreadable.items():
             raise FormatError(reason, tree.root / name)
         raise FormatError("the folder has no program, such as an inference.json", root)
     return tree
@@ -74,7 +84,7 @@ def _scan_folder(tree: Tree, prefix: str) -> list[os.DirEntry[str]]:
     """Sort the files of one folder into the tree, and return its folders."""
     with os.scandir(tree.root / prefix) as listing:
         entries = [entry for entry in listing if not _is_working_file(entry)]
-    folders, others, programs, weights = [], [], set(), set()
+    folders, others, programs = [], [], set()
     for entry in entries:
         name = entry.name
         is_link = entry.is_symlink()  # asking the entry about a loop of links would raise
@@ -84,14 +94,16 @@ def _scan_folder(tree: Tree, prefix: str) -> list[os.DirEntry[str]]:
             programs.add(name.removesuffix(BACKUP))  # else an interrupted save would go unseen
         elif name.lower().endswith(".json") and _is_program(Path(entry)):
             programs.add(name)
-        elif name.endswith(".pdmodel") and not _is_finder_data(Path(entry)):
-            tree.legacy[prefix + name] = LEGACY
-            weights.add(name.removesuffix("model") + "iparams")
+        elif has_legacy_name(name) and _is_program(Path(entry)):
+            if is_superseded(Path(entry)):
+                tree.legacy[prefix + name] = f"{json_name(name)} beside it is used in its place"
+            else:
+                tree.programs.append(prefix + name)
         elif not (Path(entry).is_file() if is_link else entry.is_file()):
             tree.skipped[prefix + name] = "it is a broken link, or no regular file"
         elif not name.endswith(BACKUP):
             others.append(name)
-    weights.update(name[: -len("json")] + "pdiparams" for name in programs)
+    weights = {name[: -len("json")] + "pdiparams" for name in programs}
     tree.programs += (prefix + name for name in programs)
     tree.others += (prefix + name for name in others if name not in weights)
     return folders
@@ -107,11 +119,6 @@ def _is_working_file(entry: os.DirEntry[str]) -> bool:
 
 def _is_program(path: Path) -> bool:
     try:
-        return not _is_finder_data(path) and looks_like_program(path)
+        return not is_finder_data(path) and looks_like_program(path)
     except OSError:
         return True  # it may be one, and loading it will name the cause
-
-
-def _is_finder_data(path: Path) -> bool:
-    """Archives made on macOS hold a ._NAME with the attributes of each NAME."""
-    return path.name.startswith("._") and os.path.lexists(path.with_name(path.name[2:]))

@@ -134,3 +134,47 @@ def rnn(
         y = np.concatenate(outputs, axis=2)
     states = [np.stack(parts).astype(x.dtype) for parts in zip(*last_states, strict=True)]
     return y.astype(x.dtype, copy=False), np.zeros((), x.dtype), states, np.zeros((), x.dtype)
+
+
+def _infer_viterbi(potentials: TensorType, transition_params: TensorType) -> tuple[Any, ...]:
+    require_rank(potentials, 3)
+    require_rank(transition_params, 2)
+    batch = potentials.shape[0]
+    return potentials.with_shape((batch,)), TensorType("int64", (batch, -1))
+
+
+@define(
+    "pd_op.viterbi_decode",
+    dtypes={"potentials": FLOATS, "lengths": {"int64"}},
+    infer=_infer_viterbi,
+    sensitive=("potentials", "transition_params"),
+)
+def viterbi_decode(
+    potentials: Tensor,
+    transition_params: Tensor,
+    lengths: Tensor,
+    *,
+    include_bos_eos_tag: bool = True,
+) -> tuple[Tensor, Tensor]:
+    """The score and the tags of the best path through each sequence of [batch, steps, tags].
+
+    Paths are padded with zeros to the longest. With `include_bos_eos_tag`, the last row of the
+    transitions is added at a sequence's first step, and the row before it at its last.
+    """
+    if lengths.shape != potentials.shape[:1] or not 0 < lengths.max() <= potentials.shape[1]:
+        raise ValueError(f"each sequence needs a length, of at most {potentials.shape[1]}")
+    scores = np.empty(len(lengths), potentials.dtype)
+    paths = np.zeros((len(lengths), lengths.max()), np.int64)
+    for row, length in enumerate(lengths.tolist()):
+        best, origins = potentials[row, 0], []
+        best = best + transition_params[-1] if include_bos_eos_tag else best
+        for step in range(1, length):
+            moves = best[:, None] + transition_params
+            origins.append(moves.argmax(0))
+            best = moves.max(0) + potentials[row, step]
+        best = best + transition_params[-2] if include_bos_eos_tag and length > 0 else best
+        scores[row], tags = best.max(), [best.argmax()]
+        for origin in reversed(origins):
+            tags.append(origin[tags[-1]])
+        paths[row, : max(length, 0)] = tags[::-1]
+    return scores, paths

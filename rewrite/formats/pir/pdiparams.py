@@ -9,7 +9,7 @@ import struct
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
@@ -17,9 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rewrite.errors import FormatError
-from rewrite.ir import DTYPES, Program, Shape, TensorType, Weight, compatible, numpy_dtype
+from rewrite.ir import DTYPES, Program, Shape, TensorType, Value, Weight, compatible, numpy_dtype
 
-_DTYPE_OF_CODE = {facts.code: dtype for dtype, facts in DTYPES.items() if facts.code is not None}
+DTYPE_OF_CODE = {facts.code: dtype for dtype, facts in DTYPES.items() if facts.code is not None}
 _LONGEST_HEADER = 1024
 _SMALL_FILE = 1 << 20  # read at once, so that it holds no file descriptor
 _CHUNK = 4 << 20
@@ -116,8 +116,13 @@ class FileWeight(Weight):
 
 def attach_weights(program: Program, path: Path) -> None:
     """Give each stored op its weight, after checking every record against the program."""
+    attach_records(program.parameters, path)
+
+
+def attach_records(values: Mapping[str, Value], path: Path) -> None:
+    """The same for a file that holds the weights of just these parameters."""
     file = _WeightsFile(path)
-    parameters = sorted(program.parameters.items())
+    parameters = sorted(values.items())
     offset = 0
     for number, (name, value) in enumerate(parameters):
         if offset == file.size:
@@ -188,9 +193,9 @@ def _parse_header(header: bytes) -> tuple[str, Shape]:
     keys, fields = numbers[::2], numbers[1::2]
     if shift or keys != [0x08] + [0x10] * (len(fields) - 1) or not 0 < len(fields) <= 65:
         raise FormatError("has a damaged header")
-    if fields[0] not in _DTYPE_OF_CODE:
+    if fields[0] not in DTYPE_OF_CODE:
         raise FormatError(f"has the unknown dtype code {fields[0]}")
-    return _DTYPE_OF_CODE[fields[0]], tuple(fields[1:])
+    return DTYPE_OF_CODE[fields[0]], tuple(fields[1:])
 
 
 def write_weights(program: Program, out: BinaryIO) -> None:

@@ -92,7 +92,7 @@ def test_a_file_can_be_replaced_and_can_time_out(pirw, zoo, traps):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("inference.json", "is empty"), ("m.pdmodel", "legacy"), ("notes.json", "no program")],
+    [("inference.json", "is empty"), ("m.pdmodel", "is empty"), ("notes.json", "no program")],
 )
 def test_a_folder_with_nothing_usable_is_bad_input(name, cause, pirw, tmp_path, out):
     (tmp_path / "model").mkdir()

@@ -21,7 +21,7 @@ def test_a_tree_is_mirrored_and_a_damaged_program_costs_one_file(zoo, out):
         (zoo / name).write_text(f'"{name}"', encoding="utf-8")
     before = snapshot(zoo)
     report = optimize_tree(zoo, out)
-    expected = {"a": "optimized", "b": "failed", "c": "optimized", "old.pdmodel": "not handled"}
+    expected = {"a": "optimized", "b": "failed", "c": "optimized", "old.pdmodel": "failed"}
     assert statuses(report) == expected
     assert report.failed[0].cause.startswith("inference.pdiparams: it ends after 0 tensors")
     assert_optimized(out / "a/inference.json", "a", 2)

@@ -70,9 +70,9 @@ def test_a_tree_goes_on_past_a_damaged_program(pirw, saved, tmp_path):
     saved(HAZARD, "b/deep")
     saved(HARMLESS, "c")
     saved(HAZARD, ".git/d")
-    (tmp_path / "old.pdmodel").touch()
+    (tmp_path / "c/inference.pdmodel").touch()
     result = pirw("check", tmp_path, "--json")
-    assert "old.pdmodel: not handled" in result.stderr
+    assert "inference.pdmodel: not handled" in result.stderr
     kinds = [[f["kind"] for f in p["findings"]] for p in json.loads(result.stdout)["programs"]]
     assert (result.exit_code, kinds) == (1, [["structure"], ["hazard"], []])
     assert pirw("check", tmp_path).stdout.endswith("3 programs checked, 2 failed\n")

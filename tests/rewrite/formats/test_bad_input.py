@@ -44,7 +44,7 @@ def assert_refused(pirw, tmp_path):
         (lambda data: b"[1]", "no Paddle program"),
         (lambda data: LFS, "git lfs pull"),
         (lambda data: HTML, "HTML page"),
-        (lambda data: PDMODEL, "export the model again"),
+        (lambda data: PDMODEL, "end its name in .pdmodel"),
         (lambda data: data.decode().encode("gbk"), "save it as UTF-8"),
         (lambda data: data.replace(b'"version":1', b'"version":5'), "version 5 is newer"),
         (lambda data: data.replace(b'"version":1', b'"version":0'), "header is invalid"),
@@ -123,9 +123,9 @@ def test_missing_weights_stop_all_but_looking(tmp_path, pirw):
 
 
 @pytest.mark.parametrize("given", ["", "model", "model.pdmodel", "model.json"])
-def test_a_legacy_model_gets_advice(given, tmp_path, assert_refused):
+def test_a_legacy_model_is_found_by_any_of_its_names(given, tmp_path, assert_refused):
     (tmp_path / "model.pdmodel").write_bytes(PDMODEL)
-    assert_refused(tmp_path / given, tmp_path / "model.pdmodel", "export the model again")
+    assert_refused(tmp_path / given, tmp_path / "model.pdmodel", "cut short")
 
 
 def test_a_pickle_of_weights_gets_advice(tmp_path, assert_refused):

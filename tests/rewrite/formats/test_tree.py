@@ -21,10 +21,10 @@ def test_programs_are_told_from_other_files_even_when_damaged(tmp_path):
         "b/c/wide.JSON": '{"base_code"'.encode("utf-16"),
     }
     others = {"a/._inference.json": "", "a/config.json": "{}", "b/alone.pdiparams": "", "z.txt": ""}
-    legacy = {"old/inference.pdmodel": "", "old/inference.pdiparams": ""}
+    legacy = {"old/m.pdmodel": "", "old/m.pdiparams": "", "a/inference.pdmodel": ""}
     tree = scan_tree(make(tmp_path, programs | others | legacy | {"a/paired.pdiparams": ""}))
-    assert (tree.programs, tree.others) == (list(programs), list(others))
-    assert list(tree.legacy) == ["old/inference.pdmodel"]
+    assert (tree.programs, tree.others) == ([*programs, "old/m.pdmodel"], list(others))
+    assert list(tree.legacy) == ["a/inference.pdmodel"]
 
 
 def test_an_interrupted_save_counts_as_a_program_and_working_files_as_nothing(tmp_path):
@@ -62,7 +62,6 @@ def test_a_folder_that_cannot_be_listed_is_named(tmp_path, monkeypatch):
     assert tree.unreadable == {"shut": "cannot list it: Permission denied"}
 
 
-@pytest.mark.parametrize(("name", "cause"), [("x.txt", "no program"), ("a/m.pdmodel", "legacy")])
-def test_a_tree_without_a_program_is_an_error(name, cause, tmp_path):
-    with pytest.raises(FormatError, match=cause):
-        scan_tree(make(tmp_path, {name: ""}))
+def test_a_tree_without_a_program_is_an_error(tmp_path):
+    with pytest.raises(FormatError, match="no program"):
+        scan_tree(make(tmp_path, {"x.txt": ""}))

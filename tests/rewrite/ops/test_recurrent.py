@@ -42,3 +42,11 @@ def test_rnn_is_random_only_with_dropout_in_training():
     assert rnn.effects_for({"dropout_prob": 0.5}).random
     assert rnn.effects_for({"dropout_prob": 0.5, "is_test": True}).pure
     assert rnn.effects_for({}).pure
+
+
+@pytest.mark.parametrize("has_tags", [False, True])
+def test_viterbi_decode_matches_paddle(has_tags):
+    rng = np.random.default_rng(0)
+    potentials, moves = (rng.standard_normal(shape, np.float32) for shape in ((5, 7, 6), (6, 6)))
+    operands = potentials, moves, np.array([6, 1, 4, 0, 2])
+    assert_op_matches_paddle("viterbi_decode", *operands, include_bos_eos_tag=has_tags)
