@@ -6,7 +6,7 @@ from rewrite.evaluator import Evaluator, evaluate
 from rewrite.formats import format_program, load, parse, save
 from rewrite.ir import Block, Op, Program, Value, create_shaped_type
 from rewrite.ops import define
-from rewrite.patterns import Rule, any_op, chain, const, maybe, one_of, op, rule, var
+from rewrite.patterns import Rule, any_op, chain, const, each, maybe, one_of, op, rule, var
 from rewrite.pipeline import Pass, PassContext, program_pass, repeat, rule_pass
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "const",
     "create_shaped_type",
     "define",
+    "each",
     "evaluate",
     "fc",
     "format_program",

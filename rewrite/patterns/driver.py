@@ -40,6 +40,7 @@ _Attempt = tuple[Matcher, Callable[[Op], bool]]
 @dataclass
 class RuleCount:
     rewrites: int = 0
+    refusals: int = 0
     seconds: float = 0.0  # from the end of each match on: in the rule, its guards and its edits
 
 
@@ -49,11 +50,12 @@ def apply_rules(
     options: Mapping[str, Any] | None = None,
     observers: Sequence[Observer] = (),
     faults: FaultGuard | None = None,
+    backward: bool = False,
 ) -> dict[str, RuleCount]:
     """Rewrite until no rule matches; an earlier rule is tried first. The types must be settled."""
     outer_builder, outer_journal = program.builder, program.journal
     try:
-        return _Driver(program, rules, options or {}, observers, faults).run()
+        return _Driver(program, rules, options or {}, observers, faults, backward).run()
     finally:
         program.builder, program.journal = outer_builder, outer_journal
 
@@ -66,12 +68,13 @@ class _Driver:
         options: Mapping[str, Any],
         observers: Sequence[Observer],
         faults: FaultGuard | None,
+        backward: bool,
     ) -> None:
         self.program, self.rules, self.options, self.observers = program, rules, options, observers
         self.faults = faults
         self.memory = Memory.of(program)
         self.builder = Builder(program)
-        self.worklist = Worklist(rules, program.walk())
+        self.worklist = Worklist(rules, program.walk()[:: -1 if backward else 1])
         self.counts = {rule.name: RuleCount() for rule in rules}
         self.budget = _REWRITES_PER_OP * program.op_count + _SPARE_REWRITES
         self.last_rewrites: Counter[Rule] = Counter()
@@ -132,6 +135,7 @@ class _Driver:
             if verdict is True:
                 count.rewrites += 1
                 return True
+            count.refusals += 1
             if listeners:
                 explain(None, verdict)
             return False
@@ -194,6 +198,10 @@ class _Driver:
                 changed, released = self._read_journal(mark)
                 if outcome is not True:
                     judged = judge(rule, outcome, roots, last, changed, memory)
+                    if memory.has_writers and not isinstance(judged, Obstacle):
+                        given, matched = (new for _, new in judged[0]), matcher.ops.values()
+                        verdict = guard.can_read_unmatched(journal[mark:], given, matched, last)
+                        judged = judged if verdict is True else verdict
                 elif len(journal) == mark:
                     raise BrokenContract("returned True, but changed nothing")
         except BaseException:

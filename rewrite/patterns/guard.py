@@ -1,6 +1,7 @@
 """What the driver checks of every rewrite, so that rules need guard only their mathematics."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 
 from rewrite.analysis import (
     Memory,
@@ -12,8 +13,13 @@ from rewrite.analysis import (
     effects_of,
     is_private,
     keeps_views,
+    writer_inside,
 )
+from rewrite.analysis.traversal import values_read
 from rewrite.ir import COMBINE, PARAMETER, UNPACK, Op, Value
+from rewrite.ir.program import Edit
+
+_LONGEST_SEARCH = 256  # values; it keeps the cost of a rewrite from growing with the program
 
 
 def can_match(matched: Collection[Op], roots: Sequence[Op], last: Op, memory: Memory) -> Verdict:
@@ -23,10 +29,63 @@ def can_match(matched: Collection[Op], roots: Sequence[Op], last: Op, memory: Me
             continue
         if op not in roots and memory.written_by(op):
             return Obstacle("{op} writes {value}", op, memory.written_by(op)[0])
-        for value in (*op.operands, *op.results):
-            if value is not None and not (verdict := can_read_later(value, op, last)):
+        if last.comes_before(op):  # a reader, from `read_by`
+            first, second, values = last, op, op.operands
+        else:
+            first, second, values = op, last, (*op.operands, *op.results)
+        for value in values:
+            if value is not None and not (verdict := can_read_later(value, first, second)):
                 return verdict
     return True
+
+
+def can_read_unmatched(
+    edits: Sequence[Edit], given: Iterable[Value], matched: Collection[Op], last: Op
+) -> Verdict:
+    """Whether the values that a rule reached by hand, as `v.op.operand(0)`, are still intact.
+
+    Those are what its new ops read and what it gave as a replacement, beyond the matched ops' own
+    values. Nothing may have written them, or the values on the way to them, since they were made.
+    """
+    assert last.program is not None
+    erase = last.program.erase
+    new = {op: None for op, _, undo, _ in edits if undo == erase and type(op) is Op and op.program}
+    known = {value for op in matched for value in (*values_read(op), *op.results)}
+    reads = [(value, op) for op in new for value in op.operands if value is not None]
+    reads += [(value, last) for value in given]
+    unmatched = [
+        (value, op)
+        for value, op in reads
+        if value not in known and value.owner not in new and value.block.owner not in new
+    ]
+    reads = unmatched + [(v, last) for v in _on_the_way({v for v, _ in unmatched}, matched)]
+    for value, reader in reads:
+        start = value.op or value.block.first
+        if start is None or not start.comes_before(reader):
+            continue
+        if value.op is None and (writer := writer_inside(value, start)) is not None:
+            return Obstacle("{op} writes {value}", writer, value)
+        if not (verdict := can_read_later(value, start, reader)):
+            return verdict
+    return True
+
+
+def _on_the_way(targets: set[Value], matched: Collection[Op]) -> Iterator[Value]:
+    """The values on the shortest paths from the matched ops back to the targets."""
+    reached_from: dict[Value, Value | None] = {
+        value: None for op in matched for value in op.operands if value is not None
+    }
+    queue = list(reached_from)
+    for value in islice(queue, _LONGEST_SEARCH if targets else 0):
+        for operand in value.op.operands if value.op else ():
+            if operand is not None and operand not in reached_from:
+                reached_from[operand] = value
+                queue.append(operand)
+    for target in filter(targets.__contains__, queue):
+        step = reached_from[target]
+        while step is not None:
+            yield step
+            step = reached_from[step]
 
 
 def can_replace(root: Op, new_ops: Collection[Op], memory: Memory) -> Verdict:

@@ -11,6 +11,7 @@ from rewrite.patterns.pattern import (
     Absent,
     Chain,
     Const,
+    Each,
     Maybe,
     Members,
     OneOf,
@@ -18,6 +19,7 @@ from rewrite.patterns.pattern import (
     Pattern,
     Var,
     checked_name,
+    refuse_ellipsis,
 )
 
 
@@ -42,6 +44,7 @@ def const(
     The rule gets a tuple for sizes and axes, a number for a number, and a read-only array for a
     tensor. That must equal `value` (every element of a tensor must) and pass `test`, if given.
     """
+    refuse_ellipsis(value)
     pattern = Const(name=name and checked_name(name), value=value, test=test)
     return _constrained(pattern, constraints)
 
@@ -83,6 +86,14 @@ def chain(names: str | Iterable[str], source: Pattern, *, at_least: int = 1) -> 
     """Match a run of such ops, the longest first, each on the first operand of the next."""
     op_names = frozenset(definition.name for definition in _definitions(names))
     return Chain(op_names=op_names, source=_as_pattern(source), at_least=at_least)
+
+
+def each(member: Any, *, at_least: int = 1) -> Pattern:
+    """Match a list operand of any length, if every member matches `member`.
+
+    For each name that only `member` binds, the rule gets a tuple with an entry for every member.
+    """
+    return Each(member=_as_pattern(member), at_least=at_least)
 
 
 def _constrained(pattern: Pattern, constraints: dict[str, Any]) -> Pattern:
@@ -144,7 +155,7 @@ def _operand_pattern(definition: OpDefinition, position: int, argument: Any) -> 
     subject = f"operand {spec.name} of {short_name(definition.name)}"
     if isinstance(pattern, Absent) and not spec.optional:
         raise PatternError(f"{subject} is never absent; use var() to match anything")
-    if isinstance(pattern, Members) and spec.kind in (Kind.TENSOR, Kind.SCALAR, Kind.ARRAY):
+    if isinstance(pattern, Members | Each) and spec.kind in (Kind.TENSOR, Kind.SCALAR, Kind.ARRAY):
         raise PatternError(f"{subject} is not a list")
     return pattern
 
@@ -156,6 +167,7 @@ def _attribute_pattern(definition: OpDefinition, name: str, argument: Any) -> Co
     elif isinstance(argument, Pattern) or argument is None:
         raise PatternError(f"{subject} is a constant: match it with a value, or const(test=...)")
     else:
+        refuse_ellipsis(argument)
         pattern = Const(value=argument)
     if pattern.value is None:
         return pattern
@@ -167,6 +179,7 @@ def _attribute_pattern(definition: OpDefinition, name: str, argument: Any) -> Co
 
 
 def _as_pattern(argument: Any) -> Pattern:
+    refuse_ellipsis(argument)
     if isinstance(argument, Pattern):
         return argument
     if argument is None:

@@ -12,11 +12,13 @@ import numpy as np
 
 from rewrite.analysis import Obstacle, constant_value, is_pure, known_ints, known_scalar
 from rewrite.ir import COMBINE, UNPACK, Block, Op, Value, VectorType
-from rewrite.ops import Kind
+from rewrite.ops import DEFINITIONS, Kind
+from rewrite.patterns.axes import are_same_axes
 from rewrite.patterns.pattern import (
     Absent,
     Chain,
     Const,
+    Each,
     Members,
     OneOf,
     OpPattern,
@@ -24,6 +26,7 @@ from rewrite.patterns.pattern import (
     Var,
     depth,
 )
+from rewrite.patterns.repetition import Repetition
 from rewrite.patterns.rule import Rule, anchors, connected_order, root_names
 
 Step = Callable[[], bool]
@@ -96,6 +99,8 @@ class Matcher:
         self, pattern: Pattern, at: _Cursor, i: int, kind: Kind, then: Step, is_root: bool = False
     ) -> Step:
         """Return the step that matches `at.values[i]`, an operand of the given kind."""
+        if pattern.readers is not None:
+            then = self._readers(pattern, pattern.readers, at, i, then)
         if isinstance(pattern, Const):
             return self._constrained(pattern, at, i, self._const(pattern, at, i, kind, then))
         if pattern.name is not None:
@@ -107,6 +112,8 @@ class Matcher:
             step = lambda: any(alternative() for alternative in steps)  # noqa: E731
         elif isinstance(pattern, Members):
             step = self._members(pattern, at, i, then)
+        elif isinstance(pattern, Each):
+            step = self._each(pattern, at, i, then)
         elif isinstance(pattern, Chain):
             step = self._chain(pattern, at, i, then)
         elif isinstance(pattern, Var) and (pattern.optional or pattern.name is not None):
@@ -173,7 +180,7 @@ class Matcher:
             value = at.values[index if is_root else i]
             if value is None and not at.user.results and isinstance(pattern, OpPattern):
                 return self._miss(pattern, "the op has no result to test")
-            for wanted, holds in pattern.constraints:
+            for wanted, holds, _ in pattern.constraints:
                 if value is not None and not holds(value):
                     if self._explain and not is_root and _is_of_another_op(value, pattern):
                         return then()  # it fails too, and gives the nearer reason
@@ -191,23 +198,31 @@ class Matcher:
             found = None if value is None else _known(value, kind, at.user)
             if found is None:
                 return self._miss(pattern, "{value} is not a constant", value)
-            return self._literal(pattern, found, then)
+            return self._literal(pattern, found, then, at.user, i)
 
         return step
 
-    def _literal(self, pattern: Const, found: Any, then: Step) -> bool:
-        wrong = pattern.value is not None and not _equals(found, pattern.value)
+    def _literal(self, pattern: Const, found: Any, then: Step, op: Op, key: int | str) -> bool:
+        """Match what is known of the attribute, or of the operand at the position, `key`."""
+        wanted = pattern.value
+        wrong = wanted is not None and not _equals(found, wanted)
+        wrong = wrong and not are_same_axes(op, _name_at(op, key), found, wanted)
         if wrong or (pattern.test is not None and not pattern.test(found)):
-            shown = self._explain and _plain(found)
-            return self._miss(
-                pattern, f"{shown} is not {pattern if wrong else 'what the test asks'}"
-            )
+            if self._explain is not None:
+                why = (
+                    f"but the pattern wants {_plain(pattern)}" if wrong else "which fails the test"
+                )
+                text = f"its {_name_at(op, key)} is {_plain(found)}, {why}"
+                self._explain(pattern, Obstacle(text, op))
+            return False
         return then() if pattern.name is None else self._bind(pattern, pattern.name, found, then)
 
     def _attribute(self, name: str, default: Any, pattern: Const, at: _Cursor, then: Step) -> Step:
         bound, key = self.bound, pattern.name
         if key is None or pattern.value is not None or pattern.test is not None:
-            return lambda: self._literal(pattern, at.user.attrs.get(name, default), then)
+            return lambda: self._literal(
+                pattern, at.user.attrs.get(name, default), then, at.user, name
+            )
 
         def step() -> bool:
             if key in bound:
@@ -321,6 +336,47 @@ class Matcher:
 
         return step
 
+    def _each(self, pattern: Each, at: _Cursor, i: int, then: Step) -> Step:
+        cursor, repetition = _Cursor(), Repetition(pattern.member, self.rule.patterns)
+        member = self._compile(pattern.member, cursor, 0, Kind.TENSOR, lambda: True)
+
+        def matches(value: Value) -> bool:
+            cursor.values = (value,)
+            return member()
+
+        def step() -> bool:
+            value = at.values[i]
+            op = value and value.op
+            if op is None or op.name != COMBINE or len(op.operands) < pattern.at_least:
+                return self._miss(
+                    pattern, f"{{value}} is no list of {pattern.at_least} or more", value
+                )
+            cursor.user = op
+            return self._holding(
+                [op], lambda: repetition.match(op.operands, matches, self.bound, self.ops, then)
+            )
+
+        return step
+
+    def _readers(self, pattern: Pattern, part: Pattern, at: _Cursor, i: int, then: Step) -> Step:
+        cursor, repetition = _Cursor(), Repetition(part, self.rule.patterns)
+        reader = self._compile(part, cursor, 0, Kind.ANY, lambda: True, is_root=True)
+        index = pattern.index if isinstance(pattern, OpPattern) else 0
+
+        def matches(op: Op) -> bool:
+            cursor.user, cursor.values = op, op.results or (None,)
+            return reader() or self._miss(part, f"the reader {op.short_name} does not match")
+
+        def step() -> bool:
+            is_root = at.values is at.user.results and index < len(at.values)
+            value = at.values[index if is_root else i]
+            if value is None or not value.use_count:
+                return self._miss(pattern, "nothing reads {value}", value)
+            users = sorted(value.users, key=Op.position)
+            return repetition.match(users, matches, self.bound, self.ops, then)
+
+        return step
+
     def _chain(self, pattern: Chain, at: _Cursor, i: int, then: Step) -> Step:
         cursor, links = _Cursor(), list[Op]()
         if pattern.op_name is not None:
@@ -375,6 +431,13 @@ def _near(node: Op | Block, levels: int) -> list[Op]:
         level = list({user: None for op in level for user in op._succ if type(user) is Op})
         found = found + level
     return found
+
+
+def _name_at(op: Op, key: int | str) -> str:
+    if isinstance(key, str):
+        return key
+    definition = DEFINITIONS.get(op.name)
+    return definition.operand_at(key).name if definition and definition.operands else "operand"
 
 
 def _is_of_another_op(value: Value, pattern: Pattern) -> bool:

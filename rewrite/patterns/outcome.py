@@ -29,6 +29,8 @@ def judge(
                 raise BrokenContract(
                     f"made a {op.short_name} that reads a value not yet defined{hint}"
                 )
+    if type(outcome) is dict:
+        return _judge_mapping(outcome, last, edited, memory)
     leaving = roots
     pairs = None if memory.has_writers else _routine_pairs(outcome, roots, last, edited, memory)
     if pairs is None:
@@ -40,6 +42,30 @@ def judge(
     if len(roots) > 1 and not (verdict := guard.place_for_all(edited, leaving, last)):
         return verdict
     return pairs, leaving
+
+
+def _judge_mapping(
+    outcome: dict[Any, Any], last: Op, edited: list[Op], memory: Memory
+) -> Replacement | Obstacle:
+    """The rule names what it replaces: results of the root's readers, for instance."""
+    if not outcome:
+        raise BrokenContract("returned an empty dictionary; write `return b.decline(...)`")
+    pairs, leaving = [], []
+    for key, new in outcome.items():
+        old = key.result if isinstance(key, Op) and key.results else key
+        if not isinstance(old, Value) or old.op is None or not _is_replacement(old, new):
+            raise BrokenContract("must map ops, or their results, to the values that replace them")
+        if not is_visible(new, old.op):
+            raise BrokenContract("returned a value that is not defined before the op it replaces")
+        pairs.append((old, new))
+        leaving.append(old.op)
+    leaving = sorted(set(leaving), key=Op.position, reverse=True)
+    if any(new.owner in leaving for _, new in pairs):
+        raise BrokenContract("returned a value that it also replaces")
+    # A value is not fresh for an op in another block, which may run many times.
+    same_block = all(op.block is last.block for op in leaving)
+    verdict = _can_leave(pairs, leaving, edited if same_block else [], memory)
+    return (pairs, leaving) if verdict is True else verdict
 
 
 def _routine_pairs(
@@ -77,6 +103,10 @@ def _is_safe(
             raise BrokenContract(
                 f"returned a value that is not defined before the op it replaces{hint}"
             )
+    return _can_leave(pairs, leaving, edited, memory)
+
+
+def _can_leave(pairs: Pairs, leaving: Sequence[Op], edited: list[Op], memory: Memory) -> Verdict:
     fresh, replaced = set(edited), dict(pairs)
     for op in leaving:
         if not memory.is_plain(op) and not (verdict := guard.can_replace(op, fresh, memory)):

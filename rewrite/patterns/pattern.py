@@ -16,6 +16,7 @@ from rewrite.ops import OpDefinition
 class Constraint(NamedTuple):
     wanted: str  # completes "it must have ..."
     holds: Callable[[Value], bool]
+    looks_around: bool = False  # an edit that the worklist does not follow may change the answer
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -24,6 +25,7 @@ class Pattern:
 
     name: str | None = None
     constraints: tuple[Constraint, ...] = ()
+    readers: Pattern | None = None
 
     def bind(self, name: str) -> Self:
         """Pass the matched value to the rule's parameter `name`."""
@@ -45,13 +47,26 @@ class Pattern:
         if rank is not None:
             added.append(_type_constraint(f"rank {rank}", lambda type: type.rank == rank))
         if shape is not None:
+            refuse_ellipsis(shape)
             added.append(_type_constraint(f"shape {list(shape)}", lambda t: _fits(t, shape)))
         if uses is not None:
             wanted = f"{uses} use{'' if uses == 1 else 's'}"
-            added.append(Constraint(wanted, lambda value: value.use_count == uses))
+            added.append(Constraint(wanted, lambda value: value.use_count == uses, uses != 1))
         if test is not None:
-            added.append(Constraint(f"what {getattr(test, '__name__', 'its test')} asks", test))
+            added.append(
+                Constraint(f"what {getattr(test, '__name__', 'its test')} asks", test, True)
+            )
         return dataclasses.replace(self, constraints=(*self.constraints, *added))
+
+    def read_by(self, reader: Pattern) -> Self:
+        """Match only values that have readers, all of which match the op pattern `reader`.
+
+        For each name that only `reader` binds, the rule gets a tuple, in program order.
+        """
+        choices = reader.alternatives if isinstance(reader, OneOf) else (reader,)
+        if not all(isinstance(choice, OpPattern | OneOf) for choice in choices):
+            raise PatternError(f"a reader is an op, as in read_by(op('relu')), not {reader}")
+        return dataclasses.replace(self, readers=reader)
 
     def named(self, name: str) -> Self:
         """Pass the matched op, and not its result, to the rule's parameter `name`."""
@@ -71,8 +86,14 @@ class Pattern:
 
     def walk(self) -> Iterator[Pattern]:
         yield self
-        for child in self.children:
+        for child in (*self.children, *filter(None, [self.readers])):
             yield from child.walk()
+
+    @property
+    def looks_around(self) -> bool:
+        """Whether a match may depend on more than the matched ops."""
+        tested = getattr(self, "tests", ()) or any(each.looks_around for each in self.constraints)
+        return bool(tested) or self.readers is not None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -116,6 +137,21 @@ class Members(Pattern):
 
     def __str__(self) -> str:
         return f"[{', '.join(map(str, self.members))}]"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Each(Pattern):
+    """A list of any length, all of whose members match."""
+
+    member: Pattern
+    at_least: int
+
+    @property
+    def children(self) -> tuple[Pattern, ...]:
+        return (self.member,)
+
+    def __str__(self) -> str:
+        return f"each({self.member})"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -224,6 +260,16 @@ def checked_name(name: str) -> str:
     return name
 
 
+def refuse_ellipsis(argument: object) -> None:
+    if any(
+        each is ... for each in (argument if isinstance(argument, list | tuple) else [argument])
+    ):
+        raise PatternError(
+            "`...` is no pattern: var() matches any operand, None any size in a shape, "
+            "and each(p) a list of any length"
+        )
+
+
 def bound_names(pattern: Pattern) -> list[str]:
     """The names that a rule on this pattern may take as parameters."""
     names = (n for part in pattern.walk() for n in (part.name, getattr(part, "op_name", None)))
@@ -232,7 +278,7 @@ def bound_names(pattern: Pattern) -> list[str]:
 
 def depth(pattern: Pattern) -> int:
     """How many ops deep the pattern reaches; a chain counts as one."""
-    own = isinstance(pattern, OpPattern | Members | Chain)
+    own = isinstance(pattern, OpPattern | Members | Each | Chain)
     return own + max(map(depth, pattern.children), default=0)
 
 

@@ -13,7 +13,11 @@ class Rule:
     """Made by the decorator `rule`."""
 
     def __init__(
-        self, patterns: Sequence[Pattern], function: Callable[..., Any], examples: Sequence[str]
+        self,
+        patterns: Sequence[Pattern],
+        function: Callable[..., Any],
+        examples: Sequence[str],
+        tolerance: float = 0.0,
     ) -> None:
         self.patterns = tuple(patterns)
         self.function = function
@@ -24,6 +28,8 @@ class Rule:
         self.parameters = self._read_parameters()
         self.options = options_of(function)
         self.result_indices = tuple(map(_result_index, patterns))
+        self.has_tests = any(part.looks_around for each in patterns for part in each.walk())
+        self.tolerance = checked_tolerance(tolerance)
         self.__doc__ = function.__doc__
 
     def _read_parameters(self) -> tuple[str, ...]:
@@ -45,7 +51,9 @@ class Rule:
         return f"<Rule {self.name} at {self.location}>"
 
 
-def rule(*patterns: Pattern, example: str | Sequence[str] = ()) -> Callable[[Any], Rule]:
+def rule(
+    *patterns: Pattern, example: str | Sequence[str] = (), tolerance: float = 0.0
+) -> Callable[[Any], Rule]:
     """Make a rule of a function, which gets a builder and then, by name, what the patterns bind.
 
     A parameter `root` gets the outermost op, and keyword-only parameters are options. The function
@@ -54,6 +62,8 @@ def rule(*patterns: Pattern, example: str | Sequence[str] = ()) -> Callable[[Any
     after a refusal or an exception, all that it did is undone.
 
     With several patterns, which must share a variable, it returns a replacement for each.
+    A dictionary replaces other ops, such as readers from `read_by`: it maps each to its new value.
+    A `tolerance` makes the rule approximate: it may move an output by that share of its scale.
     `example` is a program in the text form on which the rule fires, for `pirw test-rules`.
     """
     if not patterns or not all(isinstance(pattern, Pattern) for pattern in patterns):
@@ -62,7 +72,13 @@ def rule(*patterns: Pattern, example: str | Sequence[str] = ()) -> Callable[[Any
         root_names(pattern)
     connected_order(patterns, 0)
     examples = [example] if isinstance(example, str) else example or ()
-    return lambda function: Rule(patterns, function, examples)
+    return lambda function: Rule(patterns, function, examples, tolerance)
+
+
+def checked_tolerance(tolerance: float) -> float:
+    if not isinstance(tolerance, int | float) or not 0 <= tolerance < float("inf"):
+        raise PatternError(f"a tolerance is a number from 0 up, not {tolerance!r}")
+    return tolerance
 
 
 def root_names(pattern: Pattern) -> list[str | None]:

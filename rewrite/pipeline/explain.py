@@ -58,6 +58,8 @@ class Explainer(Observer):
         ops = sorted({miss.root, *miss.matched}, key=names.number)
         lines = [f"    op {names.number(op)}   {format_op(op, names)}" for op in ops]
         stage = "matched, but" if miss.pattern is None else f"stopped at {miss.pattern}:"
+        if miss.pattern is not None and (failed := miss.reason.op) is not None:
+            stage = f"stopped at op {names.number(failed)} ({failed.short_name}):"
         place = f"at op {names.number(miss.root)} {names.location(miss.root)}".rstrip()
         return "\n".join([f"  {place}: {stage} {miss.reason.describe(names)}", *lines])
 

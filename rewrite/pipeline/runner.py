@@ -17,6 +17,7 @@ from rewrite.pipeline.report import PassReport, Report, weight_bytes
 from rewrite.pipeline.targets import Target
 
 _MOST_ROUNDS = 50
+_FORWARD_ROUNDS = 8
 
 
 def run_passes(
@@ -69,6 +70,7 @@ class _Runner:
         self.program, self.strict, self.observers = program, strict, observers
         self.report = Report()
         self.analysed_revision = -1
+        self.may_match_later = False
         self.target = target
         self.guard = FaultGuard(program, target.avoided) if target.avoided else None
 
@@ -87,14 +89,18 @@ class _Runner:
             self.report.warnings.append(("target", text))
 
     def run_alone(self, current: Pass) -> None:
-        """Around writes and regions a guard looks beyond its pattern, so rules run until idle."""
+        """Run rules until they are idle, if anything may have looked beyond a pattern.
+
+        A guard does so around writes and regions. A rule that declined, or a test in a pattern, may
+        have looked at anything, such as a value's other readers.
+        """
         for round in range(1, _MOST_ROUNDS + 1):
             revision = self.program.revision
             self.run(current, round)
             if not current.rules or self.program.revision == revision:
                 return
             memory = Memory.of(self.program)
-            if not (memory.has_writers or memory.has_regions):
+            if not (memory.has_writers or memory.has_regions or self.may_match_later):
                 return
             settle_types(self.program)  # a rebuilt region may have more exact results
 
@@ -112,8 +118,13 @@ class _Runner:
         if current.function is not None:
             self._call(current, context)
         else:
+            # If each rewrite frees the op before it, a sweep from the end does all of them at once.
+            backward = round > _FORWARD_ROUNDS and round % 2 == 1
             counts = apply_rules(
-                program, current.rules, current.options, self.observers, self.guard
+                program, current.rules, current.options, self.observers, self.guard, backward
+            )
+            self.may_match_later = any(
+                r.has_tests or counts[r.name].refusals for r in current.rules
             )
             for name, count in counts.items():
                 context.count(name, count.rewrites)
