@@ -30,8 +30,8 @@ RUNTIMES = {
     "predictor": "Paddle's predictor",
     "onednn": "Paddle's predictor with oneDNN",
     "onnx": "ONNX Runtime",
-    "legacy": "Paddle's legacy executor",
 }
+_TITLES = RUNTIMES | {"legacy": "Paddle's legacy executor"}  # it runs only a .pdmodel
 _PACKAGES = {"paddle": "paddlepaddle"}  # where pip's name is not the module's
 _MAX_DETAIL = 300
 _CHATTER = re.compile(r"Start parsing|Use opset_version|--- |ccache|warn|WARNING|^[IW]\d{4} ")
@@ -48,7 +48,7 @@ class RuntimeFailure(PirwError, RuntimeError):
     def __init__(
         self, runtime: str, cause: Cause, stage: Stage, detail: str, outputs: Sequence[Outputs] = ()
     ) -> None:
-        who = "paddle2onnx" if stage == "convert" else RUNTIMES[runtime]
+        who = "paddle2onnx" if stage == "convert" else _TITLES[runtime]
         what = {"error": "fails", "crash": "crashes", "time-out": "hangs"}[cause]
         when = {"convert": "", "load": " on loading", "run": f" in call {len(outputs) + 1}"}[stage]
         super().__init__(f"{who} {what}{when}: {detail}")
@@ -114,7 +114,7 @@ class Runtimes:
 
     def versions(self, runtime: str) -> dict[str, str]:
         """The version of each module that a runtime needs; for a missing one, what to install."""
-        if runtime not in RUNTIMES:
+        if runtime not in _TITLES:
             raise UsageError(f"there is no runtime {runtime!r}{suggestion(runtime, RUNTIMES)}")
         modules = ["paddle", "paddle2onnx", "onnxruntime"] if runtime == "onnx" else ["paddle"]
         answer = self._ask({"modules": modules})

@@ -122,7 +122,7 @@ def test_missing_weights_stop_all_but_looking(tmp_path, pirw):
     assert 'parameter(name="b", values=omitted)' in pirw("print", source).stdout
 
 
-@pytest.mark.parametrize("given", ["", "model", "model.pdmodel", "model.json"])
+@pytest.mark.parametrize("given", ["", "model", "model.pdmodel", "model.pdiparams"])
 def test_a_legacy_model_is_found_by_any_of_its_names(given, tmp_path, assert_refused):
     (tmp_path / "model.pdmodel").write_bytes(PDMODEL)
     assert_refused(tmp_path / given, tmp_path / "model.pdmodel", "cut short")
