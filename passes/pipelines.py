@@ -40,9 +40,16 @@ fuse_for_speed = repeat(
     summary="Simplify, fuse, and write what is left in the form that Paddle runs fastest.",
 )
 
+# With oneDNN, a split costs about as much as the layers that merging would spare.
+finish_for_onednn = repeat(
+    "finish-for-onednn",
+    *(each for each in fuse_for_speed.passes if each is not fusion.merge_siblings),
+    summary="Write what has no form of its own for oneDNN as Paddle runs it fastest.",
+)
+
 fuse_for_onednn = repeat(
     "fuse-for-onednn",
-    *(each for each in fuse_for_speed.passes if each is not nearest.copy_nearest),
+    *(each for each in finish_for_onednn.passes if each is not nearest.copy_nearest),
     *onednn.PASSES,
     summary="Simplify, fuse, and write what is left in the form that oneDNN runs fastest.",
 )

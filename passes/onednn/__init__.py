@@ -9,22 +9,23 @@ from passes.onednn.biases import bias_forms, fold_into_sums
 from passes.onednn.broadcasts import tile_broadcasts
 from passes.onednn.bypasses import carry_bypasses
 from passes.onednn.channels import channel_forms
-from passes.onednn.heads import head_forms, split_layers
+from passes.onednn.heads import head_forms
 from passes.onednn.literals import unshare_literals
 from passes.onednn.loops import plain_layers, widen_small_ops
 from passes.onednn.pools import pool_forms
+from passes.onednn.sampling import sampling_forms
 from passes.onednn.upsampling import upsampling_forms
 from passes.onednn.windows import window_forms
 
 # These are repeated with the passes that every target has.
 PASSES = (
     *(pool_forms, channel_forms, carry_bypasses, fold_into_sums, upsampling_forms),
-    *(window_forms, head_forms),
+    *(window_forms, head_forms, sampling_forms),
 )
 # These run once, afterwards, since those passes would undo or disturb them.
 LAST_PASSES = (
     bias_forms,
     tile_broadcasts,
-    *(split_layers, plain_layers, widen_small_ops),
+    *(plain_layers, widen_small_ops),
     unshare_literals,
 )

@@ -145,5 +145,8 @@ def split_layer(b: Builder, root: Op, wide: Value, axis: int) -> bool | None:
     return True
 
 
-head_forms = rule_pass("unpack-heads", unpack_heads)
-split_layers = rule_pass("split-layers", split_layer)
+head_forms = rule_pass(
+    "head-forms",
+    *(unpack_heads, split_layer),
+    summary="Give queries, keys and values a linear layer each.",
+)

@@ -63,7 +63,7 @@ ONEDNN = Target(
     "Paddle's predictor with oneDNN on, as PaddleOCR runs it. Not for converters.",
     passes=(
         *(detect_views, channels_first, pipelines.fuse_for_onednn),
-        pipelines.fuse_for_speed,
+        pipelines.finish_for_onednn,
         *onednn.LAST_PASSES,
     ),
     faults=(*_IN_PADDLE, leaky_relu_as_prelu, resizes.rename_any_resize, *onednn_kernels.COSTLY),

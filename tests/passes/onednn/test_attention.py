@@ -5,17 +5,19 @@ import pytest
 
 import passes
 import rewrite
-from passes.onednn import heads, literals, loops, windows
+from passes.onednn import heads, literals, loops, sampling, windows
+from rewrite.testing.structural_equality import structurally_equal
 from tests.support.oracle import needs_paddle
 from tests.support.parity import distance
 
 PASSES = (
-    *(heads.head_forms, heads.split_layers, windows.window_forms),
+    *(heads.head_forms, windows.window_forms, sampling.sampling_forms),
     *(loops.plain_layers, loops.widen_small_ops, literals.unshare_literals),
 )
 RULES = {rule.name: rule for each in PASSES for rule in each.rules}
 LINEAR_INPUT = '%x = data(name="x") : f32[-1,5,8]'
 WINDOWED_INPUT = '%image = data(name="x") : f32[-1,10,8] %x = reshape(%image, shape=[-1,5,8])'
+FOR_BOTH_HEADS = ("near", "far", "attention")
 MORE_EXAMPLES = [
     ("unpack_heads", {"[-1,5,3,2,4]": "[0,-1,3,2,4]"}),
     ("unpack_heads", {"starts=[2], ends=[3]": "starts=[-1], ends=[9]"}),
@@ -36,11 +38,11 @@ def program_of(rule, changes):
 
 
 def feeds_of(program, batch):
-    random = np.random.default_rng(0)
-    return {
-        name: random.normal(size=[batch if size < 0 else size for size in x.shape]).astype("f4")
-        for name, x in program.inputs.items()
-    }
+    random, feeds = np.random.default_rng(0), {}
+    for name, x in program.inputs.items():
+        items = 2 * batch if name in FOR_BOTH_HEADS else batch
+        feeds[name] = random.standard_normal([items if n < 0 else n for n in x.shape], "f4")
+    return feeds
 
 
 def is_rewritten(program, rule):
@@ -89,6 +91,15 @@ NEAR_MISSES = [
     ("gather_patches", {"axis=-1": "axis=1"}),
     ("gather_patches", {"axes=[1,2]": "axes=[1,3]", "6,16]": "6,32]"}),
     ("gather_patches", {"%odd = strided_slice(%x": "%z = relu(%x) %odd = strided_slice(%z"}),
+    ("look_up_samples", {"align_corners=true": 'padding_mode="border"'}),
+    ("look_up_samples", {"align_corners=true": 'mode="nearest"'}),
+    ("look_up_samples", {"[-1,32,3,2]": "[-1,32,6,1]"}),
+    ("look_up_samples", {"[-1,32,3,2]": "[-1,32,3,4]"}),
+    ("look_up_samples", {"%rows, perm=[0,2,1]": "%rows, perm=[0,1,2]"}),
+    ("look_up_samples", {"[-1,1,160,8]": "[-1,32,160,8]"}),
+    ("look_up_samples", {"axis=[-1]": "axis=[2]"}),
+    ("look_up_samples", {",160,": ",1,"}),
+    ("look_up_samples", UNDER_LOG),
     ("linear_as_addmm", {"f32[4]\n": "f32[1]\n"}),
     ("linear_as_addmm", {"matmul(%h, %w)": "matmul(%h, %w, transpose_y=true)"}),
     ("linear_as_addmm", UNDER_LOG),
@@ -115,3 +126,12 @@ def test_no_two_reshapes_share_a_shape():
     assert is_rewritten(program, "copy_shared_literals")
     shapes = [each.operand(1) for each in program.walk() if each.short_name == "reshape"]
     assert [shape.use_count for shape in shapes] == [1, 1]
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_optimizing_again_gives_the_same_program(rule):
+    program = program_of(rule, {})
+    passes.optimize(program, target="onednn", check=False)
+    once = program.clone()
+    passes.optimize(program, target="onednn", check=False)
+    assert structurally_equal(program, once)
