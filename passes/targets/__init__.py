@@ -30,7 +30,10 @@ _IN_PADDLE = (
 )
 
 # These have no remedy, so a rewrite is only kept from adding them.
-_INCURABLE = (predictor.empty_branch, predictor.dropped_branch, onednn_kernels.empty_batch)
+_INCURABLE = (
+    *(predictor.empty_branch, predictor.dropped_branch, predictor.exclusive_cumsum),
+    onednn_kernels.empty_batch,
+)
 
 
 def _for_paddle_alone(program: Program) -> str | None:

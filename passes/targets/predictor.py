@@ -114,4 +114,10 @@ dropped_branch = Fault(
     warns=False,
 )
 
+exclusive_cumsum = Fault(
+    "predictor-exclusive-cumsum",
+    op("cumsum", exclusive=True, reverse=False),
+    "paddle.inference may run this sum in place, and then overwrites each term before it reads it",
+)
+
 FAULTS = (compute_in_each_run, hide_condition)

@@ -178,3 +178,15 @@ def test_a_where_stays_if_its_result_may_be_empty(error_in):
     assert error_in("predictor", original, unguarded, inputs) > ROUNDING
     passes.optimize(program := original.clone())
     assert error_in("predictor", original, program, inputs) < ROUNDING
+
+
+def test_the_predictor_gets_an_exclusive_cumsum_wrong(error_in):
+    program = parse("""
+        %x = data(name="x") : f32[3,4]
+        %s = sin(%x)
+        %c = cumsum(%s, axis=1, exclusive=true)
+        %y = cos(%c)
+        fetch(%y)
+    """)
+    assert predictor.exclusive_cumsum.find(program)
+    assert error_in("predictor", program, program) > ROUNDING
