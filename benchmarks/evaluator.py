@@ -1,4 +1,4 @@
-"""Time our evaluator against Paddle's Executor, and a scalar loop against bare numpy.
+"""Time our evaluator against Paddle's Executor on models and on NMS, and a loop against numpy.
 
     python benchmarks/evaluator.py MODELS [NAME ...]
 
@@ -13,6 +13,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 
 import argparse
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +27,7 @@ Run = Callable[[], object]
 
 FEWEST_PAIRS = 5
 LOOP_ITERATIONS = 20_000
+NMS_CLASSES, NMS_BOXES = 23, 5000
 
 
 def duration(run: Run) -> float:
@@ -71,6 +73,28 @@ def race_model(folder: Path, seconds: float) -> float:
     return race(folder.name, lambda: evaluator(feeds), paddle_run(folder, feeds), seconds)
 
 
+def race_nms(top_k: int, keep_top_k: int, largest: int, seconds: float) -> float:
+    """Every box passes the threshold of scores. Their sides go up to `largest`, of 640 pixels."""
+    rng = np.random.default_rng(0)
+    corners, sides = (rng.uniform(0, end, (1, NMS_BOXES, 2)) for end in (640, largest))
+    feeds = {
+        "boxes": np.concatenate([corners, corners + sides], -1, dtype="float32"),
+        "scores": rng.random((1, NMS_CLASSES, NMS_BOXES), "float32"),
+    }
+    b = rewrite.Builder()
+    inputs = (b.input(name, feed.shape) for name, feed in feeds.items())
+    limits = {"score_threshold": 0.0, "nms_threshold": 0.5, "background_label": -1}
+    nms = b.emit("multiclass_nms3", *inputs, nms_top_k=top_k, keep_top_k=keep_top_k, **limits)
+    b.output(nms.result)
+    evaluator = rewrite.Evaluator(b.program)
+    with tempfile.TemporaryDirectory() as folder:
+        rewrite.save(b.program, f"{folder}/inference.json")
+        theirs: Any = paddle_run(Path(folder), feeds)
+    np.testing.assert_array_equal(evaluator(feeds)[0], theirs()[0])
+    name = f"NMS {top_k}, {keep_top_k}, sides to {largest}"
+    return race(name, lambda: evaluator(feeds), theirs, seconds)
+
+
 def race_scalar_loop(seconds: float) -> float:
     """Sum the numbers below a limit, in one-element tensors."""
     b = rewrite.Builder()
@@ -112,6 +136,8 @@ def main() -> None:
     ratios = [race_model(folder, arguments.seconds) for folder in folders]
     print(f"{'geometric mean':52} {statistics.geometric_mean(ratios):6.2f}")
     print(f"{'worst':52} {max(ratios):6.2f}")
+    for case in ((1000, 100, 100), (1000, -1, 100), (1000, -1, 600)):
+        race_nms(*case, arguments.seconds)
     race_scalar_loop(arguments.seconds)
 
 

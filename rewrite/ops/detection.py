@@ -13,7 +13,10 @@ from rewrite.ops.images import require_equal, require_rank
 from rewrite.ops.schema import Ints, Tensor
 
 define = Family("detection", dtypes=FLOATS)
-Overlap = Callable[[Tensor, Tensor], Tensor]  # intersection over union, of one box with others
+Overlap = Callable[[Tensor, Tensor], Tensor]  # intersection over union, of each box with each other
+
+_BOXES_AT_ONCE = 64
+_BITS = 1 << np.arange(_BOXES_AT_ONCE, dtype=np.uint64)
 
 
 def box_sides(boxes: Tensor) -> Tensor:
@@ -22,44 +25,78 @@ def box_sides(boxes: Tensor) -> Tensor:
 
 def box_areas(boxes: Tensor, pixel: int) -> Tensor:
     """0 for a box that is inside out. `pixel` is 1 where both ends belong to a box, else 0."""
-    sides = box_sides(boxes)
-    return np.where((sides < 0).any(-1), 0, (sides + pixel).prod(-1))
+    width, height = boxes[..., 2] - boxes[..., 0], boxes[..., 3] - boxes[..., 1]
+    return np.where((width < 0) | (height < 0), 0, (width + pixel) * (height + pixel))
 
 
-def _common_sides(box: Tensor, others: Tensor) -> Tensor:
-    sides: Tensor = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
+def _common_sides(boxes: Tensor, others: Tensor) -> Tensor:
+    """The widths, then the heights, that each box shares with each other; negative where apart."""
+    ours, theirs = boxes.T[..., None], np.ascontiguousarray(others.T)[:, None]
+    sides: Tensor = np.minimum(ours[2:], theirs[2:])
+    for i in (0, 1):
+        sides[i] -= np.maximum(ours[i], theirs[i])
     return sides
 
 
-def _plain_overlap(box: Tensor, others: Tensor) -> Tensor:
+def _plain_overlap(boxes: Tensor, others: Tensor) -> Tensor:
     """As `nms` measures it: boxes without area overlap nothing."""
-    shared = _common_sides(box, others).clip(0).prod(-1)
-    return np.asarray(
-        np.fmax(shared / (box_sides(box).prod() + box_sides(others).prod(-1) - shared), 0)
-    )
+    width, height = _common_sides(boxes, others)
+    shared = width.clip(0) * height.clip(0)
+    both = box_sides(boxes).prod(-1)[:, None] + box_sides(others).prod(-1)
+    return np.asarray(np.fmax(shared / (both - shared), 0))
 
 
-def jaccard_overlap(box: Tensor, others: Tensor, pixel: int) -> Tensor:
+def jaccard_overlap(boxes: Tensor, others: Tensor, pixel: int) -> Tensor:
     """As `multiclass_nms3` measures it.
 
     Two boxes that touch and have no area give NaN, which suppresses the second.
     """
-    apart = ((others[:, :2] > box[2:]) | (others[:, 2:] < box[:2])).any(-1)
-    shared = (_common_sides(box, others) + pixel).prod(-1)
-    return np.where(apart, 0, shared / (box_areas(box, pixel) + box_areas(others, pixel) - shared))
+    left, top, right, bottom = boxes.T[..., None]
+    theirs = np.ascontiguousarray(others.T)
+    apart = (theirs[0] > right) | (theirs[1] > bottom) | (theirs[2] < left) | (theirs[3] < top)
+    sides = _common_sides(boxes, others)
+    if pixel:
+        sides += pixel
+    shared = np.multiply(*sides, out=sides[0])  # in place: fresh memory costs more than the sums
+    overlaps: Tensor = np.add.outer(box_areas(boxes, pixel), box_areas(others, pixel), out=sides[1])
+    overlaps -= shared
+    np.divide(shared, overlaps, out=overlaps)
+    overlaps.view(f"i{overlaps.itemsize}")[...] *= ~apart  # zeroes NaN too, and never branches
+    return overlaps
 
 
-def suppress(boxes: Tensor, overlap: Overlap, threshold: float, eta: float = 1.0) -> Tensor:
-    """Keep each box in turn unless it overlaps a kept one; `eta` tightens the threshold."""
-    kept, waiting = [], np.arange(len(boxes))
+def suppress(
+    boxes: Tensor, overlap: Overlap, threshold: float, eta: float = 1.0, most: int = -1
+) -> Tensor:
+    """Keep each box in turn unless it overlaps a kept one; `eta` tightens the threshold.
+
+    Only the first `most` that are kept are found, unless that is negative.
+    """
+    most = len(boxes) if most < 0 else most
+    kept, waiting = list[int](), np.arange(len(boxes))
     worst, limit = np.zeros(len(boxes), boxes.dtype), np.float32(threshold)
     while len(waiting):
-        kept.append(waiting[0])
+        count = _BOXES_AT_ONCE
         if eta < 1 and limit > 0.5:
-            limit *= np.float32(eta)
-        worst = np.maximum(worst[1:], overlap(boxes[waiting[0]], boxes[waiting[1:]]))
-        waiting, worst = waiting[1:][worst <= limit], worst[worst <= limit]
-    return np.array(kept, np.int64)
+            limit, count = limit * np.float32(eta), 1
+        leading, waiting, worst = waiting[:count], waiting[count:], worst[count:]
+        leading = leading[_survivors(~(overlap(boxes[leading], boxes[leading]) <= limit))]
+        kept += leading.tolist()
+        if len(kept) >= most:
+            break
+        worst = np.maximum(worst, overlap(boxes[leading], boxes.take(waiting, 0)).max(0))
+        waiting, worst = waiting[worst <= limit], worst[worst <= limit]
+    return np.array(kept[:most], np.int64)
+
+
+def _survivors(suppresses: Tensor) -> list[int]:
+    """The boxes that no earlier survivor suppresses. Each row of the matrix becomes a bit mask."""
+    survivors, suppressed = [], 0
+    for i, mask in enumerate((suppresses @ _BITS[: len(suppresses)]).tolist()):
+        if not suppressed >> i & 1:
+            survivors.append(i)
+            suppressed |= mask
+    return survivors
 
 
 def _infer_nms(x: TensorType) -> TensorType:
@@ -85,7 +122,11 @@ def _infer_multiclass_nms(bboxes: TensorType, scores: TensorType) -> tuple[Tenso
 
 def best_first(scores: Tensor, limit: int) -> Tensor:
     """The indices of the highest scores, the highest first; all of them if `limit` is -1."""
-    return np.argsort(-scores, kind="stable")[: limit if limit >= 0 else None]
+    if not 0 < limit < len(scores):
+        return np.argsort(-scores, kind="stable")[: limit if limit >= 0 else None]
+    # Sorting is the cost, so first drop those that cannot be among the highest.
+    rows = np.flatnonzero(~(-scores > np.partition(-scores, limit - 1)[limit - 1]))
+    return rows[np.argsort(-scores[rows], kind="stable")[:limit]]
 
 
 @define("multiclass_nms3", infer=_infer_multiclass_nms, decides="unstable_rank")
@@ -123,16 +164,16 @@ def multiclass_nms3(
         rows = start + np.flatnonzero(table[start : start + size, label] > score_threshold)
         rows = rows[best_first(table[rows, label], nms_top_k)]
         candidates = widened(boxes[rows, label])
-        rows = rows[suppress(candidates, overlap, nms_threshold, nms_eta)]
-        return rows if shared else np.sort(rows)
+        rows = rows[suppress(candidates, overlap, nms_threshold, nms_eta, keep_top_k)]
+        return np.column_stack([rows if shared else np.sort(rows), np.full(len(rows), label)])
 
+    nothing = np.empty((0, 2), np.intp)
     picks = []  # for each image, its pairs of row and class
     for start, size in zip(np.cumsum([0, *sizes]).tolist(), sizes, strict=False):
         labels = (label for label in range(classes) if label != background_label)
-        listed = [(row, label) for label in labels for row in survivors(start, size, label)]
-        pairs = np.array(listed, np.intp).reshape(-1, 2)
+        pairs = np.concatenate([nothing, *(survivors(start, size, label) for label in labels)])
         picks.append(pairs[np.sort(best_first(table[*pairs.T], keep_top_k))])
-    rows, labels_kept = np.concatenate([np.empty((0, 2), np.intp), *picks]).T
+    rows, labels_kept = np.concatenate([nothing, *picks]).T
     found = np.column_stack([labels_kept, table[rows, labels_kept], boxes[rows, labels_kept]])
     indices = rows if shared else rows * classes + labels_kept
     counts = np.array([len(pairs) for pairs in picks], np.int32)
@@ -142,16 +183,16 @@ def multiclass_nms3(
 def _decays(boxes: Tensor, pixel: int, sigma: float | None) -> Tensor:
     """The share of its score that each box keeps, given those before it."""
     decays, worst = np.ones(len(boxes), boxes.dtype), np.zeros(len(boxes), boxes.dtype)
-    for i, box in enumerate(boxes[:-1]):
-        later, overlaps = slice(i + 1, None), jaccard_overlap(box, boxes[i + 1 :], pixel)
+    for start in range(0, len(boxes), _BOXES_AT_ONCE):
+        rows, later = slice(start, start + _BOXES_AT_ONCE), slice(start, None)
+        overlaps = jaccard_overlap(boxes[rows], boxes[later], pixel)
+        overlaps[np.tril_indices(len(overlaps))] = np.nan  # fmax and fmin skip these
+        worst[later] = np.fmax(worst[later], np.fmax.reduce(overlaps))
         if sigma is None:
-            shares = (1 - overlaps) / (1 - worst[i])
+            shares = (1 - overlaps) / (1 - worst[rows, None])
         else:
-            shares = np.exp((worst[i] ** 2 - overlaps**2) * sigma)
-        decays[later], worst[later] = (
-            np.fmin(decays[later], shares),
-            np.fmax(worst[later], overlaps),
-        )
+            shares = np.exp((worst[rows, None] ** 2 - overlaps**2) * sigma)
+        decays[later] = np.fmin(decays[later], np.fmin.reduce(shares))
     return decays
 
 

@@ -171,8 +171,7 @@ def generate_proposals(
         fits = (sides >= max(min_size, 1)) & ((boxes[:, :2] + sides / 2 <= extent) | (not pixel))
         found = np.column_stack([boxes, chances[rows]])[fits.all(1)]
         if nms_thresh > 0:
-            found = found[suppress(found[:, :4], overlap, nms_thresh, eta)]
-            found = found[:post_nms_top_n] if post_nms_top_n > 0 else found
+            found = found[suppress(found[:, :4], overlap, nms_thresh, eta, post_nms_top_n or -1)]
         return found if len(found) else np.zeros((1, 5), found.dtype)
 
     by_cell = (np.moveaxis(widened(each), 1, -1) for each in (scores, bbox_deltas))

@@ -34,6 +34,22 @@ def test_multiclass_nms_matches_paddle(dice):
 
 
 @needs_paddle
+@rolls(6)
+def test_more_boxes_than_are_compared_at_once(dice):
+    boxes, scores = draw_boxes(dice, 1, 300), dice.normal(1, 2, 300)
+    attrs = {
+        "score_threshold": -2.0,
+        "nms_top_k": dice.pick(-1, 200),
+        "keep_top_k": dice.pick(-1, 70),
+        "background_label": -1,
+    }
+    limits = {"nms_threshold": dice.pick(0.3, 0.8), "nms_eta": dice.pick(1.0, 0.99)}
+    assert_op_matches_paddle("multiclass_nms3", boxes, scores.round(1), **attrs, **limits)
+    assert_op_matches_paddle("matrix_nms", boxes, scores, **attrs, use_gaussian=dice.flag())
+    assert_op_matches_paddle("nms", boxes[0], threshold=0.5)
+
+
+@needs_paddle
 @pytest.mark.parametrize("spread", [0, 1])
 @pytest.mark.parametrize("normalized", [False, True])
 def test_boxes_that_are_empty_or_inside_out(spread, normalized):
