@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -315,6 +316,7 @@ class Block:
         return f"<Block of {self.owner.name if self.owner else 'the program'}>"
 
 
+@functools.lru_cache(maxsize=4096)
 def short_name(name: str) -> str:
     """Drop the dialect, unless that would be ambiguous."""
     dialect, _, rest = name.partition(".")

@@ -44,6 +44,7 @@ class Fault:
         self.examples = (example,) if isinstance(example, str) else tuple(example)
         self.remedy = None if remedy is None else Remedy([pattern], remedy, self.examples)
         self.reach = max(reach, depth(pattern))
+        self.looks_upstream = reach > 0
         self.roots = frozenset(root_names(pattern))
         self._pattern = pattern
 
@@ -98,7 +99,7 @@ class FaultGuard:
 
     def admit(self, touched: Iterable[Op], by: Rule) -> Fault | None:
         """Return a fault of which an edit of these ops left more; with None, the edit stands."""
-        now = {op: self._faults_at(op) for op in self._near(touched)}
+        now = {op: self._faults_at(op, distance) for op, distance in self._near(touched).items()}
         if any(now.values()) and not isinstance(by, Remedy):
             added = Counter(each for faults in now.values() for each in faults)
             added -= Counter(each for op in now for each in self._known.get(op, ()))
@@ -114,22 +115,31 @@ class FaultGuard:
         self._revision = self._program.revision
         return None
 
-    def _faults_at(self, op: Op) -> list[Fault]:
+    def _faults_at(self, op: Op, distance: int = 0) -> list[Fault]:
+        """A fault that cannot see an edit so many ops upstream is as it was."""
         if op.program is None:
             return []
-        return [each for each in self._rooted_at(op.name) if each.is_at(op)]
+        known = self._known.get(op, ())
+        return [
+            each
+            for each in self._rooted_at(op.name)
+            if (each.is_at(op) if each.looks_upstream or distance <= each.reach else each in known)
+        ]
 
-    def _near(self, ops: Iterable[Op]) -> dict[Op, None]:
-        """The ops whose match may have changed: these, their producers, and those downstream."""
-        found = level = dict.fromkeys(ops)
-        producers = {v.op: None for op in found for v in op.operands if v is not None and v.op}
-        for _ in range(self._reach - 1):
-            users = (user for op in level for value in op.results for user in value.users)
-            level = {user: None for user in users if user not in found}
-            found = found | level
+    def _near(self, ops: Iterable[Op]) -> dict[Op, int]:
+        """The ops whose match may have changed, each with how far downstream of these it is."""
+        found = dict.fromkeys(ops, 0)
+        touched = list(found)
+        queue = touched.copy()
+        for op in queue:
+            if (distance := found[op] + 1) >= self._reach:
+                break
+            for value in op.results:
+                for user in value.users:
+                    if user not in found:
+                        found[user] = distance
+                        queue.append(user)
+        found |= {v.op: 0 for op in touched for v in op.operands if v is not None and v.op}
         # The fault of a loop or a branch may lie in what its blocks read and yield.
-        return (
-            found
-            | producers
-            | {owner: None for op in found if op.block for owner in op.ancestors()}
-        )
+        nested = (op for op in queue if op.block.owner is not None)
+        return found | {owner: 0 for op in nested for owner in op.ancestors()}

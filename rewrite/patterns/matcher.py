@@ -5,6 +5,7 @@ step is the rule itself. A step that gets False back undoes its bindings and tri
 alternative, so a rule that declines is offered the other order of a commutative op for free.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -108,8 +109,7 @@ class Matcher:
         if isinstance(pattern, OpPattern):
             step = self._op(pattern, at, i, then, is_root)
         elif isinstance(pattern, OneOf):
-            steps = [self._compile(p, at, i, kind, then, is_root) for p in pattern.alternatives]
-            step = lambda: any(alternative() for alternative in steps)  # noqa: E731
+            step = self._one_of(pattern, at, i, kind, then, is_root)
         elif isinstance(pattern, Members):
             step = self._members(pattern, at, i, then)
         elif isinstance(pattern, Each):
@@ -121,6 +121,29 @@ class Matcher:
         else:
             step = self._presence(pattern, at, i, then)
         return self._constrained(pattern, at, i, step)
+
+    def _one_of(
+        self, pattern: OneOf, at: _Cursor, i: int, kind: Kind, then: Step, is_root: bool
+    ) -> Step:
+        """At a root, only the alternatives for the op's name are compiled and tried."""
+
+        @functools.cache
+        def steps_for(name: str | None) -> list[Step]:
+            return [
+                self._compile(each, at, i, kind, then, is_root)
+                for each in pattern.alternatives
+                if name is None or not {name, None}.isdisjoint(root_names(each))
+            ]
+
+        goes_by_name = is_root and self._explain is None
+
+        def step() -> bool:
+            for alternative in steps_for(at.user.name if goes_by_name else None):
+                if alternative():
+                    return True
+            return False
+
+        return step
 
     def _binding(self, pattern: Pattern, at: _Cursor, i: int, kind: Kind, then: Step) -> Step:
         bound, name, is_list = self.bound, str(pattern.name), kind is Kind.TENSORS
@@ -264,7 +287,8 @@ class Matcher:
         inside, names, index = self._inside(pattern, cursor, then), pattern.op_names, pattern.index
         definition = pattern.definition
         own_name = definition and definition.name
-        is_quick = self._explain is None and len(names) == 1 and definition is not None
+        is_quick = self._explain is None and bool(names)
+        possible = {*names, UNPACK}
         commutes = (
             definition and definition.commutative and pattern.operands and definition.commutes
         )
@@ -279,7 +303,7 @@ class Matcher:
                 value = at.values[i]
                 op = None if value is None else value.owner
                 if type(op) is not Op or op.name != own_name or value.index != index:
-                    if is_quick and (type(op) is not Op or op.name != UNPACK):
+                    if is_quick and (type(op) is not Op or op.name not in possible):
                         return False
                     if (op := self._unusual_producer(pattern, value)) is None:
                         return False
