@@ -16,7 +16,7 @@ from pathlib import Path
 
 from workloads import WORKLOADS
 
-ENGINES = ("pirw", "xdsl", "onnxscript", "paddle")
+ENGINES = ("pirw", "unguarded", "xdsl", "onnxscript", "paddle")
 SLOW_SECONDS = 10  # a run as long as this is not repeated
 
 

@@ -55,12 +55,12 @@ def build(nodes: list[Node]) -> rewrite.Program:
 
 
 def prepare(
-    workload: str, nodes: list[Node]
+    workload: str, nodes: list[Node], **options: object
 ) -> tuple[Callable[[], object], Callable[[], list[str]]]:
     with tempfile.TemporaryDirectory() as folder:
         rewrite.save(build(nodes), f"{folder}/inference.json")
         program = rewrite.load(folder)
     return (
-        lambda: passes.optimize(program, RULES[workload], check=False),
+        lambda: passes.optimize(program, RULES[workload], check=False, **options),
         lambda: [each.name for each in program.walk()[1:-1]],
     )
