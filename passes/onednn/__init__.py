@@ -5,6 +5,7 @@ convolution takes in its bias, a residual and an activation, and leaves its resu
 last. Any op without a oneDNN kernel has that copied to the plain layout first.
 """
 
+from passes.cse import common_subexpressions
 from passes.onednn.biases import bias_forms, fold_into_sums
 from passes.onednn.broadcasts import tile_broadcasts
 from passes.onednn.bypasses import carry_bypasses
@@ -16,6 +17,7 @@ from passes.onednn.pools import pool_forms
 from passes.onednn.sampling import sampling_forms
 from passes.onednn.upsampling import upsampling_forms
 from passes.onednn.windows import window_forms
+from passes.onednn.winograd import winograd
 
 # These are repeated with the passes that every target has.
 PASSES = (
@@ -24,6 +26,7 @@ PASSES = (
 )
 # These run once, afterwards, since those passes would undo or disturb them.
 LAST_PASSES = (
+    *(winograd, common_subexpressions),  # several layers may ask for the size of one image
     bias_forms,
     tile_broadcasts,
     *(plain_layers, widen_small_ops),

@@ -6,7 +6,6 @@ import pytest
 import passes
 import rewrite
 from passes.onednn.winograd import POINTS, TILE, convolve_by_winograd, transforms, winograd
-from passes.targets import ONEDNN
 from passes.tuning.choices import Chooser, choosing
 from rewrite.pipeline import run_passes
 from rewrite.pipeline.targets import CostModel
@@ -26,7 +25,7 @@ def layer(shape, kernel, scale=1.0, **attrs):
 
 
 def is_rewritten(program):
-    return "conv2d_transpose" in rewrite.to_text(program)
+    return "conv2d_transpose" in rewrite.format_program(program)
 
 
 @pytest.mark.parametrize("taps", POINTS)
@@ -42,14 +41,14 @@ def test_the_transforms_give_a_correlation(taps):
     ("shape", "window", "paddings", "sizes"),
     [
         ([-1, 32, -1, -1], (9, 9), [4, 4], [(1, 1, 1), (2, 3, 13), (2, 3, 14), (1, 5, 16)]),
-        ([-1, 32, -1, -1], (3, 7), [2, 0, 1, 5], [(1, 2, 7), (0, 4, 6), (1, 9, 2)]),
+        ([-1, 32, -1, -1], (5, 7), [3, 1, 1, 5], [(1, 2, 7), (1, 9, 2), (0, 4, 6)]),
         ([-1, 32, -1, 10], (7, 7), [3, 3], [(2, 6, 10), (0, 6, 10)]),
     ],
 )
 def test_paddle_gives_the_same_at_every_size(shape, window, paddings, sizes, runtimes, tmp_path):
     original, result = (layer(shape, (8, 32, *window), paddings=paddings) for _ in range(2))
     with choosing(Chooser(PRODUCTS_ONLY)):
-        run_passes(result, [winograd], target=ONEDNN)
+        run_passes(result, [winograd])
     assert is_rewritten(result)
     before, after = (tmp_path / name / "inference.json" for name in "ab")
     rewrite.save(original, before)
@@ -58,18 +57,27 @@ def test_paddle_gives_the_same_at_every_size(shape, window, paddings, sizes, run
     inputs = [{"x": rng.normal(size=(n, 32, h, w)).astype("float32")} for n, h, w in sizes]
     expected = runtimes.run(before, "executor", inputs, rounds=1)
     for runtime in ("executor", "predictor", "onednn"):
+        if runtime == "onednn" and not sizes[-1][0]:  # its concat takes no empty batch; see below
+            del inputs[-1], expected[-1]
         got = runtimes.run(after, runtime, inputs)[-len(inputs) :]
         assert max(distance(*pair) for pair in zip(got, expected, strict=True)) < 1e-5
 
 
 def test_the_target_uses_it_and_optimizing_again_changes_nothing():
-    program = layer([-1, 128, -1, -1], (16, 128, 9, 9), paddings=[4, 4])
-    assert passes.optimize(program, target="onednn").rewrites["convolve_by_winograd"] == 1
-    assert not passes.optimize(program, target="onednn").rewrites
+    program = layer([1, 128, 64, 62], (16, 128, 9, 9), paddings=[4, 4])
+    passes.optimize(program, target="onednn", check=False)
+    assert is_rewritten(program)
+    assert not passes.optimize(program, target="onednn", check=False).rewrites
+
+
+def test_a_program_that_takes_an_empty_batch_with_onednn_gains_no_concat():
+    program = layer([-1, 128, 64, 62], (16, 128, 9, 9), paddings=[4, 4])
+    passes.optimize(program, target="onednn", check=False)
+    assert not is_rewritten(program)
 
 
 def test_weights_that_would_lose_digits_stay():
-    program = layer([1, 128, 99, 99], (16, 128, 9, 9), scale=1e-36, paddings=[4, 4])
+    program = layer([1, 128, 48, 48], (16, 128, 9, 9), scale=1e-36, paddings=[4, 4])
     run_passes(program, [winograd])
     assert not is_rewritten(program)
 
@@ -77,13 +85,13 @@ def test_weights_that_would_lose_digits_stay():
 @pytest.mark.parametrize(
     ("side", "kernel", "ops", "because"),
     [
-        (99, "16,128,5,5", "%y = conv2d(%x, %w, paddings=[2,2])", "7 or 9 wide"),
-        (99, "16,128,9,9", "%y = conv2d(%x, %w, paddings=[4,3])", "keep the size"),
-        (99, "128,128,1,9", "%y = conv2d(%x, %w, paddings=[0,4])", "times as large"),
+        (48, "16,128,5,5", "%y = conv2d(%x, %w, paddings=[2,2])", "7 or 9 wide"),
+        (48, "16,128,9,9", "%y = conv2d(%x, %w, paddings=[4,3])", "keep the size"),
+        (48, "128,128,1,9", "%y = conv2d(%x, %w, paddings=[0,4])", "times as large"),
         (4, "16,128,9,9", "%y = conv2d(%x, %w, paddings=[4,4])", "cost more"),
-        (99, "16,128,9,9", "%c = conv2d(%x, %w, paddings=[4,4]) %y = floor(%c)", "last digit"),
+        (48, "16,128,9,9", "%c = conv2d(%x, %w, paddings=[4,4]) %y = floor(%c)", "last digit"),
         (
-            99,
+            48,
             "16,128,9,9",
             "%c = conv2d(%x, %w, paddings=[4,4]) %d = conv2d(%x, %w, paddings=[4,4])"
             " %y = add(%c, %d)",
