@@ -139,8 +139,9 @@ def _fails_if_empty(reader: Op) -> bool:
     x = reader.result if name == "concat" else reader.operand(0)
     if not isinstance(x.type, TensorType) or x.size or x.dtype not in FLOATS:
         return False
-    if name == "matmul":  # with a bias it becomes an `fc`, which takes an empty batch
-        return [user.short_name for user in reader.result.users] != ["add"]
+    if name == "matmul":  # with a bias it becomes an `fc`, which takes an empty batch of any rank
+        is_layer = [user.short_name for user in reader.result.users] == ["add"]
+        return not _has_layout_if_empty(x) if is_layer else x.rank > 2
     return name not in _NEED_LAYOUT or not _has_layout_if_empty(x)
 
 

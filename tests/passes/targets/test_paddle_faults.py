@@ -145,6 +145,9 @@ def test_a_branch_that_fills_an_outer_array_keeps_its_result(error_in):
     [
         "%t = tanh(%x) %y = multiply(%t, %k)",
         "%t = sin(%x) %y = multiply(%t, %k)",
+        """%v = parameter(name="v") : f32[2,2] %w = parameter(name="w") : f32[2,2]
+        %row = parameter(name="row") : f32[2] %t = hardswish(%x) %h = matmul(%t, %v)
+        %p = matmul(%h, %w) %y = add(%p, %row)""",
         "%t = sin(%x) %u = multiply(%t, %x) %y = add(%u, %k)",
         '%w = parameter(name="w") : f32[2,1] %t = matmul(%x, %w) %u = add(%t, %k)'
         " %g = gelu(%u) %y = scale(%g, 3.0)",
