@@ -183,7 +183,7 @@ def test_a_where_stays_if_its_result_may_be_empty(error_in):
     assert error_in("predictor", original, program, inputs) < ROUNDING
 
 
-def test_the_predictor_gets_an_exclusive_cumsum_wrong(error_in):
+def test_the_predictor_gets_an_exclusive_cumsum_wrong(runtimes, tmp_path):
     program = parse("""
         %x = data(name="x") : f32[3,4]
         %s = sin(%x)
@@ -192,4 +192,7 @@ def test_the_predictor_gets_an_exclusive_cumsum_wrong(error_in):
         fetch(%y)
     """)
     assert predictor.exclusive_cumsum.find(program)
-    assert error_in("predictor", program, program) > ROUNDING
+    rewrite.save(program, path := tmp_path / "inference.json")
+    x = np.arange(12, dtype="float32").reshape(3, 4)
+    right = np.cos(np.sin(x).cumsum(axis=1) - np.sin(x))
+    assert distance(runtimes.run(path, "predictor", [{"x": x}])[-1], [right]) > 0.1
