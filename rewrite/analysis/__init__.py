@@ -13,6 +13,8 @@ from rewrite.analysis.constants import (
     known_literals,
     known_scalar,
 )
+from rewrite.analysis.cost import Cost, cost_of, shapes_at
+from rewrite.analysis.dependence import dependence_graph
 from rewrite.analysis.effects import effects_of, is_pure
 from rewrite.analysis.liveness import is_read_after
 from rewrite.analysis.safety import (
@@ -34,6 +36,7 @@ from rewrite.analysis.types import TypeProblem, check_types, settle_types
 from rewrite.analysis.verifier import verify
 
 __all__ = [
+    "Cost",
     "Memory",
     "Obstacle",
     "TypeProblem",
@@ -48,6 +51,8 @@ __all__ = [
     "can_swap",
     "check_types",
     "constant_value",
+    "cost_of",
+    "dependence_graph",
     "effects_of",
     "is_constant",
     "is_private",
@@ -58,6 +63,7 @@ __all__ = [
     "known_literals",
     "known_scalar",
     "settle_types",
+    "shapes_at",
     "verify",
     "writer_inside",
 ]
