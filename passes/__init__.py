@@ -10,6 +10,7 @@ __all__ = [
     "append_backward",
     "cut",
     "gradient_rule",
+    "join",
     "optimize",
     "optimize_file",
     "optimize_tree",
@@ -27,7 +28,7 @@ _HOMES = {
     "optimize_file": "passes.files",
     "optimize_tree": "passes.batch",
     "retarget": "passes.retargeting",
-    **dict.fromkeys(("add_output", "cut", "rename", "set_input_shapes"), "passes.surgery"),
+    **dict.fromkeys(("add_output", "cut", "join", "rename", "set_input_shapes"), "passes.surgery"),
 }
 
 if TYPE_CHECKING:
@@ -37,6 +38,6 @@ if TYPE_CHECKING:
     from passes.optimizer import optimize
     from passes.retargeting import retarget
     from passes.settings import Settings
-    from passes.surgery import add_output, cut, rename, set_input_shapes
+    from passes.surgery import add_output, cut, join, rename, set_input_shapes
 else:
     __getattr__, __dir__ = lazy_names(__name__, _HOMES)

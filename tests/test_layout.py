@@ -26,6 +26,7 @@ SHARED = (
     "rewrite.cli.options",
     "rewrite.compat.traps",
     "rewrite.errors",
+    "rewrite.formats.arrays",
     "rewrite.formats.atomic",
     "rewrite.formats.files",
     "rewrite.formats.legacy.deviations",
@@ -39,6 +40,7 @@ SHARED = (
     "rewrite.lazy",
     "rewrite.pipeline.blame",
     "rewrite.pipeline.checked",
+    "rewrite.pipeline.stages",
     "rewrite.pipeline.tables",
     "rewrite.pipeline.targets",
 )

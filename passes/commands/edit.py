@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from passes.surgery import add_output, cut, rename, set_input_shapes
+from passes.surgery import add_output, cut, join, rename, set_input_shapes
 from passes.surgery.cutting import End
 from rewrite import Program, load, save
 from rewrite.cli import PATH, format_table, json_option, plugin_option, say, say_aside, say_json
@@ -16,7 +16,7 @@ from rewrite.cli.options import output_options
 from rewrite.compat import mend_traps
 from rewrite.errors import UsageError, about
 from rewrite.formats import find_program
-from rewrite.formats.outputs import program_output
+from rewrite.formats.outputs import program_output, program_target
 from rewrite.ir import Names
 
 _END = "[NAME=]VALUE"
@@ -25,6 +25,9 @@ _END = "[NAME=]VALUE"
 @click.command()
 @click.argument("source", metavar="IN", type=PATH)
 @output_options
+@click.option(
+    "--weights", metavar="W.npz", type=PATH, help="Replace the weights that this file holds."
+)
 @click.option("--from", "starts", metavar=_END, multiple=True, help="Cut here: feed this value.")
 @click.option("--to", "ends", metavar=_END, multiple=True, help="Cut here: fetch only this value.")
 @click.option("--add-output", "added", metavar=_END, multiple=True, help="Fetch this value too.")
@@ -34,6 +37,7 @@ _END = "[NAME=]VALUE"
 @click.option(
     "--shape", "shapes", metavar="NAME=1,3,-1,-1", multiple=True, help="Of an input; -1 is free."
 )
+@click.option("--then", metavar="B", type=PATH, help="Feed the outputs to this program.")
 @click.option("--mend", is_flag=True, help="Mend the traps for which `pirw check` names this.")
 @plugin_option
 @json_option
@@ -41,30 +45,41 @@ def edit(
     source: Path,
     output: Path | None,
     in_place: bool,
+    weights: Path | None,
+    then: Path | None,
     mend: bool,
     as_json: bool,
     **edits: Sequence[str],
 ) -> None:
-    """Cut a program, add outputs, rename inputs and outputs, or fix or free dimensions.
+    """Cut or join programs, replace weights, or change inputs, outputs and their shapes.
 
     A VALUE is the name of an input, an output or a parameter, or a name such as %12 from
-    `pirw print IN`. Every option may be repeated; they take effect in the order of this help.
+    `pirw print IN`. Options take effect in the order of this help, and most may be repeated.
 
     \b
     Examples:
       pirw edit model/ --from features=%120 --to %245 -o middle/
       pirw edit model/ --add-output logits=%245 --rename x=image -o out/
       pirw edit model/ --shape x=1,3,-1,-1 -o out/
+      pirw edit backbone/ --then head/ -o whole/
     """
-    if not (mend or any(edits.values())):
+    if not (mend or weights or then or any(edits.values())):
         raise UsageError(
-            "say what to change: --from, --to, --add-output, --rename, --shape, --mend"
+            "say what to change: --from, --to, --add-output, --rename, --shape, --mend, "
+            "--weights, --then"
         )
     with program_output(source, output, in_place) as output:
         program, path = load(source), find_program(source)
         ops_before = program.op_count
+        if then is not None:
+            program_target(then, output, in_place=False)  # the output must not replace B either
+        second = None if then is None else load(then)
+        if weights is not None:
+            _put_weights(program, weights)
         with about(path):
             warnings = _apply(program, **edits)
+            if second is not None:
+                join(program, second)
             mended = mend_traps(program) if mend else []
         for warning in warnings:
             say_aside(f"{path}: warning: {warning}")
@@ -78,6 +93,14 @@ def edit(
         rows = [*interface_rows(interface), *(("mended", kind) for kind in mended)]
         say(format_table([*rows, ("ops", f"{ops_before} -> {program.op_count}")], "<<"))
         say(f"wrote {output}")
+
+
+def _put_weights(program: Program, file: Path) -> None:
+    from rewrite.formats.arrays import read_weights  # few edits need safetensors
+
+    with about(file):
+        for name, array in read_weights(file).items():
+            program.set_weight(name, array)
 
 
 def _apply(

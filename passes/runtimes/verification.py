@@ -19,6 +19,7 @@ from rewrite.patterns import Observer
 from rewrite.pipeline import Report, Target, run_checked, run_passes
 from rewrite.pipeline.blame import find_culprit
 from rewrite.pipeline.checked import has_eager_reference
+from rewrite.pipeline.stages import total_tolerance
 
 
 def versions_for(runtimes: Runtimes, target: Target) -> dict[str, str]:
@@ -51,9 +52,12 @@ def run_verified(
     with Runtimes(python) as runtimes, program.transaction():
         versions_for(runtimes, target)  # first, so that no work is lost for a missing package
         original = program.clone()
+        exact, tolerance = tolerance, tolerance + total_tolerance(passes)
         checker = Checker(program, tolerance=tolerance, eager=eager, **given)
         if check:
-            report = run_checked(program, passes, tolerance=tolerance, checker=checker, **running)
+            report = run_checked(
+                program, passes, tolerance=exact, checker=checker, **running, **given
+            )
         else:
             report = run_passes(program, passes, **running)
         cases = cases_of(checker, eager) or guessed_cases(original, tolerance, **given)

@@ -13,12 +13,13 @@ from rewrite.analysis.type_flow import TUPLE_POP, TUPLE_PUSH
 from rewrite.analysis.types import settle_types
 from rewrite.analysis.verifier import verify
 from rewrite.builder import control_flow, layers
+from rewrite.builder.cloning import ValueMap, clone_ops, substitute
 from rewrite.builder.core import CoreBuilder
 from rewrite.builder.indexing import emit_getitem
 from rewrite.builder.loops import protect_initial_values
 from rewrite.builder.operators import emit_operator
 from rewrite.builder.signatures import OpMethods
-from rewrite.errors import StructureError
+from rewrite.errors import StructureError, UsageError
 from rewrite.ir import YIELD, Block, Op, Program, TensorArrayType, Value
 from rewrite.ops.arrays import UNKNOWN_DIMS
 from rewrite.ops.common import normalize_axis
@@ -63,6 +64,27 @@ class Builder(CoreBuilder, OpMethods):
         if result.dtype == "bool":
             self.program.latest_comparison = result, self.program.revision
         return result
+
+    # Cloning
+
+    def clone(self, op: Op, mapping: ValueMap | None = None) -> Op:
+        """Insert a copy of an op and its regions, from this program or another.
+
+        The copy reads `mapping[value]` in place of each value that is in `mapping`, which gains
+        the copy of every result. Another program's values must be in it, or be constants.
+        """
+        return clone_ops(self, [op], {} if mapping is None else mapping)[0]
+
+    def clone_block(self, block: Block, mapping: ValueMap | None = None) -> list[Value]:
+        """Like `clone`, for all ops of a block but its yield; return the copies of what it yields.
+
+        `mapping` must have a value for each argument of the block.
+        """
+        mapping = {} if mapping is None else mapping
+        if not all(argument in mapping for argument in block.arguments):
+            raise UsageError("the mapping must have a value for each argument of the block")
+        clone_ops(self, [op for op in block.ops if op is not block.terminator], mapping)
+        return [substitute(self, value, mapping) for value in block.yielded]
 
     # Control flow
 

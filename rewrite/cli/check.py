@@ -4,6 +4,7 @@ import functools
 import json
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,7 @@ from rewrite.formats import find_program, format_op, load, scan_tree, weights_pa
 from rewrite.formats.legacy.paths import is_legacy
 from rewrite.formats.legacy.untranslated import untranslated_ops
 from rewrite.ir import Names, Program
+from rewrite.ops import DEFINITIONS
 from rewrite.pipeline import Registry
 from rewrite.pipeline.targets import runtime_traps
 
@@ -93,6 +95,17 @@ def _trap_findings(subject: Subject) -> Iterator[Finding]:
         yield _trap_finding(subject, trap.kind, text, trap.remedy, numbers)
 
 
+def _kernel_findings(subject: Subject) -> Iterator[Finding]:
+    for name, count in Counter(op.name for op in subject.program.walk()).items():
+        definition = DEFINITIONS.get(name)
+        if name.startswith("custom_op.") or (definition and not definition.is_built_in):
+            text = (
+                f"Paddle needs a kernel for {name} ({counted(count, 'op')}); "
+                "a definition in a plug-in serves pirw alone"
+            )
+            yield Finding("kernel", False, text, {"name": name})
+
+
 def _file_findings(subject: Subject) -> Iterator[Finding]:
     """The traps that lie in the files, and that loading hides. Any save mends them."""
     if (message := untranslated_ops(subject.program)) is not None:
@@ -120,6 +133,7 @@ SOURCES: tuple[Callable[[Subject], Iterator[Finding]], ...] = (
     _type_findings,
     _hazard_findings,
     _trap_findings,
+    _kernel_findings,
     _file_findings,
 )
 

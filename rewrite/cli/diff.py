@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from rewrite.checker import Checker
+from rewrite.cli.divergence import first_difference, format_first
 from rewrite.cli.options import PATH, check_options, json_option, parse_shapes, plugin_option
 from rewrite.cli.output import say, say_json
 from rewrite.errors import UsageError, about
@@ -18,6 +19,7 @@ from rewrite.formats.npz import read_arrays, write_arrays
 @check_options
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Draw other inputs.")
 @click.option("--eager", is_flag=True, help="Run A as eager Paddle would, with shared views.")
+@click.option("--first", "locate", is_flag=True, help="Name the first op whose result differs.")
 @click.option("--strict", is_flag=True, help="Exit with 1 also when A cannot be run.")
 @click.option(
     "--save-inputs",
@@ -35,6 +37,7 @@ def command(
     tolerance: float,
     seed: int,
     eager: bool,
+    locate: bool,
     strict: bool,
     save_inputs: Path | None,
     as_json: bool,
@@ -58,11 +61,17 @@ def command(
         result.notes.append(f"B's outputs from {len(original.fetches)} on are not in A")
     if save_inputs is not None and result.feeds is not None:
         write_arrays(save_inputs, result.feeds)
+    start = None
+    if locate and (result.feeds is not None or result.status == "checked"):
+        feeds = checker.samples[0].feeds if result.feeds is None else result.feeds
+        start = first_difference(original, candidate, feeds, tolerance)
     if as_json:
-        say_json(result.to_json())
+        say_json(result.to_json() | ({"first": start} if locate else {}))
     else:
         say(f"{result.status}: {result.summary}")
         for note in result.notes:
             say(f"  note: {note}")
+        if locate:
+            say(format_first(start) if start else "no op was found whose result differs")
     if result.status == "differs" or (strict and result.status == "not checked"):
         raise click.exceptions.Exit(1)

@@ -15,7 +15,7 @@ from rewrite.cli.output import discard, say_aside, say_error
 from rewrite.errors import FormatError, PirwError, RuleError
 from rewrite.ir.plugins import entry_points, load_entry_point
 
-_OWN_COMMANDS = ("check", "diff", "info", "passes", "print", "run", "test-rules")
+_OWN_COMMANDS = ("check", "diff", "info", "passes", "print", "run", "test-rules", "weights")
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 

@@ -1,6 +1,9 @@
 """Looking inside a run. A plan calls its probes; without any, it pays nothing for them."""
 
+import copy
+import inspect
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -60,6 +63,29 @@ class Tracer(Probe):
             if result is not None:
                 shown = f"{self._names[value]} = {op.short_name}"
                 self._report(f"{place:<{self._width}} {shown:<28} {summarize(result)}")
+
+
+class ResultTracer(Probe):
+    """Reports each op with its results. They are copies, since a later op may write in place."""
+
+    def __init__(self, report: Callable[[Op, list[Any]], object]) -> None:
+        self._report = report
+
+    def watches(self, op: Op) -> bool:
+        return True
+
+    def after(self, op: Op, results: Sequence[Any]) -> None:
+        self._report(op, copy.deepcopy(list(results)))
+
+
+def tracer_for(program: Program, report: Callable[..., object]) -> Probe:
+    """A function that needs two arguments gets ops and results, and any other gets lines."""
+    with suppress(ValueError):  # some built-in functions, such as `print`, have no signature
+        try:
+            inspect.signature(report).bind("a line")
+        except TypeError:
+            return ResultTracer(report)
+    return Tracer(program, report)
 
 
 class NanWatch(Probe):

@@ -10,7 +10,7 @@ from rewrite.evaluator import steps
 from rewrite.evaluator.failures import RunError, show_op, show_type
 from rewrite.evaluator.feeds import accept_feeds
 from rewrite.evaluator.plan import Plan
-from rewrite.evaluator.probes import NanWatch, Probe, Tracer
+from rewrite.evaluator.probes import NanWatch, Probe, tracer_for
 from rewrite.ir import Names, Program, Value
 from rewrite.ops import Tensor
 
@@ -24,7 +24,8 @@ class Evaluator:
         last time; None if it never is). The ops after the last of them do not run.
     eager: views share memory as in eager Paddle, and not as in the saved program.
     max_iterations: a loop that has not ended after so many is an error.
-    trace: is called with a line on each result of each op.
+    trace: is called with a line on each result of each op; or, if it needs two arguments, with
+        each op and a list of copies of its results.
     stop_on_nan: the first op that gives a NaN is an error.
     keep_state: a run sees what earlier runs wrote to parameters, as it does in Paddle.
 
@@ -39,7 +40,7 @@ class Evaluator:
         fetch: Sequence[Value] | None = None,
         eager: bool = False,
         max_iterations: int = MAX_ITERATIONS,
-        trace: Callable[[str], object] | None = None,
+        trace: Callable[..., object] | None = None,
         stop_on_nan: bool = False,
         probes: Sequence[Probe] = (),
         keep_state: bool = False,
@@ -48,7 +49,7 @@ class Evaluator:
             raise UsageError(f"max_iterations cannot be negative, but is {max_iterations}")
         self._probes = list(probes)
         if trace is not None:
-            self._probes.append(Tracer(program, trace))
+            self._probes.append(tracer_for(program, trace))
         if stop_on_nan:
             self._probes.append(NanWatch())
         self._program = program

@@ -6,13 +6,15 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rewrite.errors import StructureError, TypeCheckError
+from rewrite.errors import StructureError, TypeCheckError, UsageError
 from rewrite.ir.operators import Operators
 from rewrite.ir.types import Shape, ShapedType, Type, create_shaped_type
+from rewrite.ir.weights import Weight, weight_for
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from rewrite.ir.program import Program
-    from rewrite.ir.weights import Weight
 
 PARAMETER = "builtin.parameter"
 COMBINE = "builtin.combine"
@@ -157,14 +159,13 @@ class Op:
     """One operation. `name` is Paddle's, and an operand is None where it is absent.
 
     `program` is None before the op is inserted and after it is erased.
-    `weight` is the data of a parameter, or of an input that is stored with the weights.
     `origin` names the rule that made the op.
     `tags` and `flags` hold how a file encoded the attributes, and the results' `stop_gradient`
     and `persistable`. For a new op they are None, and the writer chooses.
     """
 
     __slots__ = (
-        *("name", "operands", "results", "attrs", "regions", "weight", "origin", "tags", "flags"),
+        *("name", "operands", "results", "attrs", "regions", "_weight", "origin", "tags", "flags"),
         *("program", "block", "previous", "next", "_order", "_succ", "_pred"),
     )
 
@@ -189,7 +190,7 @@ class Op:
         else:
             self.results = tuple([Value(self, i, type) for i, type in enumerate(result_types)])
         self.regions: tuple[tuple[Block, ...], ...] = ()
-        self.weight: Weight | None = None
+        self._weight: Weight | None = None
         self.origin: str | None = None
         self.tags: Mapping[str, str] | None = None
         self.flags: Mapping[str, tuple[bool, ...]] | None = None
@@ -200,6 +201,25 @@ class Op:
             self.regions = tuple(map(tuple, regions))
             for block in self.blocks:
                 block.owner = self
+
+    @property
+    def weight(self) -> Weight | None:
+        """The data of a parameter or a stored input. Assign an array to replace it."""
+        return self._weight
+
+    @weight.setter
+    def weight(self, data: Weight | NDArray[Any] | None) -> None:
+        if data is None or isinstance(data, Weight):
+            self._weight = data
+        elif self.name not in (PARAMETER, *INPUTS):
+            raise UsageError(f"only a parameter has a weight, and this is a {self.short_name}")
+        else:
+            name = self.attrs.get("parameter_name", self.attrs.get("name"))
+            weight = weight_for(str(name), self.result._shaped_type(), data)
+            if self.program is None:
+                self._weight = weight
+            else:
+                self.program._assign(self, self, _weight=weight)
 
     @property
     def short_name(self) -> str:

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from rewrite.errors import StructureError
+import numpy as np
+
+from rewrite.errors import StructureError, UsageError, suggestion
 from rewrite.ir.copying import flatten, unflatten
 from rewrite.ir.graph import GraphStore, connect, disconnect, redirect
 from rewrite.ir.nodes import FETCH, INPUTS, PARAMETER, Block, Op, Value
@@ -17,6 +19,7 @@ from rewrite.ir.types import Type
 
 if TYPE_CHECKING:
     import networkx as nx
+    from numpy.typing import NDArray
 
     from rewrite.ir.operators import OperatorBuilder
 
@@ -65,6 +68,11 @@ class Program:
             self._store.add(op)
         return self._store.as_networkx()
 
+    def to_networkx(self) -> nx.MultiDiGraph[str]:
+        """A detached copy of the dependence graph, of strings and numbers, to annotate or save."""
+        graph: nx.MultiDiGraph[str] = load_entry_point("pirw.display", "networkx")(self)
+        return graph
+
     def walk(self) -> list[Op]:
         """Every op in order, nested ones included; a new list, so edits do not disturb a loop."""
         if self._walked[0] != self.revision:
@@ -99,6 +107,23 @@ class Program:
         """The values that the weights file holds, by name; the data is `value.op.weight`."""
         stored = filter(is_stored, self.named_ops)
         return {op.attrs[_NAME_ATTRIBUTES[op.name]]: op.result for op in stored}
+
+    def get_weight(self, name: str) -> NDArray[Any]:
+        """The contents of a parameter, read-only."""
+        if (weight := self._parameter(name).weight) is None:
+            raise UsageError(f"parameter {name!r} has no weights")
+        return weight.array()
+
+    def set_weight(self, name: str, array: NDArray[Any]) -> None:
+        """Give a parameter a copy of an array, which must have its dtype and shape."""
+        self._parameter(name).weight = np.asarray(array)
+
+    def _parameter(self, name: str) -> Op:
+        for op in self._named:
+            if op.attrs.get(_NAME_ATTRIBUTES[op.name]) == name and is_stored(op):
+                return op
+        hint = suggestion(name, self.parameters) or "; `pirw weights` lists them"
+        raise UsageError(f"the program has no weight {name!r}{hint}")
 
     def unique_name(self, base: str) -> str:
         """Reserve a name that no parameter, input or output has had."""
@@ -146,7 +171,7 @@ class Program:
             read = (*op.operands, *op.captures()) if op.regions else op.operands
             self.journal.append((op, read, self.insert, (op, op.next or op.block)))
         else:
-            op.weight = None  # free it now: an op sits in cycles, which are collected late
+            op._weight = None  # free it now: an op sits in cycles, which are collected late
         self._detach(op)
         unlink(op)
         self.revision += 1

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rewrite.errors import UsageError
 from rewrite.ir.dtypes import numpy_dtype
-from rewrite.ir.types import Shape
+from rewrite.ir.types import Shape, ShapedType
 
 
 class Weight:
@@ -39,3 +40,21 @@ class ArrayWeight(Weight):
 
     def array(self) -> NDArray[Any]:
         return self._array
+
+
+def weight_for(name: str, type: ShapedType, array: NDArray[Any]) -> Weight:
+    """The array as a weight of this type. Nothing is converted, so nothing is rounded unasked."""
+    if not isinstance(array, np.ndarray | np.generic):
+        raise UsageError(f"weight {name!r} must be a numpy array, not a {array.__class__.__name__}")
+    dtype = numpy_dtype(type.dtype)
+    if dtype.isbuiltin == 2 and array.dtype == np.dtype(f"u{dtype.itemsize}"):
+        array = array.view(dtype)  # an .npz file holds bfloat16 and float8 as their bits
+    fits = len(array.shape) == type.rank and all(
+        size in (found, -1) for size, found in zip(type.shape, array.shape, strict=True)
+    )
+    if array.dtype.name != dtype.name or not fits:
+        raise UsageError(
+            f"weight {name!r} is {type.dtype} of shape {list(type.shape)}, "
+            f"but the array is {array.dtype.name} of shape {list(array.shape)}"
+        )
+    return ArrayWeight(np.asarray(array))

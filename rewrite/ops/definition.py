@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from rewrite.errors import TypeCheckError, UsageError, suggestion
+from rewrite.errors import RuleError, TypeCheckError, UsageError, suggestion
 from rewrite.ir import (
     DTYPES,
     NULL,
@@ -164,7 +164,24 @@ class OpDefinition:
         except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:
             shown = ", ".join(str(type or NULL) for type in types)
             raise TypeCheckError(f"{name}({shown}): {error}") from error
-        return tuple(map(_as_type, inferred if isinstance(inferred, tuple) else (inferred,)))
+        results = inferred if isinstance(inferred, tuple) else (inferred,)
+        if inferred is None or not all(map(_is_inferred_type, results)):
+            raise RuleError(
+                f"{self.type_rule_title} returned {inferred!r}; it must return a type, "
+                "such as x.with_shape([2, 3]), or a tuple of types for several results"
+            )
+        return tuple(map(_as_type, results))
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.kernel.__module__.startswith(f"{__package__}.")
+
+    @property
+    def type_rule_title(self) -> str:
+        """Names the type rule in an error, with its file and line."""
+        code = getattr(self.infer, "__code__", None)
+        place = f" ({code.co_filename}:{code.co_firstlineno})" if code else ""
+        return f"the type rule of {short_name(self.name)}{place}"
 
     def count_multiply_adds(
         self, types: Sequence[Type | None], attrs: Mapping[str, Any], result: Type
@@ -233,6 +250,11 @@ class OpDefinition:
                         f"{name}: input {operand.name} is {member.dtype}, "
                         f"but must be one of {listed}"
                     )
+
+
+def _is_inferred_type(inferred: object) -> bool:
+    members = inferred if isinstance(inferred, list) else [inferred]
+    return inferred is None or all(isinstance(member, Type) for member in members)
 
 
 def _as_type(inferred: Type | list[Type] | None) -> Type:
@@ -348,7 +370,7 @@ class Family:
 
 def _register(definition: OpDefinition) -> None:
     earlier = DEFINITIONS.get(definition.name)
-    if earlier is not None and earlier.kernel.__module__.startswith(f"{__package__}."):
+    if earlier is not None and earlier.is_built_in:
         raise UsageError(f"{definition.name} is defined already, in {earlier.kernel.__module__}")
     DEFINITIONS[definition.name] = definition
     for test, names in _SELECTIONS:

@@ -5,6 +5,7 @@ from typing import Any
 
 from rewrite.analysis import Memory, Obstacle, Verdict
 from rewrite.ir import UNPACK, Op, Value, VectorType, compatible, is_visible
+from rewrite.ops import DEFINITIONS
 from rewrite.patterns import guard
 from rewrite.patterns.rule import Rule
 
@@ -161,7 +162,9 @@ def _results_meant(root: Op, news: Sequence[Any]) -> list[Sequence[Value]]:
 
 def _is_replacement(old: Value, new: Any) -> bool:
     if isinstance(new, Value) and not compatible(old.type, new.type):
-        raise BrokenContract(f"replaced a result of type {old.type} with one of {new.type}")
+        own = DEFINITIONS.get(new.op.name) if new.op else None
+        hint = f"; that comes from {own.type_rule_title}" if own and not own.is_built_in else ""
+        raise BrokenContract(f"replaced a result of type {old.type} with one of {new.type}{hint}")
     if new is not None and not isinstance(new, Value):
         raise BrokenContract(f"returned a {type(new).__name__}, not a value; b.constant makes one")
     return new is not None

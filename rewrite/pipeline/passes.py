@@ -11,7 +11,7 @@ from typing import Any
 
 from rewrite.errors import UsageError, suggestion
 from rewrite.patterns import Rule
-from rewrite.patterns.rule import first_line, options_of
+from rewrite.patterns.rule import checked_tolerance, first_line, options_of
 
 _WANTED = {bool: "true or false", int: "an integer", float: "a number", str: "a string"}
 
@@ -45,6 +45,7 @@ class Pass:
     options: Mapping[str, Any] = field(default_factory=dict)
     eager_reference: bool = False
     aliases: tuple[str, ...] = ()
+    tolerance: float = 0.0  # above 0 for an approximate pass
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -93,22 +94,42 @@ def _like(default: Any, value: Any, title: str) -> Any:
     return value
 
 
-def rule_pass(name: str, *rules: Rule, summary: str = "", aliases: tuple[str, ...] = ()) -> Pass:
-    """A pass that applies rules until none matches. Its options are those of its rules."""
+def rule_pass(
+    name: str,
+    *rules: Rule,
+    summary: str = "",
+    aliases: tuple[str, ...] = (),
+    tolerance: float = 0.0,
+) -> Pass:
+    """A pass that applies rules until none matches. Its options are those of its rules.
+
+    It is approximate if it has a `tolerance`, or if its rules have one.
+    """
     if not all(isinstance(each, Rule) for each in rules):
         raise UsageError(f"pass {name} must be given rules, one by one, each made with @rule")
+    if not checked_tolerance(tolerance) and len({bool(each.tolerance) for each in rules}) > 1:
+        raise UsageError(
+            f"pass {name} has exact and approximate rules; put them in two passes, "
+            "so that the exact ones are checked exactly"
+        )
+    tolerance = tolerance or sum(each.tolerance for each in rules)
     options = {key: default for each in rules for key, default in each.options.items()}
     summary = summary or (rules[0].summary if len(rules) == 1 else "")
-    return Pass(name, summary, rules=rules, options=options, aliases=aliases)
+    return Pass(name, summary, rules=rules, options=options, aliases=aliases, tolerance=tolerance)
 
 
 def program_pass(
-    name: str, *, eager_reference: bool = False, aliases: tuple[str, ...] = ()
+    name: str,
+    *,
+    eager_reference: bool = False,
+    aliases: tuple[str, ...] = (),
+    tolerance: float = 0.0,
 ) -> Callable[[Any], Pass]:
     """Make a pass of a function of the program and, if it likes, a `PassContext`.
 
     Keyword-only parameters are options. If the function raises, its edits are undone.
     With `eager_reference`, the result is checked against the original's eager run.
+    A `tolerance` makes it approximate: it may move an output by that share of its scale.
     """
     if not isinstance(name, str):
         raise UsageError('a pass needs a name, as in @program_pass("my-pass")')
@@ -119,6 +140,7 @@ def program_pass(
         options=options_of(function),
         eager_reference=eager_reference,
         aliases=aliases,
+        tolerance=checked_tolerance(tolerance),
     )
 
 

@@ -83,7 +83,9 @@ class Registry:
         if isinstance(pipeline, str) or not isinstance(pipeline, Iterable):
             pipeline = [pipeline]
         for item in pipeline:
-            if isinstance(item, Rule) and resolved and isinstance(resolved[-1], list):
+            if isinstance(item, Rule) and item.tolerance:
+                resolved.append(rule_pass(item.name, item))
+            elif isinstance(item, Rule) and resolved and isinstance(resolved[-1], list):
                 resolved[-1].append(item)
             elif isinstance(item, Rule):
                 resolved.append([item])
@@ -141,7 +143,11 @@ def _loose_rules(module: ModuleType, passes: list[Pass], name: str) -> list[Pass
     taken = {rule for each in passes for inner in each.walk() for rule in inner.rules}
     rules = dict.fromkeys(r for r in vars(module).values() if isinstance(r, Rule))
     loose = [r for r in rules if r not in taken and r.function.__module__ == module.__name__]
-    return [rule_pass(name, *loose)] if loose else []
+    exact = [rule for rule in loose if not rule.tolerance]
+    if len(loose) == 1 or exact == loose:
+        return [rule_pass(name, *loose)] if loose else []
+    approximate = [rule_pass(rule.name, rule) for rule in loose if rule.tolerance]
+    return [rule_pass(name, *exact), *approximate] if exact else approximate
 
 
 def load_installed_plugins() -> None:

@@ -32,6 +32,7 @@ class Report:
     """`check` is None when no check was asked for; `warnings` are pairs of kind and text.
 
     `runtimes` has what each runtime found, if the result was verified.
+    `added_errors` has how far each approximate pass moved the outputs, as a share of their scale.
     """
 
     ops_before: int = 0
@@ -43,6 +44,7 @@ class Report:
     warnings: list[tuple[str, str]] = field(default_factory=list)
     check: CheckResult | None = None
     runtimes: dict[str, CheckResult] = field(default_factory=dict)
+    added_errors: dict[str, float] = field(default_factory=dict)
 
     @property
     def checked(self) -> bool:
@@ -94,6 +96,7 @@ class Report:
             f"in {self.seconds:.2f} s",
             self.check_summary,
         ]
+        lines += [f"  {k} added an error of {e:.1e}" for k, e in self.added_errors.items()]
         lines += [f"  {note}" for note in (self.check.notes if self.check else ())]
         return "\n".join([*lines, self.format_runtimes()])
 

@@ -1,6 +1,8 @@
 """Running passes in sequence."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from time import perf_counter
 
 from rewrite.analysis import Memory, settle_types, verify
@@ -41,16 +43,41 @@ def run_passes(
         settle_types(program)
         fix_ups = [each for each in target.fix_ups if each.applies(program)]
         inherited = runner.faults()
+        late = _late_passes(passes, target)
+        original = program.clone() if late else program
         for each in passes:
             runner.run_alone(each)
         runner.mend_faults(inherited)
         for fix_up in fix_ups:
             fix_up.run(program)
+    report.warnings += _consumed_patterns(original, late, report)
     if note := target.note(program):
         report.warnings.append(("target", note))
     report.ops_after, report.weight_bytes_after = program.op_count, weight_bytes(program)
     report.seconds = perf_counter() - start
     return report
+
+
+def _late_passes(passes: Sequence[Pass], target: Target) -> list[Pass]:
+    """The passes of rules that are not the target's own, and come after one that is."""
+    own = {inner.name for each in target.pipeline for inner in each.walk()}
+    later = itertools.dropwhile(lambda each: each.name not in own, passes)
+    return [each for each in later if each.rules and each.name not in own]
+
+
+def _consumed_patterns(
+    original: Program, late: Sequence[Pass], report: Report
+) -> Iterator[tuple[str, str]]:
+    """Warn of each idle rule that would have applied to the program as it was at first."""
+    for each in late:
+        if idle := [rule for rule in each.rules if rule.name not in report.rewrites]:
+            with suppress(PirwError):
+                for name, count in apply_rules(original.clone(), idle, each.options).items():
+                    text = (
+                        f"{name} made 0 rewrites, because earlier passes changed what it matches; "
+                        f"to run it first, give --passes {each.name},default"
+                    )
+                    yield from [("order", text)] if count.rewrites else []
 
 
 class VerifyEach(Observer):

@@ -21,10 +21,14 @@ _MOST_ITERATIONS = 50
 def result_keeping_passes():
     """Every registered pass that is no group, and is not meant to change results or to refuse."""
     found = Registry().passes.values()
-    return [p for p in found if not (p.passes or p.eager_reference or p.name in _NOT_FOR_RESULTS)]
+    return [
+        p
+        for p in found
+        if not (p.passes or p.eager_reference or p.tolerance or p.name in _NOT_FOR_RESULTS)
+    ]
 
 
-_NOT_FOR_RESULTS = {"detect-views", "isolate-views", "propagate-view-writes"}
+_NOT_FOR_RESULTS = {"detect-views", "isolate-views", "propagate-view-writes", "peel-loops"}
 
 
 def pipelines_for(seed, passes):
