@@ -27,7 +27,10 @@ def pirw_apart(*arguments, folder=None):
 @pytest.mark.parametrize(
     "name",
     [
+        "attention_op",
         "fuse_attention_scale",
+        "join_activations",
+        "unroll_twice",
         "squared_relu",
         "unroll_single_iteration",
         "plugin_package/pirw_rsqrt",
@@ -55,6 +58,17 @@ def test_the_critical_path_leaves_out_a_shortcut(pirw, tmp_path):
     options = ("--plugin", EXAMPLES / "critical_path.py", "--passes", "critical-path")
     result = pirw("optimize", tmp_path / "a.json", "-o", tmp_path / "b.json", *options)
     assert "5 of 6 ops are on the critical path: 2 sin" in result.stderr
+
+
+def test_int8_weights_take_a_quarter_and_paddle_runs_them():
+    weight = np.random.default_rng(0).normal(size=(3, 400)).astype(np.float32)
+    b = rewrite.Builder()
+    program = b.finish(b.matmul(b.input("x", [2, 3]), b.parameter(weight)))
+    program = assert_rewrites(load_plugin(EXAMPLES / "int8_weights.py").int8_matrix, program)
+    assert [value.dtype for value in program.parameters.values()] == ["int8"]
+    step = np.abs(weight).max() / 127
+    errors = np.abs(run_in_paddle(program, X)[0] - X["x"] @ weight)
+    assert (errors <= np.abs(X["x"]).sum(1, keepdims=True) * step / 2).all()
 
 
 def test_an_installed_package_offers_its_pass(tmp_path):
