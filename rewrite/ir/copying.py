@@ -39,7 +39,7 @@ def flatten(ops: Iterable[Op], numbers: dict[Value, int] | None = None) -> list[
                 op.name,
                 [value and known.get(value, value) for value in op.operands],
                 op.attrs,
-                (op.weight, op.origin, op.tags, op.flags),
+                (op._weight, op.origin, op.tags, op.flags),
                 define(op.results),
                 [[(define(b.arguments), flatten(b.ops, known)) for b in r] for r in op.regions],
             )
@@ -69,7 +69,7 @@ def unflatten(
         ]
         regions = [[Block([a[0] for a in args]) for args, _ in r] for r in record.regions]
         op = Op(record.name, operands, record.attrs, [r[0] for r in record.results], regions)
-        op.weight, op.origin, op.tags, op.flags = record.extras
+        op._weight, op.origin, op.tags, op.flags = record.extras
         define(op.results, record.results)
         program.insert(op, where)
         bodies = (body for region in record.regions for body in region)

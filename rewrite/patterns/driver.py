@@ -199,8 +199,8 @@ class _Driver:
                 if outcome is not True:
                     judged = judge(rule, outcome, roots, last, changed, memory)
                     if memory.has_writers and not isinstance(judged, Obstacle):
-                        given, matched = (new for _, new in judged[0]), matcher.ops.values()
-                        verdict = guard.can_read_unmatched(journal[mark:], given, matched, last)
+                        pairs, matched = judged[0], matcher.ops.values()
+                        verdict = guard.can_read_unmatched(journal[mark:], pairs, matched, last)
                         judged = judged if verdict is True else verdict
                 elif len(journal) == mark:
                     raise BrokenContract("returned True, but changed nothing")

@@ -40,7 +40,7 @@ def can_match(matched: Collection[Op], roots: Sequence[Op], last: Op, memory: Me
 
 
 def can_read_unmatched(
-    edits: Sequence[Edit], given: Iterable[Value], matched: Collection[Op], last: Op
+    edits: Sequence[Edit], pairs: Iterable[tuple[Value, Value]], matched: Collection[Op], last: Op
 ) -> Verdict:
     """Whether the values that a rule reached by hand, as `v.op.operand(0)`, are still intact.
 
@@ -52,7 +52,11 @@ def can_read_unmatched(
     new = {op: None for op, _, undo, _ in edits if undo == erase and type(op) is Op and op.program}
     known = {value for op in matched for value in (*values_read(op), *op.results)}
     reads = [(value, op) for op in new for value in op.operands if value is not None]
-    reads += [(value, last) for value in given]
+    reads += [(value, old.op or last) for old, value in pairs]
+    for value, op in reads:  # the replacement of a reader may read them later than the root did
+        is_late = value in known and last.comes_before(op)
+        if is_late and not (verdict := can_read_later(value, last, op)):
+            return verdict
     unmatched = [
         (value, op)
         for value, op in reads

@@ -54,6 +54,16 @@ def test_all_readers_are_replaced_at_once():
     assert_unchanged(even_readers, written, because="exp_")
 
 
+def test_a_readers_replacement_must_not_read_what_was_written_since_the_root():
+    @rule(op("scale", x, -1, bias=0).read_by(op("cos").named("readers")))
+    def at_the_reader(b, x, readers):
+        with b.at(readers[0]):
+            return {readers[0]: b.cos(x)}
+
+    text = X + "%n = scale(%t, -1) %w = exp_(%t) %y = cos(%n) fetch(%y, %w)"
+    assert_unchanged(at_the_reader, text, because="exp_ writes %t")
+
+
 def test_a_rule_that_looks_at_readers_is_tried_again_when_one_changes():
     @rule(op("relu", x))
     def from_the_end(b, root, x):
