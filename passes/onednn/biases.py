@@ -1,4 +1,4 @@
-"""Biases in the forms that the predictor makes part of a convolution."""
+"""Biases and activations in the forms that the predictor makes part of a convolution."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from passes.fusion.affine import (
     step_of,
 )
 from passes.fusion.layers import SHARED, layer_of, private_layer
-from rewrite import Builder, Op, Value, op, rule, rule_pass
+from rewrite import Builder, Op, Value, op, rule, rule_pass, var
 from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
 
 _MOST_TERMS = 8
@@ -135,10 +135,24 @@ def fold_through_flatten(b: Builder, root: Op, scale: Op, flat: Op) -> Value | N
     return layer.emit(b, b.rebuild(flat, x=step.source), kernel)
 
 
+@rule(
+    op(("silu", "silu_"), var("x", dtype="float32")),
+    example="""
+        %x = data(name="x") : f32[2,3]
+        %y = silu(%x)
+        fetch(%y)
+    """,
+)
+def silu_as_swish(b: Builder, x: Value) -> Value:
+    """They are one function, which oneDNN knows only as swish."""
+    return b.swish(x)
+
+
 fold_into_sums = rule_pass("fold-into-sums", fold_into_summed_layers)
 bias_forms = rule_pass(
     "bias-forms",
     shift_as_batch_norm,
     fold_through_flatten,
-    summary="Write what is left of factors and shifts so that a layer takes it in.",
+    silu_as_swish,
+    summary="Write factors, shifts and activations so that a layer takes them in.",
 )
