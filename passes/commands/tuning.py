@@ -11,6 +11,7 @@ from passes.runtimes.timing import timing_inputs
 from passes.runtimes.tuner import Tuner, Tuning
 from passes.settings import Settings
 from passes.tuning.paddlex import configured_shapes
+from passes.tuning.saved import Choices
 from rewrite import Program, load
 from rewrite.analysis.concrete_shapes import InputShapes
 from rewrite.checker.check import show_shapes
@@ -36,17 +37,18 @@ def feeds_for(
 
 def tune(source: Path, settings: Settings, seconds: float, threads: int) -> Tuning:
     """Find the fastest choices for a saved program, starting from those in the settings."""
-    passes, target, start = settings.pipeline(), settings.find_target(), settings.choices
+    passes, target = settings.pipeline(), settings.find_target()
+    start = settings.choices or Choices()
     inputs = {} if settings.inputs is None else read_arrays(settings.inputs)
     with about(source), Runtimes(settings.python) as runtimes:
         program = load(source)
-        feeds = feeds_for(program, source, settings.shapes or {}, inputs, start and start.shapes)
+        feeds = feeds_for(program, source, settings.shapes or {}, inputs, start.shapes)
         shapes = show_shapes({name: feed.shape for name, feed in feeds.items()})
         say_aside(f"tuning for {seconds:g} seconds, with {shapes}")
         tuner = Tuner(runtimes, program, passes, target, feeds, threads, settings.tolerance)
         try:
             with _progress(seconds) as progress:
-                return tuner.run(seconds, start.answers if start else {}, progress)
+                return tuner.run(seconds, start.answers, progress)
         except RuntimeFailure as error:
             error.message = f"cannot tune, since {error.message}\n  Are the shapes right? {shapes}"
             raise

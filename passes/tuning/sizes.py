@@ -95,7 +95,7 @@ class UsualShapes:
                 pending.append(missing[0])
                 continue
             try:
-                operands = [each and self._type(each) for each in op.operands]
+                operands = [self._type(each) if each else None for each in op.operands]
                 literals = known_literals(definition, op.operands)
                 type = definition.infer_types(operands, op.attrs, literals)[last.index]
             except (CannotInfer, *MALFORMED):
