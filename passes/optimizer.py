@@ -56,7 +56,7 @@ def optimize(
     running: dict[str, Any] = {"target": target, "strict": strict, "observers": observers}
     checking: dict[str, Any] = {"tolerance": tolerance, "shapes": shapes, "inputs": inputs}
     if python is not None and not verify:
-        raise UsageError("--python names the interpreter for --verify or --tune, so give one")
+        raise UsageError("--python is for --verify or --tune, so give that too")
     if (check or verify) and not tolerance >= 0:
         raise UsageError(f"the tolerance must be 0 or more, not {tolerance}")
     choices = choices or Choices(shapes or {})
