@@ -57,7 +57,7 @@ def jaccard_overlap(boxes: Tensor, others: Tensor, pixel: int) -> Tensor:
     sides = _common_sides(boxes, others)
     if pixel:
         sides += pixel
-    shared = np.multiply(*sides, out=sides[0])  # in place: fresh memory costs more than the sums
+    shared = np.multiply(sides[0], sides[1], out=sides[0])  # in place, to spare fresh memory
     overlaps: Tensor = np.add.outer(box_areas(boxes, pixel), box_areas(others, pixel), out=sides[1])
     overlaps -= shared
     np.divide(shared, overlaps, out=overlaps)

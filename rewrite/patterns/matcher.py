@@ -205,9 +205,11 @@ class Matcher:
                 return self._miss(pattern, "the op has no result to test")
             for wanted, holds, _ in pattern.constraints:
                 if value is not None and not holds(value):
-                    if self._explain and not is_root and _is_of_another_op(value, pattern):
+                    if self._explain is None:
+                        return False
+                    if not is_root and _is_of_another_op(value, pattern):
                         return then()  # it fails too, and gives the nearer reason
-                    found = self._explain and f"{value.type} with {value.use_count} uses"
+                    found = f"{value.type} with {value.use_count} uses"
                     return self._miss(
                         pattern, f"{{value}} is {found}, and must have {wanted}", value
                     )
