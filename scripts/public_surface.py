@@ -61,13 +61,19 @@ def _literal(default: object) -> object:
     return default
 
 
+def _is_op_method(member: object) -> bool:
+    """The builder gains these on first use, so whether one is there depends on what has run."""
+    return getattr(member, "__qualname__", None) == "_method.<locals>.method"
+
+
 def members(cls: type) -> Surface:
     """The public methods, properties, fields and attributes of one of our classes."""
     found = {}
     for base in filter(is_ours, reversed(cls.__mro__)):
         attributes = re.findall(r"\bself\.(\w+)", inspect.getsource(base))
         found |= dict.fromkeys([*attributes, *inspect.get_annotations(base)], "") | found
-        found |= {name: signature(getattr(base, name, None)) for name in vars(base)}
+        declared = (name for name, member in vars(base).items() if not _is_op_method(member))
+        found |= {name: signature(getattr(base, name, None)) for name in declared}
     return {name: text for name, text in found.items() if not name.startswith("_")}
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from scripts.public_surface import surface
+from rewrite import Builder
+from scripts.public_surface import members, surface
 
 PINS = sorted((Path(__file__).parent / "pins").glob("*.txt"))
 REQUIRED = "required"
@@ -65,6 +66,14 @@ def test_nothing_that_is_pinned_has_gone_or_changed():
     assert PINS
     for pins in PINS:
         assert breaks(read(pins.read_text("utf-8").splitlines()), now) == [], pins.name
+
+
+def test_using_an_op_adds_nothing_to_the_builder():
+    b = Builder()
+    b.tanh(b.full(shape=[1], value=0))
+    found = members(Builder)
+    assert "tanh" not in found
+    assert not found.get("full")
 
 
 @pytest.mark.parametrize(
