@@ -182,7 +182,7 @@ class _Walk:
             i: as_literal(definition.operands[i].kind, self.contents.get(op.operands[i]))
             for i in definition.literal_positions
         }
-        types = [value and self.types[value] for value in op.operands]
+        types = [None if value is None else self.types[value] for value in op.operands]
         try:
             return definition.infer_types(types, op.attrs, literals)
         except CannotInfer:

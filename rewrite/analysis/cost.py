@@ -74,7 +74,7 @@ def _first_reader(value: Value) -> Op:
 def _multiply_adds(op: Op, types: Mapping[Value, Type]) -> int:
     if effects_of(op) is None or not op.results:
         return 0
-    operands = [value and types[value] for value in op.operands]
+    operands = [None if value is None else types[value] for value in op.operands]
     return DEFINITIONS[op.name].count_multiply_adds(operands, op.attrs, types[op.result])
 
 
