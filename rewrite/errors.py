@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 __all__ = [
+    "DeviceError",
     "EvaluationError",
     "FormatError",
     "PatternError",
@@ -54,6 +55,10 @@ class TypeCheckError(PirwError, ValueError):
 
 class EvaluationError(PirwError, RuntimeError):
     """A program cannot be run, or fails on the inputs given."""
+
+
+class DeviceError(PirwError, RuntimeError):
+    """The GPU cannot be used, or has run out of memory. That says nothing about the program."""
 
 
 class PatternError(PirwError, ValueError):

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from rewrite.errors import EvaluationError
 from rewrite.formats.text import format_op
 from rewrite.ir import DTYPES, Names, Op
+from rewrite.ops.namespaces import is_tensor
 
 _WIDEST_OP = 200
 
@@ -52,7 +51,7 @@ def show_op(op: Op, names: Names) -> str:
 
 def show_type(value: Any) -> str:
     """The type that a run-time value really has, as the text form writes types."""
-    if isinstance(value, np.ndarray):
+    if is_tensor(value):
         name = value.dtype.name
         return f"{DTYPES[name].short if name in DTYPES else name}[{show_shape(value.shape)}]"
     return f"list of {len(value)}" if isinstance(value, list | tuple) else "none"

@@ -36,6 +36,7 @@ from rewrite.ir import (
 )
 from rewrite.ops import DEFINITIONS, Kind
 from rewrite.ops.definition import as_literal
+from rewrite.ops.namespaces import on_host
 from rewrite.ops.schema import REQUIRED
 
 ABSENT = 0  # the slot that always holds None
@@ -94,7 +95,7 @@ class Plan:
         self.template.append(contents)
         return len(self.template) - 1
 
-    def _place(self, values: Sequence[Value]) -> int:
+    def _allot(self, values: Sequence[Value]) -> int:
         """Give values neighbouring slots, and return the first."""
         start = len(self.template)
         for value in values:
@@ -135,6 +136,9 @@ class Plan:
             for value in op.results:
                 if self.slots[value] >= first_local and self._is_worth_freeing(value):
                     own[self.slots[value]] = None
+        self._free_after(ops, own, last_use)
+
+    def _free_after(self, ops: Sequence[Op], own: dict[int, None], last_use: dict[int, Op]) -> None:
         for slot in own:
             self.freed.setdefault(last_use[slot], []).append(slot)
 
@@ -160,15 +164,17 @@ class Plan:
 
     def _lower_op(self, op: Op, destination: int) -> list[Step]:
         if op.name == YIELD:
-            return [self._transfer(op.block.yielded, destination)] if op.operands else []
+            return (
+                [self._hand_on(op.operands, self._sources(op), destination)] if op.operands else []
+            )
         if op.name == IF:
-            start = self._place(op.results)
+            start = self._allot(op.results)
             bodies = [self._lower_block(block, block.ops, start) for block in op.blocks]
-            return [steps.branch(self.slots[op.operand(0)], *bodies)]
+            return [steps.branch(self._sources(op)[0], *bodies)]
         if op.name == WHILE:
             return self._lower_loop(op)
         if op.name == FETCH:
-            self.slots[op.result] = self.slots[op.operand(0)]
+            self.slots[op.result] = self._sources(op)[0]
             return []
         if op.name == PARAMETER or op.name in INPUTS:
             return self._lower_source(op)
@@ -183,20 +189,25 @@ class Plan:
 
     def _lower_loop(self, op: Op) -> list[Step]:
         block = op.blocks[0]
-        self._place(op.results)
+        first = self._sources(op)
+        self._allot(op.results)
         condition = self._new_slot()
-        self._place(block.arguments)  # right after the condition, as the yield lists them
+        self._allot(block.arguments)  # right after the condition, as the yield lists them
         body = self._lower_block(block, block.ops, condition)
         if self._is_read_again(op):  # Paddle leaves each next condition in the first one's variable
             body[steps.replace(condition, self.slots[op.operand(0)])] = op
         lowered = [
-            self._transfer([op.operand(i) for i in range(len(op.operands))], condition),
-            steps.loop(condition, body, self._max_iterations),
+            self._hand_on(op.operands, first, condition),
+            *self._repeat(op, condition, body),
         ]
         if op.results:
-            lowered.append(self._transfer(block.arguments, self.slots[op.result]))
-            lowered.append(steps.free([self.slots[value] for value in block.arguments]))
+            last = [self.slots[value] for value in block.arguments]
+            lowered.append(self._hand_on(block.arguments, last, self.slots[op.result]))
+            lowered.append(steps.free(last))
         return lowered
+
+    def _repeat(self, loop: Op, condition: int, body: Body) -> list[Step]:
+        return [steps.loop(condition, body, self._max_iterations)]
 
     def _is_read_again(self, loop: Op) -> bool:
         """Whether anything can see what becomes of a loop's first condition."""
@@ -206,23 +217,22 @@ class Plan:
         is_renamed = first.op is not None and first.op.name in _RESIZING
         return first.use_count > 1 or first.block is not loop.block or is_renamed
 
-    def _transfer(self, values: Sequence[Value], start: int) -> Step:
-        sources = [self.slots[value] for value in values]
+    def _hand_on(self, values: Sequence[Value | None], sources: Sequence[int], start: int) -> Step:
         arrays = [
             target
-            for target, value in enumerate(values, start)
-            if isinstance(value.type, TensorArrayType) and self.slots[value] != target
+            for target, (value, source) in enumerate(zip(values, sources, strict=True), start)
+            if value is not None and isinstance(value.type, TensorArrayType) and source != target
         ]
-        return steps.transfer(sources, start, arrays)
+        return steps.hand_on(sources, start, arrays)
 
     def _lower_source(self, op: Op) -> list[Step]:
-        slot = self._place(op.results)
+        slot = self._allot(op.results)
         if op.name in INPUTS and not is_stored(op):
             name = op.attrs["name"]
             fed = self.inputs[name] = self.inputs.get(name) or self._new_slot()
             if op.result in self.mutable:
                 return [steps.snapshot(fed, slot)]
-            return [steps.transfer([fed], slot, ())]
+            return [steps.hand_on([fed], slot, ())]
         # A parameter that is not stored is scratch space, such as the dropout state of an rnn.
         data = np.zeros(0, np.uint8) if op.weight is None else op.weight.array()
         if self._keep_state and op.result in self.mutable:
@@ -245,7 +255,7 @@ class Plan:
         if op.result in self.mutable or op.result in self._conditions:
             return False
         try:
-            operands = [self.template[slot] for slot in self._sources(op)]
+            operands = [self.template[self.slots[op.operand(i)]] for i in range(len(op.operands))]
             (contents,) = DEFINITIONS[op.name].run(operands, op.attrs)
         except (ValueError, TypeError, OverflowError):
             return False  # it fails again, with a full message, if it is ever reached
@@ -291,10 +301,13 @@ class Plan:
             return steps.call_and_store(kernel, sources, stored[0], targets[0])
         return steps.call_for_many(kernel, sources, targets, copied, stored)
 
+    def _keywords(self, op: Op) -> dict[str, Any]:
+        return DEFINITIONS[op.name].keywords(op.attrs)
+
     def _bind(self, op: Op) -> tuple[Kernel, list[int]]:
         """The op's kernel with its attributes, and the slots of its arguments."""
         definition = DEFINITIONS[op.name]
-        kernel = steps.bind(definition.kernel, definition.keywords(op.attrs))
+        kernel = steps.bind(definition.kernel, self._keywords(op))
         for probe in self._probes:
             kernel = probe.wrap(op, kernel)
         sources = self._sources(op)
@@ -320,7 +333,7 @@ def _entering(probe: Probe, block: Block) -> Step:
 
 
 def _watching(probe: Probe, op: Op, results: Sequence[int]) -> Step:
-    return lambda slots: probe.after(op, [slots[slot] for slot in results])
+    return lambda slots: probe.after(op, [on_host(slots[slot]) for slot in results])
 
 
 def _fetched_values(program: Program, fetch: Sequence[Value] | None) -> list[Value]:

@@ -13,6 +13,7 @@ from rewrite.evaluator.feeds import is_extended
 from rewrite.evaluator.steps import Kernel, Slots
 from rewrite.ir import INPUTS, WHILE, Block, Names, Op, Program
 from rewrite.ops import Tensor
+from rewrite.ops.namespaces import is_tensor
 
 
 class Probe:
@@ -33,7 +34,7 @@ class Probe:
         """A branch or an iteration begins."""
 
     def after(self, op: Op, results: Sequence[Any]) -> None:
-        """An op has run."""
+        """An op has run. The results are on the host, wherever it ran."""
 
 
 class Tracer(Probe):
@@ -103,7 +104,7 @@ class NanWatch(Probe):
 
 def tensors_in(value: Any) -> Iterator[Tensor]:
     """The tensor itself, or those in a list, a tensor array or a stack."""
-    if isinstance(value, np.ndarray):
+    if is_tensor(value):
         yield value
     elif isinstance(value, list | tuple):
         for member in value:

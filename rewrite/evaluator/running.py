@@ -1,4 +1,4 @@
-"""Running a program with numpy."""
+"""Running a program with numpy, or with CuPy."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 
 from rewrite.errors import UsageError
 from rewrite.evaluator import steps
+from rewrite.evaluator.device_plan import DevicePlan
+from rewrite.evaluator.devices import CPU, raise_if_device_failed, require_device
 from rewrite.evaluator.failures import RunError, show_op, show_type
 from rewrite.evaluator.feeds import accept_feeds
 from rewrite.evaluator.plan import Plan
@@ -28,6 +30,7 @@ class Evaluator:
         each op and a list of copies of its results.
     stop_on_nan: the first op that gives a NaN is an error.
     keep_state: a run sees what earlier runs wrote to parameters, as it does in Paddle.
+    device: "cuda" runs it on a GPU, with CuPy. Feeds and outputs are numpy's arrays all the same.
 
     A run changes no feed and no weight, and its outputs share memory with nothing. Later edits of
     the program do not reach the plan.
@@ -44,6 +47,7 @@ class Evaluator:
         stop_on_nan: bool = False,
         probes: Sequence[Probe] = (),
         keep_state: bool = False,
+        device: str = CPU,
     ) -> None:
         if max_iterations < 0:
             raise UsageError(f"max_iterations cannot be negative, but is {max_iterations}")
@@ -54,7 +58,11 @@ class Evaluator:
             self._probes.append(NanWatch())
         self._program = program
         self._types = {name: value.type for name, value in program.inputs.items()}
-        self._plan = Plan(program, fetch, eager, max_iterations, self._probes, keep_state)
+        require_device(device)
+        lower = Plan if device == CPU else DevicePlan
+        self._plan = lower(program, fetch, eager, max_iterations, self._probes, keep_state)
+        if isinstance(self._plan, DevicePlan):
+            self._plan.send_constants()
 
     def __call__(self, feeds: Mapping[str, Any] | None = None) -> list[Tensor]:
         plan = self._plan
@@ -70,6 +78,7 @@ class Evaluator:
         except RunError as error:
             if isinstance(error.cause, BrokenPipeError):  # the trace's reader has left
                 raise error.cause from None
+            raise_if_device_failed(error.cause)
             error.message = self._describe(error, slots)
             error.args = (error.message,)
             raise

@@ -17,6 +17,7 @@ from rewrite.evaluator.failures import EndlessLoopError, RunError, show_type
 from rewrite.ir import Op
 from rewrite.ops import Kind
 from rewrite.ops.definition import as_literal
+from rewrite.ops.namespaces import is_on_device
 
 Slots = list[Any]
 Step = Callable[[Slots], None]
@@ -47,7 +48,9 @@ def private_copy(value: Any) -> Any:
     """A writable, contiguous copy of a tensor or of a list of them."""
     if isinstance(value, list | tuple):
         return [private_copy(member) for member in value]
-    return None if value is None else np.array(value, order="C")
+    if isinstance(value, _ARRAYS) or not (value is None or is_on_device(value)):
+        return np.array(value, order="C")
+    return None if value is None else value.copy()
 
 
 # Kernels
@@ -201,7 +204,7 @@ def _reader(sources: Sequence[int]) -> Callable[[Slots], Sequence[Any]]:
 # Moving values
 
 
-def transfer(sources: Sequence[int], start: int, arrays: Sequence[int]) -> Step:
+def hand_on(sources: Sequence[int], start: int, arrays: Sequence[int]) -> Step:
     """Hand values to the slots from `start` on, all at once. Those at `arrays` get a new list."""
     read, targets = _reader(sources), slice(start, start + len(sources))
 
@@ -219,6 +222,15 @@ def transfer(sources: Sequence[int], start: int, arrays: Sequence[int]) -> Step:
 def snapshot(source: int, target: int) -> Step:
     def step(slots: Slots) -> None:
         slots[target] = private_copy(slots[source])
+
+    return step
+
+
+def memcpy(copy: Callable[[Any], Any], source: int, target: int) -> Step:
+    """Copy between the host and the device."""
+
+    def step(slots: Slots) -> None:
+        slots[target] = copy(slots[source])
 
     return step
 

@@ -12,7 +12,14 @@ from rewrite.ir import Shape, TensorType
 from rewrite.ops.common import FLOATS, common_dtype
 from rewrite.ops.dimensions import common_shape, quotient
 from rewrite.ops.effects import PURE, RANDOM
-from rewrite.ops.elementwise import INEXACT, ElementwiseFamily, blockwise, narrowed, widened
+from rewrite.ops.elementwise import (
+    INEXACT,
+    SHORT_FLOATS,
+    ElementwiseFamily,
+    blockwise,
+    narrowed,
+    widened,
+)
 from rewrite.ops.random import generator
 from rewrite.ops.schema import Double, Tensor
 from rewrite.ops.transcendental import fill_erf
@@ -25,7 +32,7 @@ GELU_LINEAR = math.sqrt(2 / math.pi)
 GELU_CUBIC = 0.044715 * GELU_LINEAR
 
 
-@unary("relu", inplace=True)
+@unary("relu", inplace=True, device=True)
 def relu(x: Tensor) -> Tensor:
     """x where it is positive, else 0; as in Paddle, that goes for NaN too."""
 
@@ -36,19 +43,19 @@ def relu(x: Tensor) -> Tensor:
     return blockwise(fill, x)
 
 
-@unary("relu6")
+@unary("relu6", device=True)
 def relu6(x: Tensor) -> Tensor:
     """x, limited to the range from 0 to 6."""
     return narrowed(x.clip(0.0, 6.0), x)
 
 
-@unary("hardtanh", inplace=True)
+@unary("hardtanh", inplace=True, device=True)
 def hardtanh(x: Tensor, *, t_min: float = 0.0, t_max: float = 24.0) -> Tensor:
     """x, limited to the range from t_min to t_max."""
     return narrowed(x.clip(t_min, t_max), x)
 
 
-@unary("leaky_relu", inplace=True)
+@unary("leaky_relu", inplace=True, device=True)
 def leaky_relu(x: Tensor, *, negative_slope: Double = 0.02) -> Tensor:
     """x where it is positive, else x * negative_slope."""
     choose = np.fmax if negative_slope < 1 else np.fmin
@@ -80,7 +87,7 @@ def _infer_prelu(x: TensorType, alpha: TensorType, data_format: str, mode: str) 
     return x
 
 
-@define("prelu", dtypes=FLOATS, infer=_infer_prelu, passes_sizes=True)
+@define("prelu", dtypes=FLOATS, infer=_infer_prelu, passes_sizes=True, device=True)
 def prelu(x: Tensor, alpha: Tensor, *, data_format: str = "NCHW", mode: str = "all") -> Tensor:
     """`leaky_relu` with learned slopes: one in all, or one for each channel or element."""
     out = x.clip(-math.inf, 0.0) * alpha.reshape(slope_shape(x.shape, data_format, mode))
@@ -88,13 +95,13 @@ def prelu(x: Tensor, alpha: Tensor, *, data_format: str = "NCHW", mode: str = "a
     return narrowed(out, x)
 
 
-@unary("thresholded_relu", inplace=True)
+@unary("thresholded_relu", inplace=True, device=True)
 def thresholded_relu(x: Tensor, *, threshold: float = 1.0, value: float = 0.0) -> Tensor:
     """x where it is above the threshold, else `value`."""
     return narrowed(np.where(x <= threshold, value, x), x)
 
 
-@unary("elu", inplace=True)
+@unary("elu", inplace=True, device=True)
 def elu(x: Tensor, *, alpha: float = 1.0) -> Tensor:
     """x where it is positive, else alpha * (exp(x) - 1)."""
     return narrowed(np.where(x > 0, x, alpha * np.expm1(x)), x)
@@ -112,7 +119,7 @@ def celu(x: Tensor, *, alpha: float = 1.0) -> Tensor:
     return narrowed(np.where(x > 0, x, alpha * np.expm1(widened(x) / alpha)), x)
 
 
-@unary("gelu")
+@unary("gelu", device=SHORT_FLOATS)
 def gelu(x: Tensor, *, approximate: bool = False) -> Tensor:
     """x times the normal distribution function of x, or times its usual estimate with tanh."""
 
@@ -140,19 +147,19 @@ def _over_one_plus_exp(numerator: Tensor | float, x: Tensor, out: Tensor) -> Non
     np.divide(numerator, out, out=out)
 
 
-@unary("sigmoid", INEXACT, inplace=True)
+@unary("sigmoid", INEXACT, inplace=True, device=True)
 def sigmoid(x: Tensor) -> Tensor:
     """1 / (1 + exp(-x))."""
     return blockwise(lambda x, out: _over_one_plus_exp(1.0, x, out), x)
 
 
-@unary("silu", INEXACT, inplace=True)
+@unary("silu", INEXACT, inplace=True, device=True)
 def silu(x: Tensor) -> Tensor:
     """x * sigmoid(x)."""
     return blockwise(lambda x, out: _over_one_plus_exp(x, x, out), x)
 
 
-@unary("swish")
+@unary("swish", device=True)
 def swish(x: Tensor) -> Tensor:
     """x * sigmoid(x), as `silu`."""
     return silu(x)
@@ -164,7 +171,7 @@ def logsigmoid(x: Tensor) -> Tensor:
     return narrowed(np.minimum(x, 0) - np.log1p(np.exp(-np.abs(widened(x)))), x)
 
 
-@unary("hardsigmoid")
+@unary("hardsigmoid", device=True)
 def hardsigmoid(x: Tensor, *, slope: float = 0.2, offset: float = 0.5) -> Tensor:
     """x * slope + offset, limited to the range from 0 to 1."""
 
@@ -176,7 +183,7 @@ def hardsigmoid(x: Tensor, *, slope: float = 0.2, offset: float = 0.5) -> Tensor
     return blockwise(fill, x)
 
 
-@unary("hardswish")
+@unary("hardswish", device=True)
 def hardswish(x: Tensor) -> Tensor:
     """x * relu6(x + 3) / 6."""
 
@@ -189,7 +196,7 @@ def hardswish(x: Tensor) -> Tensor:
     return blockwise(fill, x)
 
 
-@unary("softplus")
+@unary("softplus", device=True)
 def softplus(x: Tensor, *, beta: Double = 1.0, threshold: Double = 20.0) -> Tensor:
     """log(1 + exp(beta * x)) / beta, or x itself where beta * x is above the threshold."""
     scaled = beta * widened(x)
@@ -215,7 +222,7 @@ def takes_lambda(function: Callable[..., Any]) -> Callable[..., Any]:
     return kernel
 
 
-@unary("mish")
+@unary("mish", device=True)
 @takes_lambda
 def mish(x: Tensor, **reserved: float) -> Tensor:
     """x * tanh(softplus(x)), where `lambda` is the threshold of softplus."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rewrite.ir import DYNAMIC, TensorType
-from rewrite.ops.common import BOOL, FLOATS, NUMBERS, REALS, common_dtype, same_as
+from rewrite.ops.common import BOOL, FLOATS, INTEGERS, NUMBERS, REALS, common_dtype, same_as
 from rewrite.ops.elementwise import (
     INEXACT,
     REAL_PARTS,
@@ -23,6 +23,7 @@ from rewrite.ops.elementwise import (
     real_type,
     widened,
 )
+from rewrite.ops.namespaces import as_tensor
 from rewrite.ops.schema import FloatOperand, FloatScalar, Tensor, Tensors
 
 define = ElementwiseFamily("arithmetic")
@@ -31,31 +32,33 @@ _converting = partial(binary, infer=converting_type)
 _COMPLEX_OF = {real: whole for whole, real in REAL_PARTS.items()}
 
 
-@binary("add", NUMBERS | BOOL, inplace=True, commutative=True)
+@binary("add", NUMBERS | BOOL, inplace=True, commutative=True, device=True)
 def add(x: Tensor, y: Tensor) -> Tensor:
     """x + y."""
     return x + y
 
 
-@_converting("subtract", NUMBERS, inplace=True)
+@_converting("subtract", NUMBERS, inplace=True, device=True)
 def subtract(x: Tensor, y: Tensor) -> Tensor:
     """x - y."""
     return matched(x, y) - y
 
 
-@_converting("multiply", NUMBERS | BOOL, inplace=True, commutative=True)
+@_converting("multiply", NUMBERS | BOOL, inplace=True, commutative=True, device=True)
 def multiply(x: Tensor, y: Tensor) -> Tensor:
     """x * y."""
     return matched(x, y) * y
 
 
 def _divisor(y: Tensor) -> Tensor:
-    if y.dtype.kind in "biu" and not y.all():
+    if y.dtype.kind in "biu" and not y.all().item():
         raise ValueError("integer division by zero")
     return y
 
 
-@_converting("divide", NUMBERS | BOOL, inplace=True, sensitive=("y",), succeeds="floats")
+@_converting(
+    "divide", NUMBERS | BOOL, inplace=True, sensitive=("y",), succeeds="floats", device=True
+)
 def divide(x: Tensor, y: Tensor) -> Tensor:
     """x / y; a quotient of integers is cut off toward zero."""
     x = matched(x, y)
@@ -64,6 +67,7 @@ def divide(x: Tensor, y: Tensor) -> Tensor:
     return narrowed((x - np.fmod(x, _divisor(y))) // y, x)
 
 
+# CuPy rounds a quotient of floats before it takes the floor, so those stay on the host.
 @_converting(
     "floor_divide",
     REALS,
@@ -71,25 +75,28 @@ def divide(x: Tensor, y: Tensor) -> Tensor:
     sensitive=("x", "y"),
     succeeds="floats",
     decides="threshold",
+    device=INTEGERS,
 )
 def floor_divide(x: Tensor, y: Tensor) -> Tensor:
     """x / y, rounded down."""
     return matched(x, y) // _divisor(y)
 
 
-@_converting("remainder", WIDE_REALS, inplace=True, sensitive=("x", "y"), succeeds="floats")
+@_converting(
+    "remainder", WIDE_REALS, inplace=True, sensitive=("x", "y"), succeeds="floats", device=INTEGERS
+)
 def remainder(x: Tensor, y: Tensor) -> Tensor:
     """What `floor_divide` leaves over; it has the sign of y."""
     return matched(x, y) % _divisor(y)
 
 
-@_converting("maximum", WIDE_REALS, commutative=True)
+@_converting("maximum", WIDE_REALS, commutative=True, device=True)
 def maximum(x: Tensor, y: Tensor) -> Tensor:
     """The greater of two elements, or NaN if either is."""
     return np.maximum(matched(x, y), y)
 
 
-@_converting("minimum", WIDE_REALS, commutative=True)
+@_converting("minimum", WIDE_REALS, commutative=True, device=True)
 def minimum(x: Tensor, y: Tensor) -> Tensor:
     """The lesser of two elements, or NaN if either is."""
     return np.minimum(matched(x, y), y)
@@ -107,7 +114,9 @@ def fmin(x: Tensor, y: Tensor) -> Tensor:
     return np.fmin(x, y)
 
 
-@_converting("elementwise_pow", WIDE_NUMBERS, sensitive=("x", "y"), succeeds="floats")
+@_converting(
+    "elementwise_pow", WIDE_NUMBERS, sensitive=("x", "y"), succeeds="floats", device=FLOATS
+)
 def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:
     """x to the power y; for integers, a fraction is cut off."""
     x = matched(x, y)
@@ -122,7 +131,9 @@ def _sensitive_base(attrs: Mapping[str, Any]) -> tuple[str, ...]:
     return () if attrs["y"].real >= 0 and attrs["y"].real % 1 == 0 else ("x",)
 
 
-@unary("pow", WIDE_NUMBERS, inplace=True, sensitive=_sensitive_base, succeeds="floats")
+@unary(
+    "pow", WIDE_NUMBERS, inplace=True, sensitive=_sensitive_base, succeeds="floats", device=FLOATS
+)
 def power(x: Tensor, *, y: FloatScalar = 1.0) -> Tensor:
     """x to a fixed power."""
     if x.dtype.kind == "i":
@@ -148,7 +159,7 @@ def nextafter(x: Tensor, y: Tensor) -> Tensor:
     return np.nextafter(x, y)
 
 
-@unary("scale", NUMBERS | BOOL, inplace=True)
+@unary("scale", NUMBERS | BOOL, inplace=True, device=True)
 def scale(
     x: Tensor, scale: FloatOperand = 1.0, *, bias: FloatScalar = 0.0, bias_after_scale: bool = True
 ) -> Tensor:
@@ -162,7 +173,7 @@ def scale(
     else:
         out = x + number_like(bias, x)
         out *= number_like(scale, x)
-    return np.asarray(out)
+    return out if type(out) is np.ndarray else as_tensor(out)
 
 
 def _infer_increment(x: TensorType) -> TensorType:
@@ -171,14 +182,14 @@ def _infer_increment(x: TensorType) -> TensorType:
     return x
 
 
-@unary("increment", WIDE_REALS, infer=_infer_increment, inplace=True)
+@unary("increment", WIDE_REALS, infer=_infer_increment, inplace=True, device=True)
 def increment(x: Tensor, *, value: float = 1.0) -> Tensor:
     """Add a number to a tensor of one element."""
     out: Tensor = x + number_like(value, x)
     return out
 
 
-@unary("clip", WIDE_REALS, inplace=True, succeeds="some_values")
+@unary("clip", WIDE_REALS, inplace=True, succeeds="some_values", device=True)
 def clip(x: Tensor, min: FloatOperand, max: FloatOperand) -> Tensor:
     """Limit each element to the range from min to max."""
     low, high = number_like(min, x), number_like(max, x)
@@ -196,7 +207,7 @@ def _infer_add_n(inputs: list[TensorType]) -> TensorType:
     return TensorType(common_dtype(*inputs), tuple(map(max, zip(*shapes, strict=True))))
 
 
-@define("add_n", dtypes=WIDE_NUMBERS, infer=_infer_add_n, succeeds="known_sizes")
+@define("add_n", dtypes=WIDE_NUMBERS, infer=_infer_add_n, succeeds="known_sizes", device=True)
 def add_n(inputs: Tensors) -> Tensor:
     """The sum of several tensors of one shape."""
     return functools.reduce(add, inputs)
@@ -208,7 +219,7 @@ def lerp(x: Tensor, y: Tensor, weight: Tensor) -> Tensor:
     return narrowed(x + weight * (y - x), x)
 
 
-@unary("abs", WIDE_NUMBERS, infer=real_type, inplace=True)
+@unary("abs", WIDE_NUMBERS, infer=real_type, inplace=True, device=True)
 def absolute(x: Tensor) -> Tensor:
     """The magnitude."""
     return np.abs(x)
@@ -220,13 +231,13 @@ def sign(x: Tensor) -> Tensor:
     return np.sign(x)
 
 
-@unary("square", WIDE_NUMBERS, inplace=True)
+@unary("square", WIDE_NUMBERS, inplace=True, device=True)
 def square(x: Tensor) -> Tensor:
     """x * x."""
     return np.square(x)
 
 
-@unary("reciprocal", INEXACT, inplace=True, sensitive=("x",))
+@unary("reciprocal", INEXACT, inplace=True, sensitive=("x",), device=True)
 def reciprocal(x: Tensor) -> Tensor:
     """1 / x."""
     return np.reciprocal(x)
@@ -236,13 +247,13 @@ def _rounded(rounding: np.ufunc, x: Tensor) -> Tensor:
     return x if x.dtype.kind in "iu" else narrowed(rounding(x), x)
 
 
-@unary("floor", REALS, inplace=True, sensitive=("x",), decides="threshold")
+@unary("floor", REALS, inplace=True, sensitive=("x",), decides="threshold", device=True)
 def floor(x: Tensor) -> Tensor:
     """Round down."""
     return _rounded(np.floor, x)
 
 
-@unary("ceil", REALS, inplace=True, sensitive=("x",), decides="threshold")
+@unary("ceil", REALS, inplace=True, sensitive=("x",), decides="threshold", device=True)
 def ceil(x: Tensor) -> Tensor:
     """Round up."""
     return _rounded(np.ceil, x)

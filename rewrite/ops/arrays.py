@@ -10,6 +10,7 @@ from rewrite.ir import DYNAMIC, UNDEFINED, TensorArrayType, TensorType, join
 from rewrite.ops.common import INDICES, normalize_axis, same_as
 from rewrite.ops.definition import CannotInfer, Family
 from rewrite.ops.effects import Effects
+from rewrite.ops.namespaces import filled, is_on_device
 from rewrite.ops.schema import ArrayOperand, DType, IntsOperand, Tensor, Tensors
 from rewrite.ops.structure import assign, convert
 
@@ -55,7 +56,7 @@ def _element(array: list[Any], i: int) -> Tensor:
     return element
 
 
-@define("create_array", infer=lambda dtype: TensorArrayType(dtype))
+@define("create_array", infer=lambda dtype: TensorArrayType(dtype), device=True)
 def create_array(*, dtype: DType = "float32") -> list[Any]:
     """A new, empty array."""
     return []
@@ -67,13 +68,13 @@ def create_array_like(array: ArrayOperand, *, val: float = 0.0) -> list[Any]:
     return [x if x is None else np.full_like(x, convert(val, x.dtype.name)) for x in array]
 
 
-@define("assign_array", infer=same_as("array"))
+@define("assign_array", infer=same_as("array"), device=True)
 def assign_array(array: ArrayOperand) -> list[Any]:
     """A copy of an array and of its elements."""
     return list(assign(array))
 
 
-@define("assign_array_", infer=same_as("array"), effects=Effects(shares=("array",)))
+@define("assign_array_", infer=same_as("array"), effects=Effects(shares=("array",)), device=True)
 def assign_array_(array: ArrayOperand) -> list[Any]:
     """The same array under a new name, as a translated program yields it."""
     return array
@@ -90,7 +91,14 @@ def _written_type(array: TensorArrayType, x: TensorType, i: TensorType) -> Tenso
     return both if isinstance(both, TensorArrayType) else written.with_shape(UNKNOWN_DIMS)
 
 
-@define("array_write_", infer=_written_type, dtypes={"i": INDICES}, effects=_CHANGES_ARRAY)
+@define(
+    "array_write_",
+    infer=_written_type,
+    dtypes={"i": INDICES},
+    effects=_CHANGES_ARRAY,
+    device=True,
+    host_operands=("i",),
+)
 def array_write_(array: ArrayOperand, x: Tensor, i: Tensor) -> list[Any]:
     """Copy `x` to position `i`; past the end, the array grows to `i + 1` elements."""
     at = i.item()
@@ -98,8 +106,9 @@ def array_write_(array: ArrayOperand, x: Tensor, i: Tensor) -> list[Any]:
         raise EvaluationError(f"cannot write at index {at} of an array of {len(array)} elements")
     array += [None] * (at + 1 - len(array))
     old = array[at]
-    if old is None or old.dtype != x.dtype or old.size < x.size or not old.flags.writeable:
-        array[at] = np.array(x, order="C")
+    fits = old is not None and old.dtype == x.dtype and old.size >= x.size
+    if not (fits and (is_on_device(old) or old.flags.writeable)):
+        array[at] = x.copy()
     else:  # Paddle reuses the element's memory, which a loop's initial array shares
         array[at] = old.reshape(-1)[: x.size].reshape(x.shape)
         array[at][...] = x
@@ -111,7 +120,7 @@ def _read_type(array: TensorArrayType, i: TensorType) -> TensorType:
     return element_type(array)
 
 
-@define("array_read", infer=_read_type, dtypes={"i": INDICES})
+@define("array_read", infer=_read_type, dtypes={"i": INDICES}, device=True, host_operands=("i",))
 def array_read(array: ArrayOperand, i: Tensor) -> Tensor:
     """A copy of element `i`."""
     return _element(array, i.item()).copy()
@@ -123,7 +132,12 @@ def array_length(array: ArrayOperand) -> Tensor:
     return np.array([len(array)], np.int64)
 
 
-@define("array_pop", infer=lambda array: (array, element_type(array)), effects=_CHANGES_ARRAY)
+@define(
+    "array_pop",
+    infer=lambda array: (array, element_type(array)),
+    effects=_CHANGES_ARRAY,
+    device=True,
+)
 def array_pop(array: ArrayOperand, *, index: int = -1) -> tuple[list[Any], Tensor]:
     """Remove an element from the array itself, and give the array and that element."""
     at = index + len(array) if -len(array) <= index < 0 else index
@@ -132,7 +146,7 @@ def array_pop(array: ArrayOperand, *, index: int = -1) -> tuple[list[Any], Tenso
     return array, element
 
 
-@define("slice_array", infer=same_as("array"))
+@define("slice_array", infer=same_as("array"), device=True)
 def slice_array(array: ArrayOperand, starts: IntsOperand, ends: IntsOperand) -> list[Any]:
     """A new array with copies of the elements from `starts` up to `ends`; at least one."""
     start, end = starts[0], ends[0]
@@ -142,7 +156,7 @@ def slice_array(array: ArrayOperand, starts: IntsOperand, ends: IntsOperand) -> 
     return assign_array(chosen)
 
 
-@define("slice_array_dense", infer=element_type)
+@define("slice_array_dense", infer=element_type, device=True)
 def slice_array_dense(array: ArrayOperand, starts: IntsOperand) -> Tensor:
     """A copy of one element; a negative position counts from the end."""
     return _element(array, max(starts[0] + len(array), 0) if starts[0] < 0 else starts[0]).copy()
@@ -152,7 +166,7 @@ def _joined_types(array: TensorArrayType, axis: int, use_stack: bool) -> tuple[T
     return joined_types(element_type(array), DYNAMIC, axis, use_stack)
 
 
-@define("array_to_tensor", infer=_joined_types)
+@define("array_to_tensor", infer=_joined_types, device=True)
 def array_to_tensor(
     array: ArrayOperand, *, axis: int = 0, use_stack: bool = False
 ) -> tuple[Tensor, Tensor]:
@@ -169,7 +183,7 @@ def array_to_tensor(
             )
     joined = np.stack(elements, axis) if use_stack else np.concatenate(elements, axis)
     size = shape[axis] if -len(shape) <= axis < len(shape) else 0
-    return joined, np.full(len(elements), size, np.int32)
+    return joined, filled((len(elements),), np.int32(size), joined)
 
 
 def _summed_type(inputs: Sequence[TensorArrayType]) -> TensorArrayType:

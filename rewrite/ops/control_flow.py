@@ -41,7 +41,7 @@ def _either_type(inputs: Sequence[Type]) -> Type:
     return either
 
 
-@define("select_input", infer=_either_type, dtypes=INDICES)
+@define("select_input", infer=_either_type, dtypes=INDICES, device=True, host_operands=("mask",))
 def select_input(mask: Tensor, *inputs: AnyOperand) -> Any:
     """A copy of input number `mask`: how a translated program joins the sides of a branch."""
     chosen = mask.item()

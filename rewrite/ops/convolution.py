@@ -154,7 +154,9 @@ def _transposed_products(x: TensorType, filter: TensorType) -> int:
     return filter_products(filter, x)
 
 
-@define("conv2d", infer=_infer_conv, succeeds="any_batch", multiply_adds=filter_products)
+@define(
+    "conv2d", infer=_infer_conv, succeeds="any_batch", multiply_adds=filter_products, device=True
+)
 def conv2d(
     input: Tensor,
     filter: Tensor,
@@ -171,7 +173,13 @@ def conv2d(
     return _convolve(input, filter, data_format, *movement)
 
 
-@define("depthwise_conv2d", infer=_infer_conv, succeeds="any_batch", multiply_adds=filter_products)
+@define(
+    "depthwise_conv2d",
+    infer=_infer_conv,
+    succeeds="any_batch",
+    multiply_adds=filter_products,
+    device=True,
+)
 def depthwise_conv2d(
     input: Tensor,
     filter: Tensor,
@@ -188,7 +196,7 @@ def depthwise_conv2d(
     return _convolve(input, filter, data_format, *movement)
 
 
-@define("conv3d", infer=_infer_conv, multiply_adds=filter_products)
+@define("conv3d", infer=_infer_conv, multiply_adds=filter_products, device=True)
 def conv3d(
     input: Tensor,
     filter: Tensor,
@@ -205,8 +213,15 @@ def conv3d(
     return _convolve(input, filter, data_format, *movement)
 
 
-@define("conv2d_transpose", infer=_infer_transposed, multiply_adds=_transposed_products)
-@define("depthwise_conv2d_transpose", infer=_infer_transposed, multiply_adds=_transposed_products)
+@define(
+    "conv2d_transpose", infer=_infer_transposed, multiply_adds=_transposed_products, device=True
+)
+@define(
+    "depthwise_conv2d_transpose",
+    infer=_infer_transposed,
+    multiply_adds=_transposed_products,
+    device=True,
+)
 def conv2d_transpose(
     x: Tensor,
     filter: Tensor,
@@ -225,7 +240,9 @@ def conv2d_transpose(
     return _convolve_transposed(x, filter, data_format, *movement, output_padding, output_size)
 
 
-@define("conv3d_transpose", infer=_infer_transposed, multiply_adds=_transposed_products)
+@define(
+    "conv3d_transpose", infer=_infer_transposed, multiply_adds=_transposed_products, device=True
+)
 def conv3d_transpose(
     x: Tensor,
     filter: Tensor,

@@ -12,9 +12,11 @@ import numpy as np
 
 from rewrite.ir import Shape
 from rewrite.ops.images import Margins
+from rewrite.ops.namespaces import is_on_device, namespace
 from rewrite.ops.schema import Tensor
 
 _CACHE_BYTES = 256 * 1024  # patches are gathered in pieces that stay in a core's own cache
+_DEVICE_BYTES = 512 * 1024 * 1024  # there each piece costs a launch, so they are large
 _FEWEST_COLUMNS = 512  # a narrower matrix product spends its time on packing the filter
 
 
@@ -52,14 +54,14 @@ def correlate(x: Tensor, filter: Tensor, sweep: Sweep) -> Tensor:
     """Multiply each patch of `x` by the filter, which is [outputs, channels / groups, *window]."""
     batch, outputs, groups = len(x), len(filter), sweep.groups
     if x.size == 0 or filter.size == 0 or 0 in sweep.counts:
-        return np.zeros((batch, outputs, *sweep.counts), x.dtype)
+        return np.zeros((batch, outputs, *sweep.counts), x.dtype, like=x)
     matrices = filter.reshape(groups, outputs // groups, -1)
     depth = matrices.shape[2]
     if depth * groups == x.shape[1] and sweep.counts == sweep.sizes and max(sweep.strides) == 1:
         return (matrices @ x.reshape(batch, groups, depth, -1)).reshape(batch, -1, *sweep.counts)
     # With one filter for each channel there is little to multiply, and the time goes into moving
     # short rows. Both ways below make the rows long.
-    if outputs == groups == x.shape[1] and len(sweep.window) == 2:
+    if outputs == groups == x.shape[1] and len(sweep.window) == 2 and not is_on_device(x):
         is_dense = sweep.strides == (1, 1)
         if groups > sweep.counts[1] * (12 if is_dense else 4):
             return _depthwise_along_channels(x, filter, sweep)
@@ -71,7 +73,7 @@ def correlate(x: Tensor, filter: Tensor, sweep: Sweep) -> Tensor:
 def spread(y: Tensor, filter: Tensor, sweep: Sweep) -> Tensor:
     """Add the filter, weighted by each element of `y`, onto that element's patch of an image."""
     batch, groups, channels = len(y), sweep.groups, filter.shape[1] * sweep.groups
-    padded = np.zeros((batch, channels, *sweep.padded_sizes), y.dtype)
+    padded = np.zeros((batch, channels, *sweep.padded_sizes), y.dtype, like=y)
     if y.size and filter.size:
         matrices = filter.reshape(groups, len(filter) // groups, -1).swapaxes(1, 2)
         patches = _patches(padded, sweep)
@@ -96,8 +98,8 @@ def filter_gradient(x: Tensor, y: Tensor, sweep: Sweep) -> Tensor:
 def _padded(x: Tensor, sweep: Sweep) -> Tensor:
     sizes = sweep.padded_sizes
     if sizes == sweep.sizes:
-        return np.ascontiguousarray(x)
-    padded = np.zeros((*x.shape[:2], *sizes), x.dtype)
+        return np.ascontiguousarray(x, like=x)
+    padded = np.zeros((*x.shape[:2], *sizes), x.dtype, like=x)
     padded[sweep.interior] = x
     return padded
 
@@ -111,6 +113,9 @@ def _patches(padded: Tensor, sweep: Sweep) -> Tensor:
         *(step * stride for step, stride in zip(steps, sweep.strides, strict=True)),
     )
     shape = (*padded.shape[:2], *sweep.window, *sweep.counts)
+    if is_on_device(padded):
+        view: Tensor = namespace(padded).lib.stride_tricks.as_strided(padded, shape, strides)
+        return view
     return np.ndarray(shape, padded.dtype, padded.ravel("K"), 0, strides)
 
 
@@ -141,16 +146,18 @@ def _multiply_in_pieces(matrices: Tensor, patches: Tensor, counts: Shape) -> Ten
     groups, outputs, depth = matrices.shape
     patches = patches.reshape(len(patches), groups, -1, *patches.shape[2:])
     row = math.prod(counts[1:])
-    rows_in_cache = _CACHE_BYTES // (depth * row * patches.itemsize)
+    room = _DEVICE_BYTES if is_on_device(patches) else _CACHE_BYTES
+    rows_in_cache = room // (depth * row * patches.itemsize)
     rows = math.ceil(counts[0] / max(counts[0] // max(rows_in_cache, _FEWEST_COLUMNS // row, 1), 1))
     together = max(rows_in_cache // counts[0], 1)
-    y = np.empty((len(patches), groups, outputs, counts[0] * row), patches.dtype)
+    y = np.empty((len(patches), groups, outputs, counts[0] * row), patches.dtype, like=patches)
     whole_rows = (slice(None),) * (len(counts) - 1)
+    contiguous = namespace(patches).ascontiguousarray
     for image, result in zip(patches, y, strict=True):
         for group in range(0, groups, together):
             some = slice(group, group + together)
             for top in range(0, counts[0], rows):
-                piece = np.ascontiguousarray(image[some, ..., top : top + rows, *whole_rows])
+                piece = contiguous(image[some, ..., top : top + rows, *whole_rows])
                 target = result[some, :, top * row : (top + rows) * row]
                 np.matmul(matrices[some], piece.reshape(len(piece), depth, -1), out=target)
     return y.reshape(len(y), -1, *counts)

@@ -10,6 +10,7 @@ from rewrite.ops.common import REALS
 from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import PartialInts, as_sizes
 from rewrite.ops.effects import Effects
+from rewrite.ops.namespaces import filled
 from rewrite.ops.schema import (
     DType,
     FloatOperand,
@@ -40,12 +41,14 @@ def _of_sizes(dtype: str, *sizes: float | None) -> TensorType:
     return _of_shape(tuple(None if size is None else int(size) for size in sizes), dtype)
 
 
-@define("full_like", infer=_like, effects=_SHAPE_OF_X, passes_sizes=True, succeeds="always")
+@define(
+    "full_like", infer=_like, effects=_SHAPE_OF_X, passes_sizes=True, succeeds="always", device=True
+)
 def full_like(
     x: Tensor, value: FloatOperand, *, dtype: DType = UNDEFINED, place: Place = UNSET
 ) -> Tensor:
     """One value in the shape of x and, unless `dtype` is given, in its dtype."""
-    return np.full(x.shape, convert(value, x.dtype.name if dtype == UNDEFINED else dtype))
+    return filled(x.shape, convert(value, x.dtype.name if dtype == UNDEFINED else dtype), place)
 
 
 def _batch_like(
@@ -73,10 +76,13 @@ def full_batch_size_like(
     return np.full(input.shape if 0 in sizes else sizes, convert(value, dtype))
 
 
-@define("full_with_tensor", infer=_of_shape)
+@define("full_with_tensor", infer=_of_shape, device=True)
 def full_with_tensor(value: Tensor, shape: IntsOperand, *, dtype: DType = "float32") -> Tensor:
     """The one element of `value`, repeated."""
-    return np.full(shape, convert(value.reshape(()), dtype))
+    element = convert(value.reshape(()), dtype)
+    out = np.empty(shape, element.dtype, like=value)
+    out[...] = element
+    return out
 
 
 @define("empty", infer=_of_shape)
@@ -101,10 +107,10 @@ def _count_steps(start: float, end: float, step: float, dtype: str) -> int:
     return max(math.ceil((last - first) / stride), 0)
 
 
-def _progression(start: float, step: float, count: int, dtype: str) -> Tensor:
+def _progression(start: float, step: float, count: int, dtype: str, place: Place) -> Tensor:
     """Add the step again and again, which rounds as Paddle does."""
-    terms = np.full(count, convert(step, dtype))
-    terms[:1] = convert(start, dtype)
+    terms = filled((count,), convert(step, dtype), place)
+    terms[:1] = convert(start, dtype)[()]
     return terms.cumsum(dtype=terms.dtype)
 
 
@@ -114,7 +120,7 @@ def _ranged(start: float | None, end: float | None, step: float | None, dtype: s
     return TensorType(dtype, (_count_steps(start, end, step, dtype),))
 
 
-@define("arange", infer=_ranged, sensitive=("start", "end", "step"))
+@define("arange", infer=_ranged, sensitive=("start", "end", "step"), device=True)
 def arange(
     start: DoubleOperand,
     end: DoubleOperand,
@@ -124,7 +130,7 @@ def arange(
     place: Place = CPU,
 ) -> Tensor:
     """Numbers from `start` in equal steps, short of `end`."""
-    return _progression(start, step, _count_steps(start, end, step, dtype), dtype)
+    return _progression(start, step, _count_steps(start, end, step, dtype), dtype, place)
 
 
 def _count_through(start: float, end: float, step: float) -> int:
@@ -143,7 +149,8 @@ def range_v2(
     place: Place = CPU,
 ) -> Tensor:
     """Numbers from `start` in equal steps, up to and with `end`."""
-    return _progression(start, step, _count_through(*convert((start, end, step), dtype)), dtype)
+    count = _count_through(*convert((start, end, step), dtype))
+    return _progression(start, step, count, dtype, place)
 
 
 @define("linspace", infer=lambda number, dtype: _of_sizes(dtype, number))

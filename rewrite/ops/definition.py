@@ -50,6 +50,8 @@ class OpDefinition:
     auxiliary_results: bool
     since: int
     sensitive: _Operands | Callable[[Mapping[str, Any]], _Operands] = ()
+    device: bool | Collection[str] = False
+    host_operands: _Operands = ()
     reshapes: bool = False
     permutes: bool = False
     scatters: bool = False
@@ -316,6 +318,9 @@ def define(
 
     The other `traits` are promises that let passes do more with the op:
 
+    device: the kernel also takes CuPy's arrays, and then gives such; or the dtypes of the first
+        result for which it does. Any other op runs on the host.
+    host_operands: the tensors that such a kernel reads on the host, as it does lists and numbers.
     reshapes: the result is the first operand's elements in their order, in another shape.
     permutes: the result is the first operand's elements in another order.
     scatters: the result is the first operand, changed where an index or a mask says.

@@ -9,10 +9,12 @@ import numpy as np
 from rewrite.ir import TensorType
 from rewrite.ops.common import COMPLEX, FLOATS, INDICES, broadcast_shapes, common_dtype, same_as
 from rewrite.ops.definition import Family, Kernel
+from rewrite.ops.namespaces import is_on_device
 from rewrite.ops.schema import Tensor
 from rewrite.ops.structure import convert
 
 INEXACT = FLOATS | COMPLEX
+SHORT_FLOATS = frozenset({"float16", "float32"})
 WIDE_REALS = INDICES | FLOATS
 WIDE_NUMBERS = INDICES | INEXACT
 REAL_PARTS = {"complex64": "float32", "complex128": "float64"}
@@ -68,6 +70,9 @@ def widened(x: Tensor) -> Tensor:
 
 def narrowed(result: Any, like: Tensor) -> Tensor:
     """A result in the dtype of an operand."""
+    if type(result) is not np.ndarray and is_on_device(result):
+        on_device: Tensor = result.astype(like.dtype, copy=False)
+        return on_device
     return np.asarray(result, like.dtype)
 
 
@@ -75,7 +80,8 @@ def number_like(number: Any, x: Tensor) -> Any:
     """A number operand or attribute as Paddle applies it to `x`: converted to its dtype first."""
     if x.dtype.kind == "f" and type(number) is not complex:
         return number  # numpy does the same with a Python number
-    return _converted(number, x.dtype)
+    converted = _converted(number, x.dtype)
+    return converted if type(x) is np.ndarray else converted[()]  # CuPy takes only a scalar
 
 
 @functools.lru_cache(maxsize=256, typed=True)
@@ -92,7 +98,7 @@ def blockwise(fill: Callable[[Tensor, Tensor], object], x: Tensor) -> Tensor:
     """
     source = widened(x)
     out = np.empty_like(source)
-    if x.ndim and x.size <= _BLOCK:
+    if (x.ndim and x.size <= _BLOCK) or is_on_device(x):
         fill(source, out)
         return narrowed(out, x)
     with np.nditer(

@@ -8,17 +8,26 @@ from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import ALL, INDICES, common_dtype, normalize_axis
 from rewrite.ops.definition import CannotInfer, Family
 from rewrite.ops.dimensions import as_sizes, check_rank, common_shape, forward_axis, replace_axis
+from rewrite.ops.namespaces import as_tensor, is_on_device
 from rewrite.ops.schema import IntOperand, Long, Tensor
 
 define = Family("indexing")
 _INDEXED = {"x": ALL, "index": INDICES}
 
 
-def _check_indices(index: Tensor, size: int) -> None:
-    """Refuse indices outside an axis, for ops in which -1 is not the last element."""
-    if index.size and (index.min() < 0 or index.max() >= size):
-        stray = index[(index < 0) | (index >= size)].flat[0]
-        raise IndexError(f"index {stray} is not in the range [0, {size})")
+def _check_indices(index: Tensor, size: int, least: int = 0) -> None:
+    """Refuse indices outside an axis. By default, -1 is not the last element."""
+    is_stray = (index < least) | (index >= size)
+    if is_stray.any().item():
+        stray = index.ravel()[is_stray.ravel()][0].item()
+        raise IndexError(f"index {stray} is not in the range [{least}, {size})")
+
+
+def _checked(index: Tensor, size: int) -> Tensor:
+    """numpy refuses an index that is out of range, but CuPy would wrap it around."""
+    if is_on_device(index):
+        _check_indices(index, size, -size)
+    return index
 
 
 def index_list_shape(shape: Shape) -> Shape:
@@ -35,10 +44,12 @@ def _gathered(x: TensorType, index: TensorType, axis: int | None) -> TensorType:
     return x.with_shape(replace_axis(x.shape, normalize_axis(int(axis), x.rank), *count))
 
 
-@define("gather", infer=_gathered, dtypes=_INDEXED, passes_sizes=True)
+@define("gather", infer=_gathered, dtypes=_INDEXED, passes_sizes=True, device=True)
 def gather(x: Tensor, index: Tensor, axis: IntOperand = 0) -> Tensor:
     """The slices along an axis that `index` lists; a 0-d index drops the axis."""
-    return np.asarray(x.take(index.reshape(index_list_shape(index.shape)), int(axis)))
+    listed = index.reshape(index_list_shape(index.shape))
+    x = np.atleast_1d(x)
+    return as_tensor(x.take(_checked(listed, x.shape[int(axis)]), int(axis)))
 
 
 def _selected(x: TensorType, index: TensorType, axis: int) -> TensorType:
@@ -46,7 +57,7 @@ def _selected(x: TensorType, index: TensorType, axis: int) -> TensorType:
     return _gathered(x, index, axis)
 
 
-@define("index_select", infer=_selected, dtypes=_INDEXED, passes_sizes=True)
+@define("index_select", infer=_selected, dtypes=_INDEXED, passes_sizes=True, device=True)
 def index_select(x: Tensor, index: Tensor, *, axis: int = 0) -> Tensor:
     """The slices along an axis that `index` lists."""
     return gather(x, index, axis)
@@ -69,12 +80,14 @@ def gathered_nd_shape(shape: Shape, index: Shape) -> Shape:
     "gather_nd",
     infer=lambda x, index: x.with_shape(gathered_nd_shape(x.shape, index.shape)),
     dtypes=_INDEXED,
+    device=True,
 )
 def gather_nd(x: Tensor, index: Tensor) -> Tensor:
     """The slices at the coordinates that lie along the last axis of `index`."""
+    gathered_nd_shape(x.shape, index.shape)
     if index.shape[-1] == 0:
         return np.broadcast_to(x, index.shape[:-1] + x.shape).copy()
-    return np.asarray(x[coordinates(index)])
+    return as_tensor(x[tuple(map(_checked, coordinates(index), x.shape))])
 
 
 def _sampled(x: TensorType, index: TensorType) -> TensorType:
@@ -114,7 +127,13 @@ def _embedded(x: TensorType, weight: TensorType) -> TensorType:
     return weight.with_shape((*x.shape, weight.shape[1]))
 
 
-@define("embedding", infer=_embedded, dtypes={"x": INDICES, "weight": ALL}, passes_sizes=True)
+@define(
+    "embedding",
+    infer=_embedded,
+    dtypes={"x": INDICES, "weight": ALL},
+    passes_sizes=True,
+    device=True,
+)
 def embedding(x: Tensor, weight: Tensor, *, padding_idx: Long = -1, sparse: bool = False) -> Tensor:
     """The row of `weight` for each id in x; zeros for the id `padding_idx`, unless that is -1."""
     if padding_idx == -1:
@@ -132,11 +151,12 @@ def embedding(x: Tensor, weight: Tensor, *, padding_idx: Long = -1, sparse: bool
         "float32", x.shape + as_sizes((num_classes and int(num_classes),), "num_classes")
     ),
     dtypes=INDICES,
+    device=True,
 )
 def one_hot(x: Tensor, num_classes: IntOperand) -> Tensor:
     """Along a new last axis, 1 at each index and 0 elsewhere."""
     _check_indices(x, int(num_classes))
-    return np.equal(x[..., None], np.arange(int(num_classes))).astype(np.float32)
+    return np.equal(x[..., None], np.arange(int(num_classes), like=x)).astype(np.float32)
 
 
 def _traced_back(ids: TensorType, parents: TensorType) -> TensorType:

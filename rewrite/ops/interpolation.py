@@ -48,7 +48,7 @@ def _cubic_taps(positions: Tensor) -> Taps:
 
 
 def _pick(x: Tensor, axis: int, indices: Tensor) -> Tensor:
-    return x.take(indices.astype(np.intp), axis, mode="clip")
+    return x.take(np.maximum(np.minimum(indices.astype(np.intp), x.shape[axis] - 1), 0), axis)
 
 
 def _resize_axis(
@@ -57,7 +57,7 @@ def _resize_axis(
     ratio = _ratio(x.shape[axis], count, scale, align_corners)
     if count == 1 and method in ("bilinear", "bicubic"):
         ratio = np.float32(0)  # these two take the first pixel, the others the centre
-    places = np.arange(count, dtype=np.float32)
+    places = np.arange(count, dtype=np.float32, like=x)
     positions = ratio * places
     if method == "nearest":
         positions = positions.astype(np.float64)
@@ -65,7 +65,7 @@ def _resize_axis(
     x = x if x.dtype.kind == "f" else x.astype(np.float32)
     is_cubic = method == "bicubic"
     if is_cubic and not align_corners:  # the one that Paddle computes in float64
-        positions = (ratio * (np.arange(count) + 0.5) - 0.5).astype(x.dtype)
+        positions = (ratio * (np.arange(count, like=x) + 0.5) - 0.5).astype(x.dtype)
     elif mode == 0 and not align_corners:
         positions = ratio * (places + 0.5) - 0.5
     total = None
@@ -136,6 +136,8 @@ def _define_resize(method: str, *ranks: int) -> None:
         f"{method}_interp",
         dtypes={"x": dtypes | {"uint8"}, "out_size": {"int32"}},
         infer=_infer({rank: methods[rank] for rank in ranks}),
+        device=True,
+        host_operands=("out_size", "size_tensor", "scale_tensor"),
     )
     def resize(
         x: Tensor,

@@ -20,6 +20,7 @@ from rewrite.ops.dimensions import (
     replace_axis,
     total,
 )
+from rewrite.ops.namespaces import is_on_device
 from rewrite.ops.schema import IntOperand, IntsOperand, Tensor, Tensors
 
 define = Family("joining", dtypes=ALL, passes_sizes=True)
@@ -39,7 +40,7 @@ def _concatenated(x: Sequence[TensorType], axis: int | None) -> TensorType:
     return x[0].with_shape(replace_axis(shape, axis, length))
 
 
-@define("concat", infer=_concatenated, succeeds="known_sizes")
+@define("concat", infer=_concatenated, succeeds="known_sizes", device=True)
 def concat(x: Tensors, axis: IntOperand = 0) -> Tensor:
     """Join along an existing axis."""
     return np.concatenate(x, int(axis))
@@ -51,10 +52,12 @@ def _stacked(x: Sequence[TensorType], axis: int) -> TensorType:
     return TensorType(common_dtype(*x), tuple(shape))
 
 
-@define("stack", infer=_stacked, succeeds="known_sizes")
+@define("stack", infer=_stacked, succeeds="known_sizes", device=True)
 def stack(x: Tensors, *, axis: int = 0) -> Tensor:
     """Join along a new axis."""
-    return np.array(x) if axis == 0 else np.stack(x, axis)  # the first is quicker on sizes
+    if axis == 0 and x and not is_on_device(x[0]):
+        return np.array(x)  # quicker on sizes
+    return np.stack(x, axis)
 
 
 def _section_sizes(size: int, sections: PartialInts) -> list[int]:
@@ -85,7 +88,7 @@ def _cut(x: Tensor, sizes: Sequence[int], axis: int) -> list[Tensor]:
     return [x[(*before, slice(start, end))] for start, end in bounds]
 
 
-@define("split", infer=_sections, succeeds="known_sizes")
+@define("split", infer=_sections, succeeds="known_sizes", device=True)
 def split(x: Tensor, sections: IntsOperand, axis: IntOperand) -> list[Tensor]:
     """Cut into pieces of these sizes, of which one -1 takes the rest."""
     return _cut(x, _section_sizes(x.shape[int(axis)], sections), int(axis))
@@ -96,7 +99,7 @@ def _equal_sections(x: TensorType, axis: int | None, num: int) -> list[TensorTyp
     return _sections(x, (None if size == DYNAMIC else size,) * num, axis)
 
 
-@define("split_with_num", infer=_equal_sections, succeeds="known_sizes")
+@define("split_with_num", infer=_equal_sections, succeeds="known_sizes", device=True)
 def split_with_num(x: Tensor, axis: IntOperand, *, num: int) -> list[Tensor]:
     """Cut into `num` equal pieces."""
     return _cut(x, [quotient(x.shape[int(axis)], num)] * num, int(axis))
@@ -111,7 +114,11 @@ def _layer_types(x: TensorType, axis: int, num: int = 0) -> list[TensorType]:
 
 
 @define(
-    "unbind", infer=lambda input, axis: _layer_types(input, axis), view=True, succeeds="known_sizes"
+    "unbind",
+    infer=lambda input, axis: _layer_types(input, axis),
+    view=True,
+    succeeds="known_sizes",
+    device=True,
 )
 def unbind(input: Tensor, *, axis: int = 0) -> list[Tensor]:
     """Each slice along an axis, without that axis."""
@@ -120,7 +127,7 @@ def unbind(input: Tensor, *, axis: int = 0) -> list[Tensor]:
     return [input[index] for index in indices]
 
 
-@define("unstack", infer=_layer_types)
+@define("unstack", infer=_layer_types, device=True)
 def unstack(x: Tensor, *, axis: int = 0, num: int = 0) -> list[Tensor]:
     """Like `unbind`, but never a view; `num` is the size of the axis."""
     if num and num != x.shape[axis]:
@@ -135,7 +142,7 @@ def _grids(inputs: Sequence[TensorType]) -> list[TensorType]:
     return [TensorType(common_dtype(*inputs), shape)] * len(inputs)
 
 
-@define("meshgrid", infer=_grids)
+@define("meshgrid", infer=_grids, device=True)
 def meshgrid(inputs: Tensors) -> list[Tensor]:
     """Result i repeats input i along all axes but axis i."""
-    return list(np.meshgrid(*inputs, indexing="ij"))
+    return list(np.meshgrid(*(x.ravel() for x in inputs), indexing="ij"))

@@ -64,6 +64,7 @@ def _matmul_products(x: TensorType, transpose_x: bool, result: TensorType) -> in
     infer=_infer_matmul,
     passes_sizes=True,
     multiply_adds=_matmul_products,
+    device=True,
 )
 def matmul(x: Tensor, y: Tensor, *, transpose_x: bool = False, transpose_y: bool = False) -> Tensor:
     """The matrix product over the last two axes; the others broadcast. A vector is not turned."""
@@ -89,6 +90,7 @@ def _infer_bmm(x: TensorType, y: TensorType) -> TensorType:
     passes_sizes=True,
     succeeds="known_sizes",
     multiply_adds=_row_products,
+    device=True,
 )
 def bmm(x: Tensor, y: Tensor) -> Tensor:
     """The products of two equally long batches of matrices."""

@@ -60,7 +60,7 @@ def _define_operator(
     if dtypes is _COMPARABLE:
         is_logical = name.startswith("logical")  # those take no mixed dtypes
         traits["infer"] = _infer_comparison if is_logical else _infer_converting_comparison
-    binary(name, dtypes, inplace=True, **traits)(kernel)
+    binary(name, dtypes, inplace=True, device=True, **traits)(kernel)
 
 
 _define_operator("equal", np.equal, "x == y.", commutative=True, sensitive=("x", "y"))
@@ -77,13 +77,13 @@ _define_operator("bitwise_or", np.bitwise_or, "x | y.", _BITS, commutative=True)
 _define_operator("bitwise_xor", np.bitwise_xor, "x ^ y.", _BITS, commutative=True)
 
 
-@unary("logical_not", _COMPARABLE, infer=_infer_test, inplace=True)
+@unary("logical_not", _COMPARABLE, infer=_infer_test, inplace=True, device=True)
 def logical_not(x: Tensor) -> Tensor:
     """Whether x is zero."""
     return np.logical_not(x)
 
 
-@unary("bitwise_not", _BITS, inplace=True)
+@unary("bitwise_not", _BITS, inplace=True, device=True)
 def bitwise_not(x: Tensor) -> Tensor:
     """~x."""
     return np.invert(x)

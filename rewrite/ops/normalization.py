@@ -19,11 +19,11 @@ from rewrite.ops.images import (
     require_equal,
     to_channels_first,
 )
+from rewrite.ops.namespaces import filled, is_on_device, reduce
 from rewrite.ops.random import uniform
 from rewrite.ops.schema import Double, FloatOperand, Tensor
 
 define = Family("normalization", passes_sizes=True)
-_NO_WORKSPACE = np.empty(0, np.uint8)
 _UPDATES_STATISTICS = Effects(
     writes=("mean", "variance"), shares=(None, "mean", "variance"), stores=True
 )
@@ -39,13 +39,20 @@ def _require_sizes(size: int | None, **operands: TensorType | None) -> None:
             require_equal(type.size, size, f"the size of {name}")
 
 
+def _row_sums(rows: Tensor, squared: bool = False) -> Any:
+    if is_on_device(rows):
+        return (np.square(rows) if squared else rows).sum(-1)
+    # On the host this is quicker than `sum`, and needs no array of squares.
+    return np.einsum("...i,...i->...", rows, rows) if squared else np.einsum("...i->...", rows)
+
+
 def _standardize(x: Tensor, leading: int, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
     """Give mean 0 and variance 1 over all axes after the leading ones; return the old ones too."""
     length = math.prod(x.shape[leading:])
     rows = x.reshape(*x.shape[:leading], length)
-    mean = np.einsum("...i->...", rows) / x.dtype.type(length)
+    mean = _row_sums(rows) / x.dtype.type(length)
     centred = rows - mean[..., None]
-    variance = np.einsum("...i,...i->...", centred, centred) / x.dtype.type(length)
+    variance = _row_sums(centred, squared=True) / x.dtype.type(length)
     centred *= (1 / np.sqrt(variance + epsilon))[..., None]
     return centred.reshape(x.shape), mean, variance
 
@@ -88,7 +95,12 @@ def _infer_batch_norm(
     return x, mean, variance, saved, saved, TensorType("uint8", (DYNAMIC,))
 
 
-_BATCH_NORM: dict[str, Any] = {"dtypes": FLOATS, "auxiliary_results": True, "succeeds": "any_batch"}
+_BATCH_NORM: dict[str, Any] = {
+    "dtypes": FLOATS,
+    "auxiliary_results": True,
+    "succeeds": "any_batch",
+    "device": True,
+}
 
 
 @define("batch_norm", infer=_infer_batch_norm, effects=_batch_norm_effects, **_BATCH_NORM)
@@ -114,9 +126,10 @@ def batch_norm(
     """
     wide, axis = widened(x), channel_axis(x.ndim, data_format)
     used_mean, used_variance = widened(mean), widened(variance)
+    workspace = np.empty(0, np.uint8, like=x)
     if _learns(is_test, use_global_stats, trainable_statistics):
         if x.size == x.shape[axis]:  # with one sample there is no variance, and Paddle does nothing
-            return x, mean, variance, used_mean, used_variance, _NO_WORKSPACE
+            return x, mean, variance, used_mean, used_variance, workspace
         _, used_mean, used_variance = _standardize(np.moveaxis(wide, axis, 0), 1, epsilon)
         mean = (mean * momentum + used_mean * (1 - momentum)).astype(mean.dtype)
         variance = (variance * momentum + used_variance * (1 - momentum)).astype(variance.dtype)
@@ -126,7 +139,7 @@ def batch_norm(
     shape = _per_channel(x, axis)
     y = wide * factor.reshape(shape)
     y += shift.reshape(shape)
-    return y.astype(x.dtype, copy=False), mean, variance, used_mean, inverse, _NO_WORKSPACE
+    return y.astype(x.dtype, copy=False), mean, variance, used_mean, inverse, workspace
 
 
 def _infer_layer_norm(
@@ -145,6 +158,7 @@ def _infer_layer_norm(
     infer=_infer_layer_norm,
     auxiliary_results=True,
     succeeds="any_batch",
+    device=True,
 )
 def layer_norm(
     x: Tensor,
@@ -171,7 +185,7 @@ def _infer_group_norm(
     return x, statistics, statistics
 
 
-@define("group_norm", dtypes=FLOATS, infer=_infer_group_norm, auxiliary_results=True)
+@define("group_norm", dtypes=FLOATS, infer=_infer_group_norm, auxiliary_results=True, device=True)
 def group_norm(
     x: Tensor,
     scale: Tensor | None = None,
@@ -198,7 +212,9 @@ def _infer_instance_norm(
     return x, statistics, statistics
 
 
-@define("instance_norm", dtypes=FLOATS, infer=_infer_instance_norm, auxiliary_results=True)
+@define(
+    "instance_norm", dtypes=FLOATS, infer=_infer_instance_norm, auxiliary_results=True, device=True
+)
 def instance_norm(
     x: Tensor, scale: Tensor | None = None, bias: Tensor | None = None, *, epsilon: float = 1e-5
 ) -> tuple[Tensor, Tensor, Tensor]:
@@ -216,11 +232,15 @@ def _infer_softmax(x: TensorType, axis: int) -> TensorType:
 def _below_maximum(x: Tensor, axis: int) -> Tensor:
     """Shift the maximum to 0, so that `exp` cannot overflow. Paddle stops at -64."""
     wide = np.atleast_1d(widened(x))
-    shifted: Tensor = wide - wide.max(axis, keepdims=True, initial=-np.inf)
-    return shifted if shifted.min(initial=0) > -64 else np.maximum(shifted, -64, out=shifted)
+    shifted: Tensor = wide - reduce(np.maximum, wide, (axis,), True, initial=-np.inf)
+    if is_on_device(x) or not shifted.min(initial=0) > -64:
+        np.maximum(shifted, -64, out=shifted)
+    return shifted
 
 
-@define("softmax", dtypes=FLOATS, infer=_infer_softmax, inplace=True, succeeds="any_sizes")
+@define(
+    "softmax", dtypes=FLOATS, infer=_infer_softmax, inplace=True, succeeds="any_sizes", device=True
+)
 def softmax(x: Tensor, *, axis: int = -1) -> Tensor:
     """Exponentials that sum to 1 along an axis."""
     y = _below_maximum(x, axis)
@@ -229,7 +249,7 @@ def softmax(x: Tensor, *, axis: int = -1) -> Tensor:
     return y.reshape(x.shape).astype(x.dtype, copy=False)
 
 
-@define("log_softmax", dtypes=FLOATS, infer=_infer_softmax, succeeds="any_sizes")
+@define("log_softmax", dtypes=FLOATS, infer=_infer_softmax, succeeds="any_sizes", device=True)
 def log_softmax(x: Tensor, *, axis: int = -1) -> Tensor:
     """The logarithm of `softmax`."""
     y = _below_maximum(x, axis)
@@ -305,6 +325,7 @@ def _infer_dropout(x: TensorType, mode: str) -> tuple[TensorType, TensorType]:
     effects=lambda attrs: PURE if attrs["is_test"] else RANDOM,
     auxiliary_results=True,
     succeeds="any_sizes",
+    device=True,
 )
 def dropout(
     x: Tensor,
@@ -320,7 +341,7 @@ def dropout(
     upscale = mode == "upscale_in_train"
     if is_test:
         y = x if upscale else (widened(x) * (1 - p)).astype(x.dtype, copy=False)
-        return y, np.ones(x.shape, np.uint8)
+        return y, filled(x.shape, np.uint8(1), x)
     own_seed = seed_tensor.item() if seed_tensor is not None else seed if fix_seed else 0
     kept = random_mask(x.shape, p, own_seed)
     y = np.where(kept, widened(x) / (1 - p) if upscale else x, 0)

@@ -10,6 +10,7 @@ from rewrite.ir import DYNAMIC, Shape, TensorType
 from rewrite.ops.common import ALL, COMPLEX, FLOATS
 from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import PartialInts, check_rank, common_shape, product, quotient, total
+from rewrite.ops.namespaces import filled
 from rewrite.ops.schema import Double, FloatOperand, Ints, IntsOperand, Tensor
 from rewrite.ops.structure import convert
 
@@ -23,7 +24,7 @@ def _padded_shape(shape: Shape, borders: _Borders) -> Shape:
 
 
 def _pad_constant(x: Tensor, borders: _Borders, value: float) -> Tensor:
-    out = np.full(_padded_shape(x.shape, borders), convert(value, x.dtype.name))
+    out = filled(_padded_shape(x.shape, borders), convert(value, x.dtype.name), x)
     out[tuple(slice(b[0], b[0] + size) for size, b in zip(x.shape, borders, strict=True))] = x
     return out
 
@@ -38,6 +39,7 @@ def _borders(paddings: Ints, rank: int) -> _Borders:
     "pad",
     infer=lambda x, paddings: x.with_shape(_padded_shape(x.shape, _borders(paddings, x.rank))),
     dtypes=ALL,
+    device=True,
 )
 def pad(x: Tensor, pad_value: FloatOperand = 0, *, paddings: Ints) -> Tensor:
     """Surround with one value; `paddings` has the sizes before and after each axis in turn."""
@@ -70,7 +72,7 @@ def _padded_volume(
     return x.with_shape(shape)
 
 
-@define("pad3d", infer=_padded_volume, dtypes=ALL)
+@define("pad3d", infer=_padded_volume, dtypes=ALL, device=True)
 def pad3d(
     x: Tensor,
     paddings: IntsOperand,

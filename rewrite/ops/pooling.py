@@ -22,6 +22,7 @@ from rewrite.ops.images import (
     to_channels_first,
     window_count,
 )
+from rewrite.ops.namespaces import filled, reduce
 from rewrite.ops.schema import IntArray, Ints, IntsOperand, Longs, Tensor
 
 define = Family("pooling", dtypes=FLOATS, costly=True, passes_sizes=True)
@@ -47,9 +48,8 @@ class _Windows(NamedTuple):
     stride: int | None = None
     before: int = 0
 
-    def bounds(self) -> tuple[Tensor, Tensor]:
-        """Where each starts and ends, the padding included."""
-        index = np.arange(self.number)
+    def bounds(self, index: Tensor) -> tuple[Tensor, Tensor]:
+        """Where the windows of these numbers start and end, the padding included."""
         if self.stride is None:
             return index * self.size // self.number, -(-(index + 1) * self.size // self.number)
         starts = index * self.stride - self.before
@@ -57,11 +57,12 @@ class _Windows(NamedTuple):
         return starts, np.minimum(starts + self.extent, self.size + self.before)
 
     def slices(self) -> list[slice]:
-        starts, ends = (np.maximum(bound, 0).tolist() for bound in self.bounds())
+        bounds = self.bounds(np.arange(self.number))
+        starts, ends = (np.maximum(bound, 0).tolist() for bound in bounds)
         return list(map(slice, starts, ends))
 
-    def lengths(self, exclusive: bool) -> Tensor:
-        starts, ends = self.bounds()
+    def lengths(self, exclusive: bool, like: Tensor) -> Tensor:
+        starts, ends = self.bounds(np.arange(self.number, like=like))
         lengths: Tensor = ends.clip(max=self.size) - starts.clip(0) if exclusive else ends - starts
         return lengths
 
@@ -96,10 +97,12 @@ def _along(axis: int, index: int | slice) -> tuple[int | slice, ...]:
 def _reduce_axis(x: Tensor, axis: int, windows: _Windows, ufunc: np.ufunc, start: Any) -> Tensor:
     """Loop over the windows or over the places within one, whichever are fewer."""
     size, count, extent, stride, before = windows
-    y = np.full((*x.shape[:axis], count, *x.shape[axis + 1 :]), start, x.dtype)
+    y = filled((*x.shape[:axis], count, *x.shape[axis + 1 :]), x.dtype.type(start), x)
     if stride is None or count < extent:
         for i, window in enumerate(windows.slices()):
-            ufunc.reduce(x[_along(axis, window)], axis, out=y[_along(axis, i)], initial=start)
+            y[_along(axis, i)] = reduce(
+                ufunc, x[_along(axis, window)], (axis,), False, initial=start
+            )
         return y
     for offset in range(-before, extent - before):
         first = max(-(offset // stride), 0)
@@ -110,7 +113,7 @@ def _reduce_axis(x: Tensor, axis: int, windows: _Windows, ufunc: np.ufunc, start
 
 
 def _areas(placed: Sequence[_Windows], exclusive: bool, like: Tensor) -> Tensor:
-    lengths = [windows.lengths(exclusive).astype(like.dtype) for windows in placed]
+    lengths = [windows.lengths(exclusive, like).astype(like.dtype) for windows in placed]
     return functools.reduce(np.multiply.outer, lengths)
 
 
@@ -119,10 +122,10 @@ def _pool(x: Tensor, window: Shape, how: _Placement, pooling_type: str, exclusiv
     placed = _place(x.shape[2:], window, how, adapts=not is_max)
     ufunc, start = (np.maximum, np.finfo(np.float32).min) if is_max else (np.add, 0)
     if all(windows.stride is None and windows.number == 1 for windows in placed):
-        x = ufunc.reduce(x, tuple(range(2, x.ndim)), keepdims=True, initial=start)
-    else:
-        for axis, windows in enumerate(placed, 2):
-            x = _reduce_axis(x, axis, windows, ufunc, start)
+        y = reduce(ufunc, x, tuple(range(2, x.ndim)), True, initial=start)
+        return y if is_max else y / math.prod(x.shape[2:])
+    for axis, windows in enumerate(placed, 2):
+        x = _reduce_axis(x, axis, windows, ufunc, start)
     return x if is_max else x / _areas(placed, exclusive, x)
 
 
@@ -159,7 +162,7 @@ def _infer_with_index(**arguments: Any) -> tuple[TensorType, TensorType]:
     return pooled, pooled.with_dtype("int32")
 
 
-@define("pool2d", infer=_infer_pool, succeeds="any_batch")
+@define("pool2d", infer=_infer_pool, succeeds="any_batch", device=True)
 def pool2d(
     x: Tensor,
     kernel_size: IntsOperand,
@@ -180,7 +183,7 @@ def pool2d(
     return from_channels_first(y, data_format, x)
 
 
-@define("pool3d", infer=_infer_pool)
+@define("pool3d", infer=_infer_pool, device=True)
 def pool3d(
     x: Tensor,
     *,

@@ -44,7 +44,7 @@ def _expanded_shape(old: Shape, wanted: PartialInts) -> Shape:
 
 
 def _broadcast(x: Tensor, shape: Shape) -> Tensor:
-    out = np.empty(shape, x.dtype)
+    out = np.empty(shape, x.dtype, like=x)
     out[...] = x
     return out
 
@@ -53,6 +53,7 @@ def _broadcast(x: Tensor, shape: Shape) -> Tensor:
     "expand",
     infer=lambda x, shape: x.with_shape(_expanded_shape(x.shape, of_known_length(shape, "shape"))),
     succeeds="known_sizes",
+    device=True,
 )
 def expand(x: Tensor, shape: IntsOperand = ()) -> Tensor:
     """Broadcast to a shape, in which -1 keeps a dimension."""
@@ -64,7 +65,7 @@ def _expanded_as(x: TensorType, y: TensorType | None, target_shape: Longs) -> Te
     return x.with_shape(_expanded_shape(x.shape, wanted))
 
 
-@define("expand_as", infer=_expanded_as, effects=Effects(shape_only=("y",)))
+@define("expand_as", infer=_expanded_as, effects=Effects(shape_only=("y",)), device=True)
 def expand_as(x: Tensor, y: Tensor | None, *, target_shape: Longs = ()) -> Tensor:
     """Broadcast to the shape of y or, without y, to `target_shape`."""
     return expand(x, target_shape if y is None else y.shape)
@@ -88,7 +89,7 @@ def _tiled(x: TensorType, repeat_times: PartialInts | None) -> TensorType:
     return x.with_shape(map(product, zip(shape, times, strict=True)))
 
 
-@define("tile", infer=_tiled, succeeds="known_sizes")
+@define("tile", infer=_tiled, succeeds="known_sizes", device=True)
 def tile(x: Tensor, repeat_times: IntsOperand = ()) -> Tensor:
     """Repeat the whole tensor along each axis, counted from the last."""
     return np.tile(x, repeat_times)
@@ -100,7 +101,7 @@ def _with_valid_axes(x: TensorType, axis: Ints) -> TensorType:
     return x
 
 
-@define("flip", infer=_with_valid_axes, passes_sizes=True, succeeds="known_sizes")
+@define("flip", infer=_with_valid_axes, passes_sizes=True, succeeds="known_sizes", device=True)
 def flip(x: Tensor, *, axis: Ints) -> Tensor:
     """Reverse the order along each axis."""
     return np.flip(x, tuple({normalize_axis(each, x.ndim) for each in axis})) if x.ndim else x
@@ -112,7 +113,7 @@ def reverse(x: Tensor, axis: IntsOperand) -> Tensor:
     return flip(x, axis=axis)
 
 
-@define("roll", infer=_with_valid_axes, passes_sizes=True, succeeds="known_sizes")
+@define("roll", infer=_with_valid_axes, passes_sizes=True, succeeds="known_sizes", device=True)
 def roll(x: Tensor, shifts: IntsOperand = (), *, axis: Longs = ()) -> Tensor:
     """Shift elements around each axis; with no axis, around the flattened tensor."""
     if len(shifts) != max(len(axis), 1):

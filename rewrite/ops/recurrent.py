@@ -11,6 +11,7 @@ from rewrite.ops.definition import Family
 from rewrite.ops.effects import PURE, RANDOM, Effects
 from rewrite.ops.elementwise import widened
 from rewrite.ops.images import require_choice, require_equal, require_rank
+from rewrite.ops.namespaces import is_on_device
 from rewrite.ops.normalization import random_mask
 from rewrite.ops.schema import AnyOperand, Tensor, Tensors
 
@@ -54,10 +55,10 @@ def _scan(
     steps, batch, features = x.shape
     projected = x.reshape(steps * batch, features) @ input_weight.T + input_bias
     projected = projected.reshape(steps, batch, len(input_weight))
-    y = np.empty((steps, *state[0].shape), x.dtype)
+    y = np.empty((steps, *state[0].shape), x.dtype, like=x)
     for step in reversed(range(steps)) if backward else range(steps):
         new = cell(projected[step], state[0] @ hidden_weight.T + hidden_bias, state)
-        if lengths is None or step < lengths.min(initial=steps):
+        if lengths is None or (not is_on_device(x) and step < lengths.min(initial=steps)):
             y[step], state = new[0], new
         else:
             running = (step < lengths)[:, None]
@@ -93,8 +94,8 @@ def _rnn_products(x: TensorType, weight_list: list[TensorType]) -> int:
     return x.shape[0] * x.shape[1] * sum(matrix.size or 0 for matrix in matrices)
 
 
-@define("rnn", infer=_infer_rnn, effects=_rnn_effects, multiply_adds=_rnn_products)
-@define("rnn_", infer=_infer_rnn, effects=_rnn_effects, multiply_adds=_rnn_products)
+@define("rnn", infer=_infer_rnn, effects=_rnn_effects, multiply_adds=_rnn_products, device=True)
+@define("rnn_", infer=_infer_rnn, effects=_rnn_effects, multiply_adds=_rnn_products, device=True)
 def rnn(
     x: Tensor,
     pre_state: Tensors,

@@ -17,6 +17,7 @@ from rewrite.ops.elementwise import (
     narrowed,
     widened,
 )
+from rewrite.ops.namespaces import is_on_device, reduce
 from rewrite.ops.schema import DType, IntOperand, Ints, IntsOperand, Longs, Tensor
 from rewrite.ops.structure import convert
 
@@ -54,7 +55,7 @@ def _reduce(
     ufunc: np.ufunc, x: Tensor, axis: Sequence[int], keepdim: bool, reduce_all: bool = False
 ) -> Tensor:
     axes, wide = reduced_axes(axis, x.ndim, reduce_all), widened(x)
-    return narrowed(ufunc.reduce(wide, axes, wide.dtype, keepdims=keepdim), x)
+    return narrowed(reduce(ufunc, wide, axes, keepdim), x)
 
 
 def _sum_dtype(operand: str, asked: str) -> str:
@@ -67,7 +68,7 @@ def infer_sum(x: TensorType, axis: _KnownAxes, dtype: str, keepdim: bool) -> Ten
     return reduced_type(x, axis, keepdim).with_dtype(_sum_dtype(x.dtype, dtype))
 
 
-@define("sum", dtypes=NUMBERS | BOOL, infer=infer_sum, succeeds="any_sizes")
+@define("sum", dtypes=NUMBERS | BOOL, infer=infer_sum, succeeds="any_sizes", device=True)
 def reduce_sum(
     x: Tensor, axis: IntsOperand = (), *, dtype: DType = UNDEFINED, keepdim: bool = False
 ) -> Tensor:
@@ -77,11 +78,11 @@ def reduce_sum(
     return _reduce(np.add, x, axis, keepdim)
 
 
-@define("mean", dtypes=WIDE_NUMBERS | BOOL, infer=reduced_type, succeeds="any_sizes")
+@define("mean", dtypes=WIDE_NUMBERS | BOOL, infer=reduced_type, succeeds="any_sizes", device=True)
 def mean(x: Tensor, axis: IntsOperand = (), *, keepdim: bool = False) -> Tensor:
     """The mean; that of integers is cut off toward zero."""
     axes = reduced_axes(axis, x.ndim)
-    total = np.sum(widened(x), axes, keepdims=keepdim)
+    total = widened(x).sum(axes or None, keepdims=keepdim)
     return narrowed(total / math.prod(x.shape[a] for a in axes), x)
 
 
@@ -99,13 +100,13 @@ def prod(
     return _reduce(np.multiply, x, axis, keepdim, reduce_all)
 
 
-@define("max", dtypes=WIDE_REALS, infer=reduced_type, succeeds="known_sizes")
+@define("max", dtypes=WIDE_REALS, infer=reduced_type, succeeds="known_sizes", device=True)
 def reduce_max(x: Tensor, axis: IntsOperand = (), *, keepdim: bool = False) -> Tensor:
     """The greatest element."""
     return _reduce(np.maximum, x, axis, keepdim)
 
 
-@define("min", dtypes=WIDE_REALS, infer=reduced_type, succeeds="known_sizes")
+@define("min", dtypes=WIDE_REALS, infer=reduced_type, succeeds="known_sizes", device=True)
 def reduce_min(x: Tensor, axis: IntsOperand = (), *, keepdim: bool = False) -> Tensor:
     """The least element."""
     return _reduce(np.minimum, x, axis, keepdim)
@@ -127,16 +128,16 @@ def _infer_truth(x: TensorType, axis: Longs, keepdim: bool) -> TensorType:
     return reduced_type(x, axis, keepdim).with_dtype("bool")
 
 
-@define("any", dtypes=WIDE_NUMBERS | BOOL, infer=_infer_truth, succeeds="known_sizes")
+@define("any", dtypes=WIDE_NUMBERS | BOOL, infer=_infer_truth, succeeds="known_sizes", device=True)
 def reduce_any(x: Tensor, *, axis: Longs = (), keepdim: bool = False) -> Tensor:
     """Whether some element is nonzero."""
-    return _reduce(np.logical_or, np.asarray(x, bool), axis, keepdim)
+    return _reduce(np.logical_or, x.astype(bool, copy=False), axis, keepdim)
 
 
-@define("all", dtypes=WIDE_NUMBERS | BOOL, infer=_infer_truth, succeeds="known_sizes")
+@define("all", dtypes=WIDE_NUMBERS | BOOL, infer=_infer_truth, succeeds="known_sizes", device=True)
 def reduce_all_true(x: Tensor, *, axis: Longs = (), keepdim: bool = False) -> Tensor:
     """Whether every element is nonzero."""
-    return _reduce(np.logical_and, np.asarray(x, bool), axis, keepdim)
+    return _reduce(np.logical_and, x.astype(bool, copy=False), axis, keepdim)
 
 
 @define("logsumexp", dtypes=FLOATS, infer=reduced_type)
@@ -209,12 +210,15 @@ def dist(x: Tensor, y: Tensor, *, p: float = 2.0) -> Tensor:
 def _accumulate(ufunc: np.ufunc, x: Tensor, axis: int, exclusive: bool, reverse: bool) -> Tensor:
     axis, step = normalize_axis(axis, x.ndim), -1 if reverse else 1
     source = np.atleast_1d(widened(x))
-    out = np.empty(source.shape, source.dtype)
+    out = np.empty(source.shape, source.dtype, like=source)
     terms, totals = (array.swapaxes(axis, -1)[..., ::step] for array in (source, out))
     if exclusive:
         totals[..., :1] = ufunc.identity
         terms, totals = terms[..., :-1], totals[..., 1:]
-    ufunc.accumulate(terms, -1, out.dtype, totals)
+    if is_on_device(x):
+        totals[...] = ufunc.accumulate(terms, -1, out.dtype)
+    else:
+        ufunc.accumulate(terms, -1, out.dtype, totals)
     return narrowed(out.reshape(x.shape), x)
 
 
@@ -225,7 +229,9 @@ def _infer_running(x: TensorType, axis: int | None, flatten: bool = False) -> Te
     return x
 
 
-@define("cumsum", dtypes=NUMBERS, infer=_infer_running, inplace=True, succeeds="any_sizes")
+@define(
+    "cumsum", dtypes=NUMBERS, infer=_infer_running, inplace=True, succeeds="any_sizes", device=True
+)
 def cumsum(
     x: Tensor,
     axis: IntOperand = -1,

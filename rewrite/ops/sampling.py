@@ -18,6 +18,7 @@ from rewrite.ops.images import (
     require_rank,
     window_count,
 )
+from rewrite.ops.namespaces import as_tensor
 from rewrite.ops.schema import Ints, IntsOperand, Tensor
 
 define = Family("sampling", dtypes=FLOATS)
@@ -27,16 +28,16 @@ def _sample(x: Tensor, positions: Sequence[Tensor], nearest: bool = False) -> Te
     """Read images at one position [batch, places] for each spatial axis; outside them lies 0."""
     batch, channels, *sizes = x.shape
     # With the channels last, a pixel is one row to copy. An extra row of zeros is the outside.
-    pixels = np.empty((batch * math.prod(sizes) + 1, channels), x.dtype)
+    pixels = np.empty((batch * math.prod(sizes) + 1, channels), x.dtype, like=x)
     pixels[:-1].reshape(batch, *sizes, channels)[...] = np.moveaxis(x, 1, -1)
     pixels[-1] = 0
-    total = np.zeros((*positions[0].shape, channels), x.dtype)
+    total = np.zeros((*positions[0].shape, channels), x.dtype, like=x)
     for corner in itertools.product(*(_neighbours(p, nearest) for p in positions)):
-        row, inside = np.arange(batch)[:, None], np.True_
+        row, inside = np.arange(batch, like=x)[:, None], np.True_
         for (index, _), size in zip(corner, sizes, strict=True):
             row, inside = row * size + index, inside & (index >= 0) & (index < size)
         values = pixels.take(np.where(inside, row, -1), axis=0)
-        values *= np.asarray(math.prod(weight for _, weight in corner))[..., None]
+        values *= as_tensor(math.prod(weight for _, weight in corner))[..., None]
         total += values
     return total.swapaxes(1, 2)
 
@@ -71,7 +72,7 @@ def _infer_grid_sample(x: TensorType, grid: TensorType, mode: str, padding_mode:
     return TensorType(common_dtype(x, grid), (*x.shape[:2], *grid.shape[1:-1]))
 
 
-@define("grid_sample", infer=_infer_grid_sample)
+@define("grid_sample", infer=_infer_grid_sample, device=True)
 def grid_sample(
     x: Tensor,
     grid: Tensor,

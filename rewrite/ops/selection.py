@@ -17,7 +17,7 @@ def _chosen(condition: TensorType, x: TensorType, y: TensorType) -> TensorType:
     return x.with_shape(common_shape(condition.shape, x.shape, y.shape))
 
 
-@define("where", infer=_chosen, dtypes={"condition": BOOL, "x": ALL}, elementwise=True)
+@define("where", infer=_chosen, dtypes={"condition": BOOL, "x": ALL}, elementwise=True, device=True)
 def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """x where the condition holds, y elsewhere. Nothing broadcasts."""
     if not condition.shape == x.shape == y.shape:
@@ -32,6 +32,7 @@ define(
     dtypes={"condition": BOOL, "x": ALL},
     effects=overwrites("x"),
     elementwise=True,
+    device=True,
 )(where)
 
 

@@ -23,8 +23,8 @@ def _define_reshaping(
     name: str, infer: Callable[..., Any], **traits: Any
 ) -> Callable[[Kernel], Kernel]:
     """Define a view op and its in-place variant, which shares the operand and writes nothing."""
-    variant = define(f"{name}_", infer=infer, dtypes=ALL, view=True, effects=_SHARES_X)
-    pure = define(name, infer=infer, dtypes=ALL, view=True, reshapes=True, **traits)
+    variant = define(f"{name}_", infer=infer, dtypes=ALL, view=True, effects=_SHARES_X, device=True)
+    pure = define(name, infer=infer, dtypes=ALL, view=True, reshapes=True, device=True, **traits)
     return lambda kernel: pure(variant(kernel))
 
 
@@ -35,6 +35,7 @@ def _define_reshaping(
     elementwise=True,
     sensitive=lambda attrs: () if "float" in attrs["dtype"] else ("x",),
     decides="threshold",
+    device=True,
 )
 def cast(x: Tensor, *, dtype: DType) -> Tensor:
     """Convert as C++ does: fractions are cut off, and imaginary parts dropped."""
@@ -88,7 +89,15 @@ def _transposed(x: TensorType, perm: Ints) -> TensorType:
     return x.with_shape(x.shape[axis] for axis in axes)
 
 
-@define("transpose", infer=_transposed, dtypes=ALL, view=True, succeeds="any_sizes", permutes=True)
+@define(
+    "transpose",
+    infer=_transposed,
+    dtypes=ALL,
+    view=True,
+    succeeds="any_sizes",
+    permutes=True,
+    device=True,
+)
 def transpose(x: Tensor, *, perm: Ints) -> Tensor:
     """Axis i of the result is axis `perm[i]` of x."""
     return x.transpose(perm)
@@ -131,6 +140,7 @@ def reshape(x: Tensor, shape: IntsOperand) -> Tensor:
     effects=Effects(shares=("input",)),
     view=True,
     reshapes=True,
+    device=True,
 )
 def view_shape(input: Tensor, *, dims: Longs = ()) -> Tensor:
     """A reshape that shares memory in a saved program too.
@@ -199,13 +209,13 @@ def unsqueeze(x: Tensor, axis: IntsOperand = ()) -> Tensor:
     return x.reshape(_unsqueezed_shape(x.shape, axis))
 
 
-@define("share_data", infer=same_as("x"), effects=_SHARES_X, view=True, reshapes=True)
+@define("share_data", infer=same_as("x"), effects=_SHARES_X, view=True, reshapes=True, device=True)
 def share_data(x: Tensor) -> Tensor:
     """Another name for the same memory."""
     return x.view()
 
 
-@define("share_data_", infer=same_as("x"), effects=_SHARES_X, view=True, reshapes=True)
+@define("share_data_", infer=same_as("x"), effects=_SHARES_X, view=True, reshapes=True, device=True)
 def share_data_(x: Tensor) -> Tensor:
     """What `detach` saves: another name for the same memory. It writes nothing."""
     return x.view()

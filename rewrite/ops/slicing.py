@@ -10,8 +10,9 @@ from rewrite.ops.common import ALL, REALS, common_dtype, normalize_axis, same_as
 from rewrite.ops.definition import Family
 from rewrite.ops.dimensions import PartialInts, without_axes
 from rewrite.ops.effects import Effects, overwrites
+from rewrite.ops.namespaces import as_tensor, filled
 from rewrite.ops.schema import FloatOperand, Ints, IntsOperand, Longs, Scalars, Tensor
-from rewrite.ops.structure import convert
+from rewrite.ops.structure import convert, listed
 
 define = Family("slicing", dtypes=ALL, passes_sizes=True)
 _ALL = slice(None)
@@ -58,7 +59,7 @@ def _sliced(
     return input.with_shape(without_axes(shape, dropped))
 
 
-@define("slice", infer=_sliced, view=True, succeeds="known_sizes")
+@define("slice", infer=_sliced, view=True, succeeds="known_sizes", device=True)
 def slice_(
     input: Tensor,
     starts: IntsOperand,
@@ -91,12 +92,13 @@ def _decreased(part: Tensor, axes: Longs) -> Tensor:
         _region_shape(x.shape, axes, starts, ends, strides)
     ),
     view=True,
+    device=True,
 )
 def strided_slice(
     x: Tensor, starts: IntsOperand, ends: IntsOperand, strides: IntsOperand, *, axes: Ints
 ) -> Tensor:
     """`x[start:end:stride]` along each of the axes."""
-    return np.asarray(x[_region(x.ndim, axes, starts, ends, strides)])
+    return as_tensor(x[_region(x.ndim, axes, starts, ends, strides)])
 
 
 def _assigned(x: TensorType, values: TensorType) -> TensorType:
@@ -104,7 +106,7 @@ def _assigned(x: TensorType, values: TensorType) -> TensorType:
     return x
 
 
-@define("set_value_with_tensor", infer=_assigned, inplace=True, scatters=True)
+@define("set_value_with_tensor", infer=_assigned, inplace=True, scatters=True, device=True)
 def set_value_with_tensor(
     x: Tensor,
     values: Tensor,
@@ -133,7 +135,7 @@ def _new_axes(rank: int, none_axes: Longs, decrease_axes: Longs) -> list[int]:
     ]
 
 
-@define("set_value", infer=same_as("x"), inplace=True, scatters=True)
+@define("set_value", infer=same_as("x"), inplace=True, scatters=True, device=True)
 def set_value(
     x: Tensor,
     starts: IntsOperand,
@@ -147,17 +149,17 @@ def set_value(
     values: Scalars,
 ) -> Tensor:
     """Like `set_value_with_tensor`, for values that are listed in the program."""
-    tensor = convert(values, x.dtype.name).reshape(shape)
+    tensor = listed(values, x.dtype.name, shape, x)
     return set_value_with_tensor(
         x, tensor, starts, ends, steps, axes=axes, decrease_axes=decrease_axes, none_axes=none_axes
     )
 
 
-@define("fill_", infer=same_as("x"), effects=overwrites("x"))
+@define("fill_", infer=same_as("x"), effects=overwrites("x"), device=True)
 @define("fill", infer=same_as("x"), effects=Effects(shape_only=("x",)))
 def fill(x: Tensor, value: FloatOperand = 0) -> Tensor:
     """Set every element to one value."""
-    return np.full(x.shape, convert(value, x.dtype.name))
+    return filled(x.shape, convert(value, x.dtype.name), x)
 
 
 def _cropped(x: TensorType, shape: PartialInts | None) -> TensorType:

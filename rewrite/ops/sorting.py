@@ -12,6 +12,7 @@ from rewrite.ir import DYNAMIC, TensorType
 from rewrite.ops.common import INDICES, REALS, common_dtype, normalize_axis
 from rewrite.ops.definition import Family
 from rewrite.ops.elementwise import WIDE_REALS, widened
+from rewrite.ops.namespaces import as_tensor, is_on_device
 from rewrite.ops.reductions import reduced_type
 from rewrite.ops.schema import DType, IntOperand, Long, LongOperand, Tensor
 
@@ -27,6 +28,11 @@ def _infer_position(
     return reduced_type(x, [axis], keepdims, flatten).with_dtype(dtype)
 
 
+def _finds_nan(x: Tensor, found: Tensor, axis: int | None) -> bool:
+    at = x.flat[found] if axis is None else np.take_along_axis(x, found, axis)
+    return bool(np.isnan(at).any())
+
+
 def _define_position(name: str, find: Callable[..., Any], worst: float, summary: str) -> None:
     def kernel(
         x: Tensor,
@@ -38,14 +44,14 @@ def _define_position(name: str, find: Callable[..., Any], worst: float, summary:
     ) -> Tensor:
         along = None if flatten or not x.ndim else axis
         x = widened(x)
-        found = find(x, along, keepdims=True)
-        at = x.flat[found] if along is None else np.take_along_axis(x, found, along)
-        if np.isnan(at).any():  # numpy stops at a NaN, while Paddle passes over it
-            found = find(np.where(np.isnan(x), worst, x), along, keepdims=True)
-        return np.asarray(found if keepdims else found.squeeze(along), dtype)
+        found = as_tensor(find(x, along, keepdims=True))
+        # numpy stops at a NaN, while Paddle passes over it. To ask the device would make it wait.
+        if x.dtype.kind == "f" and (is_on_device(x) or _finds_nan(x, found, along)):
+            found = as_tensor(find(np.where(np.isnan(x), worst, x), along, keepdims=True))
+        return (found if keepdims else found.squeeze(along)).astype(dtype, copy=False)
 
     kernel.__name__, kernel.__doc__ = name, summary
-    define(name, dtypes=REALS, infer=_infer_position, decides="rank")(kernel)
+    define(name, dtypes=REALS, infer=_infer_position, decides="rank", device=True)(kernel)
 
 
 _define_position("argmax", np.argmax, -np.inf, "The position of the first greatest element.")
@@ -57,13 +63,13 @@ def _order(rows: Tensor, descending: bool) -> Tensor:
     if not descending:
         return np.argsort(rows, kind="stable")
     from_end = np.argsort(rows[..., ::-1], kind="stable")[..., ::-1]
-    return np.asarray(rows.shape[-1] - 1 - from_end)
+    return as_tensor(rows.shape[-1] - 1 - from_end)
 
 
 def _first_in_order(rows: Tensor, count: int, descending: bool) -> Tensor:
     """The first `count` of `_order`, without sorting the whole of a long row."""
     length = rows.shape[-1]
-    if length < _LONG_ROW or not 0 < count < length // 2:
+    if length < _LONG_ROW or not 0 < count < length // 2 or is_on_device(rows):
         return _order(rows, descending)[..., :count]
     out = np.empty((*rows.shape[:-1], count), np.int64)
     place = length - count if descending else count - 1
@@ -84,7 +90,7 @@ def _sorted_prefix(
     count = rows.shape[-1] if count is None else count
     _check_count(count, rows.shape[-1])
     if not x.ndim:
-        return x, np.zeros((), np.int64)
+        return x, np.zeros((), np.int64, like=x)
     order = _first_in_order(widened(rows), count, descending)
     return np.take_along_axis(rows, order, -1).swapaxes(axis, -1), order.swapaxes(axis, -1)
 
@@ -103,7 +109,7 @@ def _infer_argsort(x: TensorType, axis: int) -> tuple[TensorType, TensorType]:
     return _with_positions(x)
 
 
-@define("argsort", dtypes=REALS, infer=_infer_argsort, decides="unstable_rank")
+@define("argsort", dtypes=REALS, infer=_infer_argsort, decides="unstable_rank", device=True)
 def argsort(
     x: Tensor, *, axis: int = -1, descending: bool = False, stable: bool = False
 ) -> tuple[Tensor, Tensor]:
@@ -119,7 +125,7 @@ def _infer_topk(x: TensorType, k: int | None, axis: int) -> tuple[TensorType, Te
     return _with_positions(x.with_shape(count if i == axis else n for i, n in enumerate(x.shape)))
 
 
-@define("topk", infer=_infer_topk, decides="unstable_rank")
+@define("topk", infer=_infer_topk, decides="unstable_rank", device=True)
 def topk(
     x: Tensor, k: IntOperand = 1, *, axis: int = -1, largest: bool = True, sorted: bool = True
 ) -> tuple[Tensor, Tensor]:

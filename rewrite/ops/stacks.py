@@ -18,21 +18,21 @@ define = Family("stacks")
 _HANDLES = (StackType("stack"), StackType("inlet"), StackType("outlet"))
 
 
-@define("cf.stack_create", infer=lambda: _HANDLES)
+@define("cf.stack_create", infer=lambda: _HANDLES, device=True)
 def stack_create() -> tuple[Any, Any, Any]:
     """A new, empty stack, with the inlet to push on and the outlet to pop from."""
     stack: list[tuple[Any, ...]] = []
     return stack, stack, stack
 
 
-@define("cf.tuple_push", infer=lambda: (), effects=Effects(writes=("inlet",)))
+@define("cf.tuple_push", infer=lambda: (), effects=Effects(writes=("inlet",)), device=True)
 def tuple_push(inlet: AnyOperand, *values: AnyOperand) -> tuple[()]:
     """Push copies of the values as one tuple."""
     inlet.append(tuple(map(assign, values)))
     return ()
 
 
-@define("cf.tuple_pop", infer=None, effects=Effects(writes=("outlet",)))
+@define("cf.tuple_pop", infer=None, effects=Effects(writes=("outlet",)), device=True)
 def tuple_pop(outlet: AnyOperand) -> tuple[Any, ...]:
     """Remove the last tuple, and give its values in the order in which they were pushed."""
     if not outlet:

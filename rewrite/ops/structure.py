@@ -9,6 +9,7 @@ from rewrite.ir import Place, TensorType, numpy_dtype
 from rewrite.ops.common import same_as
 from rewrite.ops.definition import Family
 from rewrite.ops.effects import INTERFACE, overwrites
+from rewrite.ops.namespaces import filled, is_on_device, moved_to, namespace
 from rewrite.ops.schema import (
     AnyOperand,
     DType,
@@ -60,13 +61,13 @@ def parameter(
     raise EvaluationError(f"parameter {parameter_name!r} has no weights")
 
 
-@define("builtin.combine", infer=same_as("members"), succeeds="always")
+@define("builtin.combine", infer=same_as("members"), succeeds="always", device=True)
 def combine(*members: AnyOperand) -> list[Any]:
     """Pack values into a list, without copying them."""
     return list(members)
 
 
-@define("builtin.split", infer=lambda members: tuple(members), succeeds="always")
+@define("builtin.split", infer=lambda members: tuple(members), succeeds="always", device=True)
 def unpack(members: Tensors) -> tuple[Tensor, ...]:
     """Unpack a list, without copying its members."""
     return tuple(members)
@@ -74,17 +75,26 @@ def unpack(members: Tensors) -> tuple[Tensor, ...]:
 
 def convert(values: Any, dtype: str) -> Tensor:
     """Convert numbers as C++ does: fractions are cut off, and imaginary parts dropped."""
-    array, target = np.asarray(values), numpy_dtype(dtype)
+    array: Tensor = values if is_on_device(values) else np.asarray(values)
+    target = numpy_dtype(dtype)
     with np.errstate(all="ignore"):
         return (array if target.kind in "cb" else array.real).astype(target)
 
 
-@define("full", infer=_of_shape_and_dtype, succeeds="always")
+def listed(values: Scalars, dtype: str, shape: Ints, like: Any) -> Tensor:
+    """The elements that an attribute lists, at the place of `like`."""
+    tensor = convert(values, dtype).reshape(shape)
+    if tensor.size == 1 and namespace(like) is not np:
+        return filled(shape, tensor.reshape(()), like)  # needs no transfer
+    return moved_to(like, tensor)
+
+
+@define("full", infer=_of_shape_and_dtype, succeeds="always", device=True)
 def full(
     *, shape: IntArray, value: Scalar, dtype: DType = "float32", place: Place = UNSET
 ) -> Tensor:
     """One value, repeated."""
-    return np.full(shape, convert(value, dtype))
+    return filled(shape, convert(value, dtype), place)
 
 
 @define(
@@ -95,15 +105,15 @@ def full_int_array(*, value: Longs, dtype: DType = "int64", place: Place = CPU) 
     return convert(value, dtype)
 
 
-@define("assign_value", infer=_of_shape_and_dtype, succeeds="always")
+@define("assign_value", infer=_of_shape_and_dtype, succeeds="always", device=True)
 def assign_value(
     *, shape: Ints, dtype: DType = "float32", values: Scalars, place: Place = UNSET
 ) -> Tensor:
     """A tensor whose elements are listed in the program."""
-    return convert(values, dtype).reshape(shape)
+    return listed(values, dtype, shape, place)
 
 
-@define("assign_value_", infer=_of_shape_and_dtype, effects=overwrites("output"))
+@define("assign_value_", infer=_of_shape_and_dtype, effects=overwrites("output"), device=True)
 def assign_value_(
     output: Tensor,
     *,
@@ -113,10 +123,10 @@ def assign_value_(
     place: Place = UNSET,
 ) -> Tensor:
     """Overwrite a tensor with elements that are listed in the program."""
-    return assign_value(shape=shape, dtype=dtype, values=values)
+    return listed(values, dtype, shape, output)
 
 
-@define("assign", infer=same_as("x"), elementwise=True, inplace=True)
+@define("assign", infer=same_as("x"), elementwise=True, inplace=True, device=True)
 def assign(x: AnyOperand) -> Any:
     """A copy."""
     return (
@@ -124,7 +134,7 @@ def assign(x: AnyOperand) -> Any:
     )
 
 
-@define("assign_out_", infer=same_as("x"), effects=overwrites("output"))
+@define("assign_out_", infer=same_as("x"), effects=overwrites("output"), device=True)
 def assign_out_(x: Tensor, output: Tensor) -> Tensor:
     """Copy `x` into `output`, whose shape may change."""
     return x

@@ -10,6 +10,7 @@ from rewrite.ir import TensorType, compatible
 from rewrite.ops.common import INDICES
 from rewrite.ops.elementwise import (
     INEXACT,
+    SHORT_FLOATS,
     WIDE_NUMBERS,
     WIDE_REALS,
     ElementwiseFamily,
@@ -52,7 +53,7 @@ def _define_function(
 
     kernel.__name__, kernel.__doc__ = name, summary
     dtypes = WIDE_NUMBERS if integers else INEXACT
-    unary(name, dtypes, infer=_infer_float, inplace=True, **traits)(kernel)
+    unary(name, dtypes, infer=_infer_float, inplace=True, device=True, **traits)(kernel)
 
 
 _define_function("sqrt", np.sqrt, "The square root.", sensitive=("x",))
@@ -78,7 +79,7 @@ _define_function("acosh", np.arccosh, "The inverse hyperbolic cosine.", sensitiv
 _define_function("atanh", np.arctanh, "The inverse hyperbolic tangent.", sensitive=("x",))
 
 
-@unary("rsqrt", inplace=True, sensitive=("x",))
+@unary("rsqrt", inplace=True, sensitive=("x",), device=True)
 def rsqrt(x: Tensor) -> Tensor:
     """1 / sqrt(x)."""
     return narrowed(1 / np.sqrt(widened(x)), x)
@@ -126,7 +127,7 @@ def fill_erf(x: Tensor, out: Tensor) -> None:
     np.tanh(out, out=out)
 
 
-@unary("erf", inplace=True)
+@unary("erf", inplace=True, device=SHORT_FLOATS)
 def erf(x: Tensor) -> Tensor:
     """The error function."""
     return blockwise(fill_erf, x)

@@ -10,6 +10,7 @@ import pytest
 import rewrite
 from rewrite.ir import TensorType, compatible
 from rewrite.ops import find_definition
+from tests.support import strict_cupy
 
 needs_paddle = pytest.mark.skipif(
     importlib.util.find_spec("paddle") is None, reason="Paddle has no wheel for this platform"
@@ -62,6 +63,9 @@ def assert_op_matches_paddle(name, *operands, version=4, results=None, tolerance
             b.output(value)
     expected = run_in_paddle(program, feeds)
     assert_close(_flat(got[i] for i in results), expected, tolerance)
+    if definition.device:
+        with strict_cupy.installed():
+            assert_close(rewrite.evaluate(program, feeds, device="cuda"), expected, tolerance)
 
     _, loose, _ = _one_op_program(name, operands, attrs, version, dynamic=True)
     for inferred in (op, loose):
