@@ -70,6 +70,7 @@ def optimize_loaded(
             target=settings.find_target(),
             strict=settings.strict,
             tolerance=settings.tolerance,
+            device=settings.device,
             shapes=settings.shapes,
             inputs=None if settings.inputs is None else read_arrays(settings.inputs),
             observers=[*observers, VerifyEach()] if settings.verify_each else observers,

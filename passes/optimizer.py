@@ -30,6 +30,7 @@ def optimize(
     shapes: Mapping[str, Sequence[int]] | None = None,
     inputs: Mapping[str, NDArray[Any]] | None = None,
     observers: Sequence[Observer] = (),
+    device: str = "cpu",
     verify: bool = False,
     python: str | os.PathLike[str] | None = None,
     choices: Choices | None = None,
@@ -42,6 +43,7 @@ def optimize(
     `inputs` or inputs of these `shapes`. If floats differ by more than `tolerance` of an output's
     scale, or integers at all, the program is put back and a `ResultsDifferError` names the rewrite.
     With `strict`, a view hazard or a result that could not be checked is an error too.
+    With `device="cuda"`, the check runs on a GPU.
 
     With `verify`, both programs also run in the runtimes of the target, in a child process of the
     interpreter `python`, by default this one. Wherever the original is right, the result must be.
@@ -54,7 +56,12 @@ def optimize(
     target = registry.find_target(target) if isinstance(target, str) else target
     passes = make_pipeline(pipeline, registry, target)
     running: dict[str, Any] = {"target": target, "strict": strict, "observers": observers}
-    checking: dict[str, Any] = {"tolerance": tolerance, "shapes": shapes, "inputs": inputs}
+    checking: dict[str, Any] = {
+        "tolerance": tolerance,
+        "shapes": shapes,
+        "inputs": inputs,
+        "device": device,
+    }
     if python is not None and not verify:
         raise UsageError("--python is for --verify or --tune, so give that too")
     if (check or verify) and not tolerance >= 0:

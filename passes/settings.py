@@ -33,6 +33,7 @@ class Settings:
     tolerance: float = 1e-4
     shapes: Mapping[str, Sequence[int]] | None = None
     inputs: str | os.PathLike[str] | None = None
+    device: str = "cpu"
     verify: bool = False
     python: str | os.PathLike[str] | None = None
     choices: Choices | None = None

@@ -13,7 +13,12 @@ from rewrite.formats.files import weights_files
 
 # The environment variables that a result depends on; they travel to the workers with each job.
 SWITCHES = ("stride_in_no_check_dy2st_diff",)
-_OPTIONAL = ("verify", "python", "choices")  # unused, they leave the digests of old records valid
+_OPTIONAL = (
+    "device",
+    "verify",
+    "python",
+    "choices",
+)  # unused, they leave the digests of old records valid
 
 
 def digest_program(path: Path) -> str | None:
@@ -29,6 +34,7 @@ def digest_recipe(settings: Settings) -> str:
     return _digest(
         {
             **{k: value for k, value in vars(settings).items() if k not in _OPTIONAL},
+            **({"device": settings.device} if settings.device != "cpu" else {}),
             **({"choices": vars(settings.choices)} if settings.choices else {}),
             **({"runtimes": _runtime_versions(settings)} if settings.verify else {}),
             "skip": sorted(set(settings.skip)),

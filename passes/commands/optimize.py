@@ -14,7 +14,7 @@ from passes.settings import Settings
 from passes.targets import DEFAULT_TARGET
 from passes.tuning.saved import Choices
 from rewrite.cli import PATH, json_option, parse_shapes, plugins, say, say_aside, say_json
-from rewrite.cli.options import check_options, output_options
+from rewrite.cli.options import check_options, device_option, output_options
 from rewrite.errors import FormatError, UsageError, about
 from rewrite.formats import find_program, scan_tree
 from rewrite.formats.legacy.translation import TRANSLATIONS
@@ -50,6 +50,7 @@ _TUNE_SECONDS = 120
 @click.option("--python", metavar="EXE", help="The Python that has Paddle.  [default: this one]")
 @click.option("--strict", is_flag=True, help="Fail on a view hazard, or if the check cannot run.")
 @check_options
+@device_option
 @click.option("--tune", is_flag=True, help="Choose among equal forms by timing them here.")
 @click.option(
     "--tune-seconds",

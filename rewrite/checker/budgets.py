@@ -23,6 +23,7 @@ from rewrite.ir import (
     numpy_dtype,
 )
 from rewrite.ops import DEFINITIONS, OpDefinition
+from rewrite.ops.namespaces import is_tensor
 
 _WORK_PER_OP = 4000  # a call takes about as long as it takes to write so many bytes
 
@@ -57,7 +58,7 @@ class Budget(Probe):
 
         def budgeted(*operands: Any) -> Any:
             nonlocal last_key, size
-            key = [x.shape if isinstance(x, np.ndarray) else _outline(x) for x in operands]
+            key = [x.shape if is_tensor(x) else _outline(x) for x in operands]
             if key != last_key:
                 last_key, size = key, _expected_bytes(definition, op, operands)
             self.work += size + _WORK_PER_OP
@@ -85,7 +86,7 @@ def too_large(needed: int, limit: int) -> LimitError:
 
 
 def _owner(tensor: Any) -> Any:
-    return tensor.base if isinstance(tensor.base, np.ndarray) else tensor
+    return tensor.base if is_tensor(tensor.base) else tensor
 
 
 def _outline(operand: Any) -> Any:
@@ -96,13 +97,15 @@ def _outline(operand: Any) -> Any:
 
 def _expected_bytes(definition: OpDefinition, op: Op, operands: Sequence[Any]) -> int:
     """The size of an op's results, by its type rule; else that of its tensor operands."""
-    tensors = [x for x in operands if isinstance(x, np.ndarray)]
+    tensors = [x for x in operands if is_tensor(x)]
     read = sum(tensor.nbytes for tensor in tensors)
     if definition.view or (definition.elementwise and len({x.shape for x in tensors}) == 1):
         return tensors[0].nbytes if tensors else 0
     if definition.elementwise and tensors:  # far quicker than the type rule
         with contextlib.suppress(ValueError):  # prelu has its own way to broadcast
-            return np.broadcast(*tensors).size * max(x.itemsize for x in tensors)
+            return math.prod(np.broadcast_shapes(*(x.shape for x in tensors))) * max(
+                x.itemsize for x in tensors
+            )
     literals = {position: operands[position] for position in definition.literal_positions}
     try:
         types = list(map(_type_of, operands, op.operands))
@@ -119,7 +122,7 @@ def _dtype_name(dtype: np.dtype[Any]) -> str:
 def _type_of(operand: Any, value: Value | None) -> Type | None:
     if value is None:
         return None
-    if isinstance(operand, np.ndarray):
+    if is_tensor(operand):
         return TensorType(_dtype_name(operand.dtype), operand.shape)
     if isinstance(value.type, VectorType) and isinstance(operand, list):
         return VectorType(tuple(TensorType(x.dtype.name, x.shape) for x in tensors_in(operand)))

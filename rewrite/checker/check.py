@@ -16,7 +16,7 @@ from rewrite.checker.coverage import coverage_warnings, unreached_blocks
 from rewrite.checker.jitter import jitters, without_near_ties
 from rewrite.checker.search import Feeds, Sample, Search, is_caused_by
 from rewrite.checker.ties import Recording, Replay, is_decision
-from rewrite.errors import EvaluationError, PirwError, UsageError, counted
+from rewrite.errors import DeviceError, EvaluationError, PirwError, UsageError, counted
 from rewrite.evaluator.failures import LimitError, show_shape
 from rewrite.evaluator.feeds import accept_feed, check_names, fits
 from rewrite.evaluator.plan import writes_parameters
@@ -64,6 +64,7 @@ class Checker:
     tolerance: how far floats may differ, as a share of their output's greatest magnitude.
     eager: run the original as eager Paddle would, and candidates as saved programs.
     memory_limit: the bytes that the tensors of one run may take, not counting weights.
+    device: "cuda" runs both programs on a GPU.
     """
 
     def __init__(
@@ -76,18 +77,19 @@ class Checker:
         eager: bool = False,
         seed: int = 0,
         memory_limit: int = MEMORY_LIMIT,
+        device: str = "cpu",
     ) -> None:
         if not 0 <= tolerance < np.inf:
             raise UsageError(f"the tolerance must be a number from 0 up, but is {tolerance}")
         sized, fixed = accept_choices(original, shapes or {}, inputs or {})
         self._original = original.clone()
         self._tolerance, self._eager, self._seed = tolerance, eager, seed
-        self._memory_limit = memory_limit
+        self._memory_limit, self._device = memory_limit, device
         self._samples: list[Sample] = []
         self._perturbed: dict[tuple[int, int], list[Tensor] | None] = {}
         self._jittered: dict[int, list[list[Tensor]]] = {}
         try:
-            search = Search(self._original, sized, fixed, eager, seed, memory_limit)
+            search = Search(self._original, sized, fixed, eager, seed, memory_limit, device)
             search.run()
         except EvaluationError as error:
             self._obstacle = _headline(error)
@@ -129,6 +131,8 @@ class Checker:
                     result.notes += self._excuses(sample, found.error)
                     return result
                 worst = worst if sample.is_edge else max(worst, found.error)
+        except DeviceError:
+            raise
         except PirwError as error:
             return _differs(f"the new program fails: {_headline(error)}", sample, np.inf)
         shapes = list(dict.fromkeys(show_shapes(sample.shapes) for sample in self._samples))
@@ -165,6 +169,7 @@ class Checker:
             max_iterations=self._search.max_iterations * _CANDIDATE_SLACK,
             probes=probes,
             keep_state=sample.runs > 1,
+            device=self._device,
         )
 
     def _run(self, evaluator: Evaluator, sample: Sample) -> list[Tensor]:

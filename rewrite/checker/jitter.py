@@ -15,6 +15,7 @@ from rewrite.evaluator.failures import show_type
 from rewrite.evaluator.probes import Probe, is_float, widened
 from rewrite.evaluator.steps import Kernel
 from rewrite.ir import Op
+from rewrite.ops.namespaces import is_tensor, moved_to, on_host
 
 _NOISE = 0.1  # in tolerances
 _PAIRS = 2  # a pair misses a tie if it happens to move both sides alike
@@ -34,10 +35,11 @@ class Jitter(Probe):
 
     def _noisy(self, x: Any) -> Any:
         """Whole numbers stay: they are sizes and masks, which no rounding has touched."""
-        if not isinstance(x, np.ndarray) or x.dtype.kind != "f":
+        if not is_tensor(x) or x.dtype.kind != "f":
             return x
+        operand, x = x, on_host(x)
         noise = self._amount * scale_of(x) * self._rng.uniform(-1, 1, x.shape)
-        return np.where(x == np.round(x), x, x + noise).astype(x.dtype)
+        return moved_to(operand, np.where(x == np.round(x), x, x + noise).astype(x.dtype))
 
 
 def jitters(tolerance: float) -> list[Jitter]:

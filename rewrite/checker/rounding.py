@@ -16,6 +16,7 @@ from rewrite.evaluator.probes import Probe, is_float, tensors_in, widened
 from rewrite.evaluator.steps import Kernel
 from rewrite.ir import INPUTS, Op
 from rewrite.ops import DEFINITIONS
+from rewrite.ops.namespaces import as_tensor, is_tensor, moved_to
 
 # The candidate has its own rounding error, and the greatest of many errors varies from run to run.
 MARGIN = 5
@@ -46,12 +47,12 @@ class RandomRounding(Probe):
 
     def _perturbed(self, x: Any) -> Any:
         """A number whose last byte is all 0 or all 1, like 0.5 or the greatest float, stays."""
-        if not isinstance(x, np.ndarray) or x.dtype.char not in "fd":
+        if not is_tensor(x) or x.dtype.char not in "fd":
             return x
         bits = x.view(f"i{x.itemsize}")
-        steps = self._rng.integers(-1, 2, x.shape, np.int8)
+        steps = moved_to(x, self._rng.integers(-1, 2, x.shape, np.int8))
         steps *= (bits + 1).astype(np.uint8) > 1
-        return np.asarray(bits + steps).view(x.dtype)
+        return as_tensor(bits + steps).view(x.dtype)
 
 
 def within_rounding(got: Any, expected: Any, perturbed: Any, own: Any, tolerance: float) -> Any:

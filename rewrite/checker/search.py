@@ -76,6 +76,7 @@ class Search:
         eager: bool,
         seed: int,
         memory_limit: int,
+        device: str,
     ) -> None:
         self.samples: list[Sample] = []
         self.edges: list[Sample] = []
@@ -93,7 +94,7 @@ class Search:
         self._free = [name for name in self._inputs if name not in inputs]
         self._eager, self._seed = eager, seed
         self._guesser = guesses.ShapeGuesser(program, self._shapes)
-        self._memory_limit = memory_limit
+        self._memory_limit, self._device = memory_limit, device
         self._rng = np.random.default_rng(seed)
         self._budget = Budget(memory_limit)
         self._coverage, self._windows = Coverage(), WindowWatch()
@@ -106,6 +107,7 @@ class Search:
             self._evaluator = Evaluator(
                 self._program,
                 eager=self._eager,
+                device=self._device,
                 max_iterations=self.max_iterations,
                 probes=(self._budget, self._coverage, self._windows),
             )

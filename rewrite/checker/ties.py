@@ -16,6 +16,7 @@ from rewrite.evaluator.probes import Probe, is_float, tensors_in, widened
 from rewrite.evaluator.steps import Kernel, Slots, private_copy
 from rewrite.ir import Op
 from rewrite.ops import DEFINITIONS, Tensor
+from rewrite.ops.namespaces import is_tensor, moved_to, on_host
 
 _CALLS_SEARCHED = 16
 _ULPS_OF_ROUNDING = 16
@@ -44,7 +45,7 @@ class Recording(Probe):
     def wrap(self, op: Op, kernel: Kernel) -> Kernel:
         def recording(*operands: Any) -> Any:
             if any(map(_is_float_tensor, operands)):
-                kept = [private_copy(x) if _is_float_tensor(x) else None for x in operands]
+                kept = [private_copy(on_host(x)) if _is_float_tensor(x) else None for x in operands]
                 self.calls.setdefault(_signature(op, operands), []).append(kept)
             return kernel(*operands)
 
@@ -63,13 +64,16 @@ class Replay(Probe):
     def wrap(self, op: Op, kernel: Kernel) -> Kernel:
         def replaying(*operands: Any) -> Any:
             own = kernel(*operands)
-            recorded = self._nearest_call(_signature(op, operands), operands)
+            recorded = self._nearest_call(_signature(op, operands), on_host(operands))
             if recorded is None:
                 return own
             other = kernel(
-                *(x if y is None else y for x, y in zip(operands, recorded, strict=True))
+                *(
+                    x if y is None else moved_to(x, y)
+                    for x, y in zip(operands, recorded, strict=True)
+                )
             )
-            if not _is_flip(op, own, other):
+            if not _is_flip(op, on_host(own), on_host(other)):
                 return own
             self.flipped[op] = None
             return other
@@ -134,7 +138,7 @@ def _indices(results: Any) -> list[Tensor]:
 
 
 def _is_float_tensor(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and is_float(value)
+    return is_tensor(value) and is_float(value)
 
 
 def _signature(op: Op, operands: Sequence[Any]) -> Hashable:

@@ -6,7 +6,14 @@ import click
 
 from rewrite.checker import Checker
 from rewrite.cli.divergence import first_difference, format_first
-from rewrite.cli.options import PATH, check_options, json_option, parse_shapes, plugin_option
+from rewrite.cli.options import (
+    PATH,
+    check_options,
+    device_option,
+    json_option,
+    parse_shapes,
+    plugin_option,
+)
 from rewrite.cli.output import say, say_json
 from rewrite.errors import UsageError, about
 from rewrite.formats import load
@@ -28,6 +35,7 @@ from rewrite.formats.npz import read_arrays, write_arrays
     help="If the programs differ, write the inputs that show it to this new file.",
 )
 @json_option
+@device_option
 @plugin_option
 def command(
     first: Path,
@@ -41,6 +49,7 @@ def command(
     strict: bool,
     save_inputs: Path | None,
     as_json: bool,
+    device: str,
 ) -> None:
     """Run two programs on the same inputs, and exit with 1 if their outputs differ.
 
@@ -54,7 +63,13 @@ def command(
     original, candidate = load(first), load(second)
     with about(first):
         checker = Checker(
-            original, shapes=sizes, inputs=arrays, tolerance=tolerance, eager=eager, seed=seed
+            original,
+            shapes=sizes,
+            inputs=arrays,
+            tolerance=tolerance,
+            eager=eager,
+            seed=seed,
+            device=device,
         )
     result = checker.check(candidate)
     if len(candidate.fetches) > len(original.fetches):

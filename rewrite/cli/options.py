@@ -55,6 +55,13 @@ def check_options(command: Any) -> Any:
     return shape(inputs(tolerance(command)))
 
 
+device_option = click.option(
+    "--device",
+    type=click.Choice(["cpu", "cuda"]),
+    default="cpu",
+    show_default=True,
+    help="Where the evaluator runs programs. cuda needs a GPU and CuPy.",
+)
 plugin_option = plugins(passed=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from rewrite.cli.options import PATH, plugin_option
+from rewrite.cli.options import PATH, device_option, plugin_option
 from rewrite.cli.output import say, say_aside
 from rewrite.errors import UsageError, about
 from rewrite.evaluator import Evaluator
@@ -42,6 +42,7 @@ from rewrite.pipeline.tables import format_table
     metavar="N",
     help="Stop a loop that has not ended after N iterations.",
 )
+@device_option
 @plugin_option
 def command(
     source: Path,

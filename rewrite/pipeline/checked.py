@@ -36,6 +36,7 @@ def run_checked(
     shapes: Mapping[str, Sequence[int]] | None = None,
     inputs: Mapping[str, NDArray[Any]] | None = None,
     checker: Checker | None = None,
+    device: str = "cpu",
 ) -> Report:
     """Rewrite in place if the results stay the same. On any error the program is as it was.
 
@@ -44,7 +45,7 @@ def run_checked(
     """
     start = perf_counter()
     if total_tolerance(passes):
-        given = {"shapes": shapes, "inputs": inputs}
+        given = {"shapes": shapes, "inputs": inputs, "device": device}
         report = _run_in_stages(program, passes, target, strict, observers, tolerance, given)
         report.seconds = perf_counter() - start
         return report
@@ -54,8 +55,9 @@ def run_checked(
         inputs=inputs,
         tolerance=tolerance,
         eager=has_eager_reference(passes),
+        device=device,
     )
-    check_for = functools.partial(_check_for, tolerance)
+    check_for = functools.partial(_check_for, tolerance, device)
     with program.transaction():
         mark = len(program.journal or ())
         report = run_passes(program, passes, target=target, strict=strict, observers=observers)
@@ -88,7 +90,7 @@ def _run_in_stages(
         checker = Checker(stage.start, tolerance=allowed, eager=eager, **given)
         result = checker.check(after)
         if result.status == "differs":
-            check_for = functools.partial(_check_for, allowed)
+            check_for = functools.partial(_check_for, allowed, given["device"])
             raise find_culprit(stage.start, stage.passes, checker.check, result, check_for, target)
         results.append(result)
         if stage.tolerance and result.error is not None:
@@ -107,8 +109,8 @@ def _run_in_stages(
     return report
 
 
-def _check_for(tolerance: float, part: Program, feeds: Feeds) -> Check:
-    return Checker(part, inputs=feeds, tolerance=tolerance).check
+def _check_for(tolerance: float, device: str, part: Program, feeds: Feeds) -> Check:
+    return Checker(part, inputs=feeds, tolerance=tolerance, device=device).check
 
 
 def _require_checked(report: Report, strict: bool) -> None:
