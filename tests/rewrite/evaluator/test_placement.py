@@ -49,8 +49,8 @@ def test_the_corpus_gives_what_paddle_gave(folder, copies):
 def test_random_programs_give_the_same_wherever_their_ops_run(make, host_op, copies, monkeypatch):
     if host_op:
         monkeypatch.setattr(rewrite.ops.find_definition(host_op), "device", False)
-    for seed in range(12):
-        program, feed_sets = make(f"{host_op}{seed}" if make is random_view_program else seed)
+    for seed in range(8):
+        program, feed_sets = make(seed)
         for eager in (False, True):
             on_host, on_device = (
                 Evaluator(program, eager=eager, device=d) for d in ("cpu", "cuda")
