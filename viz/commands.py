@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from rewrite.cli import PATH, about, plugins, say, say_error
+from rewrite.cli import PATH, about, parse_shapes, plugins, say, say_error
 from rewrite.errors import FormatError, PirwError, UsageError
 from rewrite.formats import find_program, load, scan_tree
 from rewrite.formats.outputs import check_output
@@ -46,6 +46,13 @@ from viz.views import View
 )
 @click.option("--hazards", is_flag=True, help="Mark each hazard's view, write and read.")
 @click.option("--diff", metavar="OTHER", type=PATH, help="Mark what OTHER removes, adds, changes.")
+@click.option(
+    "--shape",
+    "shapes",
+    metavar="NAME=1,3,64,96",
+    multiple=True,
+    help="Count the costs in an .html page at this input shape.",
+)
 @click.option("--rule", metavar="NAME", help="Draw a rule's pattern; with IN, its nearest miss.")
 @plugins(passed=True)
 @click.option(
@@ -80,6 +87,7 @@ def draw(
     """
     if chosen["radius"] is not None and chosen["around"] is None:
         raise UsageError("--radius needs --around")
+    chosen["shapes"] = parse_shapes(chosen["shapes"])
     view = View(**{name: value for name, value in chosen.items() if value is not None})
     if source and source.is_dir() and rule is None and _names_a_folder(output):
         _report(draw_tree(source, output, format or "svg", view, diff, time_limit))

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rewrite.analysis.concrete_shapes import InputShapes
+from rewrite.analysis.cost import Cost, complete_input_shapes, cost_of
+from rewrite.errors import PirwError
+from rewrite.ir import Op, Program
 from viz import layout, style
 from viz.connectors import with_connectors
 from viz.diff import list_changes
@@ -14,11 +18,14 @@ from viz.views import Panel
 from viz.wording import box_lines, clipped
 
 
-def explorer_page(title: str, panels: Sequence[Panel], time_limit: float) -> bytes:
-    """A page of one program, or of two side by side."""
+def explorer_page(
+    title: str, panels: Sequence[Panel], shapes: InputShapes, time_limit: float
+) -> bytes:
+    """A page of one program, or of two side by side. Costs are counted at these input shapes."""
     changes = list_changes(panels[0].picture, panels[1].picture) if len(panels) == 2 else []
     pictures = [panel.cropped() for panel in panels]
-    levels = _Levels(Items())
+    counts = [_costs(panel.program, shapes) for panel in panels]
+    levels = _Levels(Items({op: cost for costs, _ in counts for op, cost in costs.items()}))
     sides = [levels.add_program(*side) for side in zip(panels, pictures, strict=True)]
     if len(sides) == 2:
         levels.items.pair(pictures[0].nodes, *sides)
@@ -30,9 +37,25 @@ def explorer_page(title: str, panels: Sequence[Panel], time_limit: float) -> byt
         "changes": [sides[side][key] for side, key in changes if key in sides[side]],
         "findings": _findings(pictures[0], sides[0]),
         "captions": [clipped(line, 1000) for line in captions],
+        "costNotes": [clipped(note, 1000) for _, note in counts],
         "look": _look(),
     }
     return page(title, "drawing", pane() * len(panels), contents)
+
+
+def _costs(program: Program, given: InputShapes) -> tuple[dict[Op, Cost], str]:
+    """The ops that cost something, and a note on how they were counted."""
+    try:
+        shapes = complete_input_shapes(program, given)
+        costs = {op: cost for op, cost in cost_of(program, shapes).items() if any(cost)}
+    except PirwError as error:
+        if given:
+            raise
+        return {}, f"Costs were not counted: {error.message}."  # a faulty program is still drawn
+    listed = " ".join(f"{name}={','.join(map(str, shape))}" for name, shape in shapes.items())
+    note = f"Counted at {listed}; --shape sets other sizes. " if shapes else ""
+    has_regions = any(op.regions for op in program.walk())
+    return costs, note + "A loop counts once, and both branches of an if count." * has_regions
 
 
 def _findings(picture: Picture, item_of: dict[str, int]) -> list[dict[str, Any]]:
@@ -88,6 +111,7 @@ class _Levels:
                     frames[frame] = self.items.add(frame.kind, frame.title, parent)
                 parent = frames[frame]
             boxes.append(self._box(node, level, parent))
+        numbers = {key: number for number, key in enumerate(picture.nodes)}
         titles = {frame: clipped(frame.title) for frame in frames}
         skeleton = layout.skeleton(
             picture,
@@ -98,7 +122,10 @@ class _Levels:
             "layout": self.skeletons.setdefault(skeleton, len(self.skeletons)),
             "boxes": boxes,
             "frames": [(frames[frame], title) for frame, title in titles.items()],
-            "edges": [(edge.flow, edge.mark) for edge in layout.drawn_edges(picture)],
+            "edges": [
+                (e.flow, e.mark, numbers[e.source], numbers[e.target])
+                for e in layout.drawn_edges(picture)
+            ],
         }
 
     def _box(self, node: Node, level: Level, parent: int) -> dict[str, Any]:

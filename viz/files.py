@@ -25,6 +25,8 @@ def draw_file(
 ) -> None:
     """Draw the program at `source`, or how `other` differs from it. No weights are needed."""
     check_output(output, f".{format_of(output)}", source, other)
+    if view.shapes and format_of(output) != "html":
+        raise UsageError("--shape is for costs, which only an .html page shows", output)
     program = load(source, require_weights=False)
     changed = None if other is None else load(other, require_weights=False)
     with about(source):
@@ -40,7 +42,7 @@ def draw_file(
 
     title = str(source) if other is None else f"{source} → {other}"
     with _or_dot(output, pictures):
-        write_file(output, explorer_page(title, panels, time_limit))
+        write_file(output, explorer_page(title, panels, view.shapes, time_limit))
 
 
 def format_of(output: Path) -> str:

@@ -24,7 +24,8 @@ _CHARACTER_WIDTH = 0.61  # of the font size
 _WIDTH_STEP = 16  # so that a longer number seldom makes another layout
 _POINTS_PER_INCH = 72
 _GRAPHS_PER_RUN = 250
-_MOST_ROUTED = 250  # edges in a level; with more, a quick layout matters more than a fine one
+_LARGE = 250  # edges in a level, from which on a quick layout matters more than a fine one
+_DENSE = 2.5  # edges for each box, from which on routing them all takes too long
 
 
 def size_of(lines: Sequence[tuple[str, str]]) -> Size:
@@ -48,7 +49,7 @@ def skeleton(picture: Picture, sizes: Sequence[Size], frames: dict[Frame, Size])
         "digraph { graph [nodesep=0.3 ranksep=0.4 compound=true newrank=true labeljust=l]",
         'node [shape=box fixedsize=true label=""] edge [dir=none]',
     ]
-    if len(picture.edges) > _MOST_ROUTED:
+    if len(picture.edges) > _LARGE:
         lines += [f"{name}={value}" for name, value in QUICK_LAYOUT.items()]
     for number, (node, size) in enumerate(zip(picture.nodes.values(), sizes, strict=True)):
         width, height = (length / _POINTS_PER_INCH for length in size)
@@ -60,7 +61,7 @@ def skeleton(picture: Picture, sizes: Sequence[Size], frames: dict[Frame, Size])
         around = "".join(f"subgraph {clusters[outer]} {{" for outer in paths[frame])
         title = f'<<table border="0"><tr><td width="{width}" height="8"></td></tr></table>>'
         lines.append(f"{around} margin=12 label={title}{'}' * len(paths[frame])}")
-    for number, edge in enumerate(drawn_edges(picture)):
+    for number, edge in _routed(drawn_edges(picture), numbers):
         source, target, settings = numbers[edge.source], numbers[edge.target], f"id={number}"
         if edge.flow == "carry":  # laid out downwards, so that the body keeps its order
             source, target, settings = target, source, f"{settings} weight=0"
@@ -68,7 +69,7 @@ def skeleton(picture: Picture, sizes: Sequence[Size], frames: dict[Frame, Size])
             settings += f" lhead={clusters[border]} minlen=2"
         lines.append(f"{source} -> {target} [{settings}]")
     lines += [
-        f"{numbers[edge.source]} -> {numbers[edge.target]} [style=invis]"
+        f"{numbers[edge.source]} -> {numbers[edge.target]} [style=invis weight=0]"
         for edge in picture.edges
         if edge.flow == "order"
     ]
@@ -77,6 +78,17 @@ def skeleton(picture: Picture, sizes: Sequence[Size], frames: dict[Frame, Size])
 
 def drawn_edges(picture: Picture) -> list[Edge]:
     return [edge for edge in picture.edges if edge.flow != "order"]
+
+
+def _routed(edges: list[Edge], numbers: dict[str, int]) -> list[tuple[int, Edge]]:
+    """In a dense level, only the shortest edge into and out of each box. The rest are straight."""
+    numbered = list(enumerate(edges))
+    if len(edges) <= _DENSE * len(numbers):
+        return numbered
+    numbered.sort(key=lambda pair: -abs(numbers[pair[1].source] - numbers[pair[1].target]))
+    into = {edge.target: number for number, edge in numbered}
+    out_of = {edge.source: number for number, edge in numbered}
+    return [(number, edges[number]) for number in sorted({*into.values(), *out_of.values()})]
 
 
 def lay_out(skeletons: Sequence[str], time_limit: float) -> list[dict[str, Any]]:

@@ -1,8 +1,8 @@
 """What to show of a program: all of it or a part, its hazards, or how another one differs."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from rewrite.analysis import Memory, settle_types
 from rewrite.errors import UsageError, counted, suggestion
@@ -24,6 +24,7 @@ class View:
     radius: int = 3
     inside: str | None = None
     hazards: bool = False
+    shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)  # at which costs are counted
 
 
 def program_panels(program: Program, view: View, other: Program | None = None) -> list[Picture]:

@@ -286,6 +286,19 @@ def test_a_hazard_has_its_remedy(visit):
         assert texts(page, ".selected .title") == [title]
 
 
+def test_layers_are_coloured_and_sorted_by_cost(visit):
+    page = visit("network")
+    page.select_option("#measure", "multiply-adds")
+    assert texts(page, "#list b") == ["Block_2", "Block_1", "Block_0"]
+    assert texts(page, ".cost") == ["32", "64", "96"]  # a product has 2 * 4 * 4
+    script = "[...document.querySelectorAll('.costly rect')].map(e => getComputedStyle(e).fill)"
+    assert len(set(page.evaluate(script))) == 3
+    page.select_option("#measure", "parameters")
+    assert texts(page, "#list a small") == ["48, 50% of all", "32, 33% of all", "16, 17% of all"]
+    page.select_option("#measure", "activation bytes")
+    assert texts(page, ".group .cost") == ["1.28 kB"] * 3  # 40 results of 32 bytes
+
+
 def test_the_address_holds_the_place_and_back_works(visit):
     page = visit("network")
     click(page, ".title", "Block_2")

@@ -19,7 +19,7 @@ pytestmark = needs_graphviz
 
 def contents(program, other=None, **options):
     program, other = (rewrite.parse(p) if isinstance(p, str) else p for p in (program, other))
-    page = explorer_page("", marked_panels(program, View(**options), other), 60).decode()
+    page = explorer_page("", marked_panels(program, View(**options), other), {}, 60).decode()
     return json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
 
 
@@ -50,6 +50,15 @@ def test_no_level_is_too_large_to_lay_out():
     assert max(len(level["boxes"]) for level in page["levels"].values()) <= 150
 
 
+def test_a_dense_level_has_all_its_edges_and_routes_few():
+    lines = ['%v0 = data(name="x") : f32[2]']
+    lines += [
+        f'%v{n} = "my.f"({", ".join(f"%v{i}" for i in range(n))}) : f32[2]' for n in range(1, 12)
+    ]
+    page = contents("\n".join(lines))
+    assert (len(page["levels"]["0"]["edges"]), len(page["layouts"][0]["curves"])) == (66, 11)
+
+
 def test_pygraphviz_lays_out_every_level(no_dot):
     pytest.importorskip("pygraphviz")
     page = contents(layered(3, 40))
@@ -59,6 +68,25 @@ def test_pygraphviz_lays_out_every_level(no_dot):
 def test_without_graphviz_dot_is_written_for_a_page_too(pirw, saved, tmp_path, no_graphviz):
     assert pirw("draw", saved(layered(1, 2)), "-o", tmp_path / "a.html").exit_code == 1
     assert [path.name for path in tmp_path.glob("a.*")] == ["a.dot"]
+
+
+def test_costs_are_counted_at_the_given_shape(pirw, saved, tmp_path):
+    path = saved('%x = data(name="x") : f32[-1,-1] %y = matmul(%x, %x) fetch(%y)')
+    page = tmp_path / "a.html"
+    assert "Costs were not counted" in contents(rewrite.load(path))["costNotes"][0]  # at [1,128]
+    assert pirw("draw", path, "--shape", "x=1,2", "-o", page).exit_code == 2
+    assert pirw("draw", path, "--shape", "x=3,3", "-o", tmp_path / "a.svg").exit_code == 2
+    assert not list(tmp_path.glob("a.*"))
+    assert pirw("draw", path, "--shape", "x=3,3", "-o", page).exit_code == 0
+    assert '"cost":[27,0,36]' in page.read_text("utf-8")
+
+
+def test_a_faulty_program_is_drawn():
+    program = rewrite.parse(
+        '%x = data(name="x") : f32[2,3] %y = transpose(%x, perm=[1,0]) fetch(%y)'
+    )
+    del list(program.walk())[1].attrs["perm"]
+    assert "transpose" in [item["title"] for item in contents(program)["items"]]
 
 
 def test_swapped_operands_are_a_change_and_a_replaced_producer_is_only_one():

@@ -37,6 +37,7 @@ export class Camera {
 
   fit() {
     this.look({ x: this.size.width / 2, y: this.size.height / 2, scale: this.fittingScale() });
+    this.fittedView = this.view;
   }
 
   // A picture too large to read as a whole opens at its top, over its first box.
@@ -50,6 +51,12 @@ export class Camera {
     const x = Math.min(Math.max(firstX, half), this.size.width - half);
     const y = Math.min((clientHeight / 2 - MARGIN) / scale, this.size.height / 2);
     this.look({ x, y, scale });
+  }
+
+  // A picture that was shown as a whole stays so.
+  resize() {
+    if (this.view === this.fittedView) this.fit();
+    else this.look(this.view);
   }
 
   look(view) {
@@ -77,7 +84,7 @@ export class Camera {
 
   // Bring an element into sight at a readable size. One that is there already stays where it is.
   reveal(element) {
-    this.look(this.view); // the figure may just have changed its size
+    this.resize(); // the details may just have taken some of the room
     const box = element.getBoundingClientRect();
     const { left, top, right, bottom } = this.figure.getBoundingClientRect();
     const isInside =
@@ -86,7 +93,9 @@ export class Camera {
       const { x, y } = this.pointAt(box.x + box.width / 2, box.y + box.height / 2);
       this.look({ x, y, scale: Math.max(this.view.scale, SMALLEST_READABLE) });
     }
-    if (!fillsWindow) element.scrollIntoView({ block: "nearest" });
+    const { y } = element.getBoundingClientRect();
+    const isOffScreen = y < 3 * MARGIN || y + box.height > this.figure.closest("main").clientHeight;
+    if (!fillsWindow && isOffScreen) element.scrollIntoView({ block: "center" });
   }
 
   listen(onClick) {
@@ -104,7 +113,7 @@ export class Camera {
     this.svg.addEventListener("focusin", ({ target }) => {
       if (target !== this.svg && target.matches(":focus-visible")) this.reveal(target);
     });
-    new ResizeObserver(() => this.look(this.view)).observe(this.figure);
+    new ResizeObserver(() => this.resize()).observe(this.figure);
   }
 
   // A press that does not move is a click.

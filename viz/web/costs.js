@@ -27,5 +27,5 @@ export function formatCost(item, measure) {
 
 export function formatShare(item, measure) {
   const percent = (100 * costOf(item, measure)) / (costOf(item.program, measure) || 1);
-  return `${percent.toFixed(percent < 10 ? 1 : 0)}%`;
+  return `${percent.toFixed(percent < 9.95 ? 1 : 0)}%`;
 }

@@ -2,17 +2,8 @@
 
 import { go, linkTo, state } from "./address.js";
 import { costOf, formatCost, formatShare, MEASURES } from "./costs.js";
-import { button, byId, counted, fill, html, pagedList } from "./dom.js";
-import {
-  attributesOf,
-  boxOf,
-  isGroup,
-  labelOf,
-  opens,
-  placeOf,
-  rowsOf,
-  valueNamed,
-} from "./items.js";
+import { button, byId, fill, html, pagedList } from "./dom.js";
+import { attributesOf, boxOf, labelOf, opens, placeOf, rowsOf, valueNamed } from "./items.js";
 
 export const detailsPanel = byId("details");
 
@@ -95,7 +86,6 @@ const SECTIONS = {
       shown: `${formatCost(item, measure)} (${formatShare(item, measure)} of all)`,
     })),
   Attributes: (item) => attributesOf(item).map(([label, text]) => ({ label, text })),
-  Holds: (item) => (isGroup(item) ? [{ label: "", text: counted(item.opCount, "op") }] : []),
 };
 
 // Two sides read the same if the text is the same, and the value comes from partners or constants.

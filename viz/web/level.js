@@ -25,9 +25,27 @@ export function drawLevel(level, measure) {
   const heat = measure && { measure, most: Math.max(1, ...costs) };
   return [
     frames.map(([id, title], i) => drawFrame(items[id], title, layout.frames[i])),
-    edges.map(([flow, mark], i) => layout.curves[i] && drawEdge(flow, mark, layout.curves[i])),
+    edges.map(([flow, mark, ...ends], i) =>
+      drawEdge(
+        flow,
+        mark,
+        layout.curves[i] ??
+          straight(
+            flow,
+            ends.map((end) => layout.boxes[end]),
+          ),
+      ),
+    ),
     boxes.map((box, i) => drawBox(box, layout.boxes[i], heat)),
   ];
+}
+
+// For an edge that Graphviz was not asked to route: from the bottom of a box to the top of another.
+function straight(flow, ends) {
+  const [upper, lower] = flow === "carry" ? ends.toReversed() : ends;
+  const from = [upper[0] + upper[2] / 2, upper[1] + upper[3]];
+  const to = [lower[0] + lower[2] / 2, lower[1]];
+  return [from, from, to, to];
 }
 
 function drawFrame(item, title, [x, y, width, height]) {

@@ -75,7 +75,9 @@ function itemEntry(item, role = item.mark) {
 }
 
 function passEntry(element) {
-  const place = element.matches("h3") ? "its rewrites" : "in the table of passes";
+  const place = { H3: "its rewrites", TR: "in the table", SPAN: "changed nothing" }[
+    element.tagName
+  ];
   const link = html(
     "a",
     { href: location.hash },
@@ -128,7 +130,8 @@ function listedGroup() {
 // The parts that are wanted. A layer that is all of its group gives way to its own parts.
 function wantedParts(group, isWanted) {
   const parts = partsOf(group).filter(isWanted);
-  const inner = parts.length === 1 && isGroup(parts[0]) ? wantedParts(parts[0], isWanted) : [];
+  const inner =
+    parts.length === 1 && parts[0].kind === "layer" ? wantedParts(parts[0], isWanted) : [];
   return inner.length ? inner : parts;
 }
 
@@ -163,8 +166,8 @@ function legend() {
   const { families, lines } = contents.look;
   const row = (sample, meaning) => html("tr", {}, html("th", {}, sample), html("td", {}, meaning));
   const swatch = (colour) => html("span", { class: "swatch", style: `--fill: ${colour}` });
-  const straight = [0, 14, 28, 44].map((x) => [x, 6]);
-  const sample = (flow) => svg("svg", { width: 46, height: 12 }, drawEdge(flow, null, straight));
+  const curve = [0, 14, 28, 44].map((x) => [x, 6]);
+  const sample = (flow) => svg("svg", { width: 46, height: 12 }, drawEdge(flow, null, curve));
   const table = (title, rows, open) =>
     html("details", { open }, html("summary", {}, title), html("table", {}, rows));
   return [

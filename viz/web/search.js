@@ -2,7 +2,11 @@
 
 import { attributesOf, isGroup, items } from "./items.js";
 
-const namedElements = [...document.querySelectorAll("[data-name]")];
+// A pass that changed nothing is listed once, and not at all if another run of it did something.
+const namedElements = [...document.querySelectorAll("[data-name]:not(span)")];
+for (const idle of document.querySelectorAll("span[data-name]")) {
+  if (!namedElements.some((e) => e.dataset.name === idle.dataset.name)) namedElements.push(idle);
+}
 const attributeWords = new Map();
 
 // Sections of hits, the closest first. The first section is the one that is counted and walked.
