@@ -15,6 +15,7 @@ from passes.settings import Settings
 from rewrite.cli import say, say_aside, say_json
 from rewrite.errors import PirwError, UsageError, counted, failing_to
 from rewrite.formats import move_program
+from rewrite.formats.legacy.paths import json_name
 from rewrite.pipeline import Report
 
 __all__ = ["Batch", "Placement", "run_apart", "run_tree"]
@@ -74,7 +75,7 @@ def _say_report(batch: Batch, report: TreeReport, watch: Watch) -> None:
     else:
         say(full.format(timing=watch.timing))
         others = f" and {counted(report.copied, 'other file')}"
-        say(f"wrote {batch.output / batch.tree.programs[0]}{others if report.copied else ''}")
+        say(f"wrote {batch.output / json_name(batch.tree.programs[0])}{others if report.copied else ''}")
         for outcome in report.outcomes:
             if outcome.status == "not handled":
                 say(f"{outcome.name}: not handled: {outcome.cause}")

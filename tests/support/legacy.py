@@ -18,6 +18,9 @@ class Typed:
     def __init__(self, field, value):
         self.field, self.value = field, value
 
+    def __repr__(self):
+        return repr(self.value)
+
 
 def longs(*values):
     return Typed("i64s", values)
@@ -106,6 +109,7 @@ class LegacyModel:
     def save(self, folder, name="inference.pdmodel", weights="inference.pdiparams"):
         """With `weights` None, each variable gets a file of its own."""
         folder.mkdir(parents=True, exist_ok=True)
+        self.message.blocks[0].ops.sort(key=lambda op: op.type != b"feed")  # as Paddle needs it
         (folder / name).write_bytes(self.message.SerializeToString())
         if weights is None:
             for variable, array in self.weights.items():

@@ -10,6 +10,7 @@ from rewrite.ops import Kind, find_definition
 # Where the legacy default of an attribute is not PIR's, by PIR's names.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "batch_norm_": {"is_test": False},
+    "channel_shuffle": {"groups": 1},
     "conv3d": {"data_format": "NCDHW"},
     "leaky_relu": {"negative_slope": 0.02},
     "hardsigmoid": {"slope": 0.2},
