@@ -100,6 +100,7 @@ def load_in_legacy_executor(program: Path, threads: int = 1) -> Model:
 
     def call(inputs: dict[str, Any]) -> list[Any]:
         with paddle.pir_utils.OldIrGuard():
+            executor = paddle.static.Executor(paddle.CPUPlace())  # a used one keeps tensor arrays
             outputs = executor.run(loaded, inputs, fetches, scope=scope, return_numpy=False)
         return [np.array(output) for output in outputs]
 

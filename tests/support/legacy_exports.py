@@ -1,6 +1,6 @@
 """Save models in the legacy format with Paddle's own exporter, which needs a process of its own.
 
-    FLAGS_enable_pir_api=0 python tests/support/legacy_exports.py FOLDER [VISION_MODEL ...]
+FLAGS_enable_pir_api=0 python tests/support/legacy_exports.py FOLDER [VISION_MODEL ...]
 """
 
 import sys
@@ -66,7 +66,7 @@ def nested_loops(x, n):
 
 def first_set_in_a_loop(x, n):
     for i in range(n + 1):
-        if i < 2:
+        if i >= n:
             last = (x * 10).astype("int64") + i
     return last
 

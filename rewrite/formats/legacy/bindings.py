@@ -11,8 +11,8 @@ from rewrite.formats.legacy.ops.common import promoted
 from rewrite.formats.legacy.translation import Untranslatable
 from rewrite.ir import Block, Op, ShapedType, TensorArrayType, TensorType, Type, Value
 
-# Paddle's exporter fills a variable with this while the Python code has not set it yet.
-_UNDEFINED = 1.77113e27
+# Paddle's exporter fills a variable with one of these while the Python code has not set it.
+_UNDEFINED = (1.77113e27, 1.77113e279)
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Bindings(dict[Variable, Value | Phi]):
     def is_placeholder(self, value: Value) -> bool:
         """Whether a value only stands in for a variable that is not set yet."""
         if value.op is not None and value.op.short_name == "full":
-            return bool(abs(value.op.attrs["value"] / _UNDEFINED - 1) < 1e-6)
+            return any(abs(value.op.attrs["value"] / mark - 1) < 1e-6 for mark in _UNDEFINED)
         return value in self.placeholders
 
     def filler(self, type: Type) -> Value:

@@ -64,6 +64,8 @@ class Translator:
     def block(self, block: BlockDescription) -> None:
         """Translate the ops of a block, where the builder is."""
         for variable in block.variables:
+            if block is not self._top:
+                self.bindings.pop(variable, None)  # a loop may be translated twice
             if isinstance(variable.type, TensorArrayType):
                 element = self._elements.get(variable) or variable.type
                 self.bindings[variable] = self.b.create_array(element.dtype)

@@ -32,7 +32,12 @@ def assert_is_the_small_model(path):
 
 def one_op(type, shape=(2, 3), lod=0, **attrs):
     m = LegacyModel()
-    m.op(type, {"X": m.feed("x", np.ones(shape, "f"), lod=lod)}, {"Out": m.declare("y", shape)}, **attrs)
+    m.op(
+        type,
+        {"X": m.feed("x", np.ones(shape, "f"), lod=lod)},
+        {"Out": m.declare("y", shape)},
+        **attrs,
+    )
     return m
 
 
@@ -94,15 +99,26 @@ def test_inputs_and_outputs_are_in_the_order_of_their_columns(tmp_path):
         m.op("relu", {"X": source}, {"Out": m.declare(name, (1,))})
         m.op("fetch", {"X": name}, {"Out": "fetch"}, col=column)
     program = rewrite.load(m.save(tmp_path))
-    assert [*program.inputs, *(op.attrs["name"] for op in program.fetches)] == ["a", "b", "first", "second"]
+    assert [*program.inputs, *(op.attrs["name"] for op in program.fetches)] == [
+        "a",
+        "b",
+        "first",
+        "second",
+    ]
 
 
 def test_a_size_is_opened_unless_the_ops_accept_no_other(tmp_path):
     m = LegacyModel()
-    inputs = {"X": m.feed("x", np.ones((1, 3, 32, 10), "f")), "Y": m.weight("w", np.ones((10, 2), "f"))}
+    inputs = {
+        "X": m.feed("x", np.ones((1, 3, 32, 10), "f")),
+        "Y": m.weight("w", np.ones((10, 2), "f")),
+    }
     m.op("matmul_v2", inputs, {"Out": m.declare("y", (1, 3, 32, 2))})
     program = rewrite.load(m.fetch("y").save(tmp_path))
-    assert (program.inputs["x"].shape, program.outputs[0].shape) == ((-1, 3, -1, 10), (-1, 3, -1, 2))
+    assert (program.inputs["x"].shape, program.outputs[0].shape) == (
+        (-1, 3, -1, 10),
+        (-1, 3, -1, 2),
+    )
 
 
 def test_all_that_cannot_be_translated_is_named_and_nothing_is_written(pirw, tmp_path):
@@ -112,7 +128,13 @@ def test_all_that_cannot_be_translated_is_named_and_nothing_is_written(pirw, tmp
     m.op("relu", {"X": "y", "Residual": "x"}, {"Out": "y"})
     m.op("tanh", {"X": "y"}, {"Out": "y"}, fuse_relu=True)
     source = m.fetch("y").save(tmp_path / "old")
-    named = ["gap (2)", "sequence_pool (1): it needs LoD", "input 'x' needs LoD", "Residual", "fuse_relu"]
+    named = [
+        "gap (2)",
+        "sequence_pool (1): it needs LoD",
+        "input 'x' needs LoD",
+        "Residual",
+        "fuse_relu",
+    ]
     for command in (["check"], ["info"], ["optimize", "-o", tmp_path / "new"]):
         result = pirw(*command, source)
         assert all(text in result.output for text in named)
@@ -143,7 +165,11 @@ def test_bad_weights_are_refused(tmp_path):
     m.weights["w"] = m.weights["w"].T
     m.save(tmp_path / "other")
     small_model(bias="../b")[0].save(tmp_path / "outside", weights=None)
-    causes = {"some": "1 variable", "other": "another model", "outside": "leaves the model's folder"}
+    causes = {
+        "some": "1 variable",
+        "other": "another model",
+        "outside": "leaves the model's folder",
+    }
     for name, cause in causes.items():
         with pytest.raises(FormatError, match=cause):
             rewrite.load(tmp_path / name)

@@ -23,13 +23,16 @@ def build(cases):
         }
         outputs = {
             slot: [
-                m.declare(f"{number}.{slot}.out{i}", case.declared, case.dtype) for i in range(count)
+                m.declare(f"{number}.{slot}.out{i}", case.declared, case.dtype)
+                for i in range(count)
             ]
             for slot, count in case.outputs.items()
         }
         if "Mean" in inputs:
             outputs |= {"_MeanOut": inputs["Mean"], "_VarianceOut": inputs["Variance"]}
-        m.op(case.type, inputs, {s.lstrip("_"): names for s, names in outputs.items()}, **case.attrs)
+        m.op(
+            case.type, inputs, {s.lstrip("_"): names for s, names in outputs.items()}, **case.attrs
+        )
         for slot, names in outputs.items():
             if not slot.startswith("_"):
                 m.fetch(*names)
@@ -50,7 +53,7 @@ def translate(m, folder):
 
 def assert_alike(labels, found, expected):
     wrong = [
-        f"{label}: {got.dtype}{got.shape} for {right.dtype}{right.shape}: {got.ravel()[:9]} for {right.ravel()[:9]}"
+        f"{label}: {got!r} for {right!r}"
         for label, got, right in zip(labels, found, expected, strict=True)
         if (got.dtype, got.shape) != (right.dtype, right.shape)
         or not np.allclose(got, right, rtol=1e-5, atol=1e-5, equal_nan=True)

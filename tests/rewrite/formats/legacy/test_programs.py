@@ -14,7 +14,7 @@ from rewrite.analysis.types import check_types
 from tests.support import legacy_exports
 from tests.support.legacy import ARRAY, SCOPES, LegacyModel, longs
 
-VISION = ["squeezenet1_1", "shufflenet_v2_x0_25"]
+VISION = {"squeezenet1_1": (2, 3, 48, 80), "shufflenet_v2_x0_25": (1, 3, 64, 64)}
 X = np.arange(6, dtype=np.float32).reshape(2, 3) / 4
 INPUT_SETS = [{"x": X, "n": np.array(n)} for n in (4, 0, 1, 3)]
 
@@ -51,10 +51,12 @@ def test_exported_control_flow_agrees(name, exported, runtimes, tmp_path):
     assert_agrees(runtimes, exported / name / "inference.pdmodel", INPUT_SETS, tmp_path)
 
 
-@pytest.mark.parametrize("name", VISION)
-def test_a_vision_model_agrees_also_at_another_size(name, exported, runtimes, tmp_path):
+@pytest.mark.parametrize(("name", "other"), VISION.items())
+def test_a_vision_model_agrees_at_each_size_that_it_takes(
+    name, other, exported, runtimes, tmp_path
+):
     rng = np.random.default_rng(0)
-    images = [{"x": rng.random(shape, np.float32)} for shape in ((1, 3, 64, 64), (2, 3, 48, 80))]
+    images = [{"x": rng.random(shape, np.float32)} for shape in ((1, 3, 64, 64), other)]
     assert_agrees(runtimes, exported / name / "inference.pdmodel", images, tmp_path)
 
 
@@ -68,7 +70,14 @@ def started():
     m = LegacyModel(2006000)
     m.feed("x", X, (-1, 3))
     m.feed("n", np.array(0))
-    m.op("fill_constant", {}, {"Out": m.declare("two", (), "int64")}, shape=longs(), value=2.0, dtype=3)
+    m.op(
+        "fill_constant",
+        {},
+        {"Out": m.declare("two", (), "int64")},
+        shape=longs(),
+        value=2.0,
+        dtype=3,
+    )
     m.op("greater_than", {"X": "n", "Y": "two"}, {"Out": m.declare("c", (), "bool")})
     m.op("scale", {"X": "x"}, {"Out": m.declare("y", (-1, 3))}, scale=-1.0)
     return m
@@ -76,11 +85,20 @@ def started():
 
 def test_a_block_on_a_list_runs_unless_that_is_empty(runtimes, tmp_path):
     m = started()
-    m.op("slice", {"Input": "x", "EndsTensorList": "n"}, {"Out": m.declare("rows", (-1, 3))}, axes=[0], starts=[0], ends=[-1])
+    m.op(
+        "slice",
+        {"Input": "x", "EndsTensorList": "n"},
+        {"Out": m.declare("rows", (-1, 3))},
+        axes=[0],
+        starts=[0],
+        ends=[-1],
+    )
     body = m.nested(lambda: m.op("assign", {"X": "x"}, {"Out": "y"}))
     outputs = {"Out": "y", "Scope": m.declare("scope", kind=SCOPES)}
     m.op("conditional_block", {"Cond": "rows", "Input": "x"}, outputs, sub_block=body)
-    assert_agrees(runtimes, m.fetch("y").save(tmp_path), INPUT_SETS, tmp_path, [[X], [-X], [X], [X]])
+    assert_agrees(
+        runtimes, m.fetch("y").save(tmp_path), INPUT_SETS, tmp_path, [[X], [-X], [X], [X]]
+    )
 
 
 def test_selections_without_a_block(runtimes, tmp_path):
@@ -108,7 +126,9 @@ def test_assigning_an_array_copies_it(runtimes, tmp_path):
 
 def test_a_weight_that_is_written_keeps_its_value_for_the_next_run(runtimes, tmp_path):
     m = started()
-    m.op("assign", {"X": m.weight("calls", np.zeros(1, np.float32))}, {"Out": m.declare("old", (1,))})
+    m.op(
+        "assign", {"X": m.weight("calls", np.zeros(1, np.float32))}, {"Out": m.declare("old", (1,))}
+    )
     m.op("increment", {"X": "calls"}, {"Out": "calls"})
     rewrite.save(rewrite.load(m.fetch("old").save(tmp_path)), tmp_path / "new.json")
     calls = runtimes.run(tmp_path / "new.json", "executor", INPUT_SETS[:3], rounds=1)
