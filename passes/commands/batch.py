@@ -75,9 +75,8 @@ def _say_report(batch: Batch, report: TreeReport, watch: Watch) -> None:
     else:
         say(full.format(timing=watch.timing))
         others = f" and {counted(report.copied, 'other file')}"
-        say(
-            f"wrote {batch.output / json_name(batch.tree.programs[0])}{others if report.copied else ''}"
-        )
+        target = batch.output / json_name(batch.tree.programs[0])
+        say(f"wrote {target}{others if report.copied else ''}")
         for outcome in report.outcomes:
             if outcome.status == "not handled":
                 say(f"{outcome.name}: not handled: {outcome.cause}")
