@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from passes.optimizer import adjust, make_pipeline
-from passes.targets import DEFAULT_TARGET
+from passes.optimizer import DEFAULT, adjust, make_pipeline
+from passes.targets import DEFAULT_TARGET, FORMER_PASSES
 from passes.tuning.saved import Choices
 from rewrite import Pass
 from rewrite.errors import UsageError, suggestion
@@ -70,7 +70,9 @@ class Settings:
     def pipeline(self) -> list[Pass]:
         """Load the plug-ins, and return the passes to run."""
         passes = make_pipeline(self.passes, Registry(self.plugins), self.find_target())
-        return adjust(passes, self.skip, self.options)
+        former = FORMER_PASSES.get(self.target, {}) if self.passes in (None, [DEFAULT]) else {}
+        skip = [name for each in self.skip for name in former.get(each, (each,))]
+        return adjust(passes, skip, self.options)
 
     def find_target(self) -> Target:
         """Load the plug-ins, and return the target that `target` names."""

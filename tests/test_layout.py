@@ -38,6 +38,8 @@ SHARED = (
     "rewrite.formats.overwriting",
     "rewrite.formats.pir.writer",
     "rewrite.lazy",
+    "rewrite.ops.definition",
+    "rewrite.patterns.language",
     "rewrite.pipeline.blame",
     "rewrite.pipeline.checked",
     "rewrite.pipeline.stages",

@@ -89,3 +89,12 @@ GENERIC = Target(
 
 TARGETS = (PADDLE, ONEDNN, GENERIC)
 DEFAULT_TARGET = PADDLE.name
+
+# What `--skip` took in a released pipeline, and the passes that do that work now.
+FORMER_PASSES: dict[str, dict[str, tuple[str, ...]]] = {
+    ONEDNN.name: {
+        "fuse-for-speed": (pipelines.fuse_for_onednn.name, pipelines.finish_for_onednn.name),
+        "merge-siblings": (),
+        "merge_sibling_matmuls": (),
+    }
+}

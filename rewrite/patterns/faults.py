@@ -2,12 +2,12 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
-from rewrite.ir import Op, Program
+from rewrite.ir import Op, Program, full_name
 from rewrite.patterns.matcher import Matcher
-from rewrite.patterns.pattern import Pattern, depth
+from rewrite.patterns.pattern import OpPattern, Pattern, depth
 from rewrite.patterns.rule import Rule, root_names
 
 
@@ -24,6 +24,8 @@ class Fault:
     Without `warns`, `pirw check` keeps quiet about it, as it should if most programs have it.
     A rewrite may add a `transient` fault, which a later one removes; what is left is mended last.
     One `fatal` fault ends a run, so a program that has one may get more.
+    `needs` only saves time: a program can have the fault only with one of these ops, or only if
+    this function of it is true.
     """
 
     def __init__(
@@ -34,24 +36,37 @@ class Fault:
         remedy: Callable[..., Any] | None = None,
         *,
         reach: int = 0,
+        needs: Collection[str] | Callable[[Program], bool] = (),
         warns: bool = True,
         transient: bool = False,
         fatal: bool = False,
         example: str | Sequence[str] = (),
     ) -> None:
         self.name, self.effect, self.warns, self.transient = name, effect, warns, transient
-        self.fatal = fatal
+        self.fatal, self._needs = fatal, needs
         self.examples = (example,) if isinstance(example, str) else tuple(example)
         self.remedy = None if remedy is None else Remedy([pattern], remedy, self.examples)
         self.reach = max(reach, depth(pattern))
         self.looks_upstream = reach > 0
         self.roots = frozenset(root_names(pattern))
         self._pattern = pattern
+        self._tests = pattern.tests if isinstance(pattern, OpPattern) else ()
+
+    def may_be_in(self, program: Program, names: set[str]) -> bool:
+        """Whether a program with ops of these names can have this fault at all."""
+        if None not in self.roots and self.roots.isdisjoint(names):
+            return False
+        if callable(self._needs):
+            return self._needs(program)
+        return not self._needs or any(full_name(name) in names for name in self._needs)
 
     def is_at(self, op: Op) -> bool:
         """Whether the pattern matches with this op as its root."""
         if op.name not in self.roots and None not in self.roots:
             return False
+        for test in self._tests:  # most ops fail these, at a fraction of the matcher's cost
+            if not test(op):
+                return False
         matcher, attempt = self._compiled
         try:
             return attempt(op)
@@ -81,24 +96,35 @@ class FaultGuard:
     """Knows where a program has these faults, and so whether an edit has added one."""
 
     def __init__(self, program: Program, faults: Sequence[Fault]) -> None:
-        self._program = program
+        self._program, self._all = program, faults
+        self._names: set[str] = set()  # of the ops that the program has, or has had
+        self._known: dict[Op, list[Fault]] = {}
+        self._revision = -1
+        self._choose_faults()
+
+    def _choose_faults(self) -> None:
+        faults = [each for each in self._all if each.may_be_in(self._program, self._names)]
         self._reach = max((each.reach for each in faults), default=0)
         self._rooted_at = functools.cache(
             lambda name: [each for each in faults if not each.roots.isdisjoint((name, None))]
         )
-        self._known: dict[Op, list[Fault]] = {}
-        self._revision = -1
 
     def faults(self) -> dict[Op, list[Fault]]:
         """The faults that the program has now, by root. Call it before each edit to be judged."""
         if self._revision != self._program.revision:
-            found = ((op, self._faults_at(op)) for op in self._program.walk())
-            self._known = {op: faults for op, faults in found if faults}
+            ops = self._program.walk()
+            self._names.update({op.name for op in ops})
+            self._choose_faults()
+            self._known = {op: faults for op in ops if (faults := self._faults_at(op))}
             self._revision = self._program.revision
         return self._known
 
-    def admit(self, touched: Iterable[Op], by: Rule) -> Fault | None:
+    def admit(self, touched: Collection[Op], by: Rule) -> Fault | None:
         """Return a fault of which an edit of these ops left more; with None, the edit stands."""
+        for op in touched:
+            if op.regions or op.name not in self._names:
+                self._names.update(each.name for each in op.walk())
+                self._choose_faults()
         now = {op: self._faults_at(op, distance) for op, distance in self._near(touched).items()}
         if any(now.values()) and not isinstance(by, Remedy):
             added = Counter(each for faults in now.values() for each in faults)
@@ -117,14 +143,12 @@ class FaultGuard:
 
     def _faults_at(self, op: Op, distance: int = 0) -> list[Fault]:
         """A fault that cannot see an edit so many ops upstream is as it was."""
-        if op.program is None:
-            return []
-        known = self._known.get(op, ())
-        return [
-            each
-            for each in self._rooted_at(op.name)
-            if (each.is_at(op) if each.looks_upstream or distance <= each.reach else each in known)
-        ]
+        found = []
+        for each in self._rooted_at(op.name) if op.program is not None else ():
+            sees = each.looks_upstream or distance <= each.reach
+            if each.is_at(op) if sees else each in self._known.get(op, ()):
+                found.append(each)
+        return found
 
     def _near(self, ops: Iterable[Op]) -> dict[Op, int]:
         """The ops whose match may have changed, each with how far downstream of these it is."""

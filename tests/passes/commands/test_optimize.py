@@ -117,3 +117,11 @@ def test_each_command_has_help(pirw, command):
     result = pirw(command, "--help")
     assert result.exit_code == 0
     assert f"  {command} " in pirw("--help").stdout
+
+
+@pytest.mark.parametrize("name", ["fuse-for-speed", "merge-siblings", "merge_sibling_matmuls"])
+def test_what_the_released_onednn_target_could_skip_it_still_can(name):
+    from passes import Settings
+
+    pipeline = Settings(target="onednn", skip=[name]).pipeline()
+    assert ("fuse-for-onednn" in [each.name for each in pipeline]) == (name != "fuse-for-speed")
