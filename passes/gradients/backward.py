@@ -77,7 +77,7 @@ def _differentiate(
         )
     ops, tape = program.block.ops, Tape(b, variables)
     reversers = regions.REVERSERS | arrays.REVERSERS
-    sweep = Sweep(variables, tape, reversers, lambda op: _describe(names, op))
+    sweep = Sweep(b, variables, tape, reversers, lambda op: _describe(names, op))
     sweep.add(loss, b.full_like(loss, 1, dtype=loss.dtype))
     wanted = set(wrt)
     found: dict[Value, Value] = {}

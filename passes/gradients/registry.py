@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from rewrite.ir import Op, full_name
+from rewrite.ir import Op, Value, full_name
 
+Gradients = tuple[Value | None, ...]  # in the order of the operands
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _BUILT_IN = f"{__package__}.rules"
 

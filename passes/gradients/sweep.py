@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from passes.gradients.forward import Forward
@@ -12,6 +13,7 @@ from passes.gradients.registry import GradientRule, NoGradient, find_rule
 from passes.gradients.tape import Moment, Tape, after
 from passes.gradients.tensors import as_dtype, zeros
 from passes.gradients.variables import Variables, ignored_positions
+from rewrite import Builder
 from rewrite.errors import RefusedError, RuleError
 from rewrite.ir import Op, StackType, TensorArrayType, TensorType, Value, compatible
 from rewrite.ops import FLOATS
@@ -20,28 +22,23 @@ Reverser = Callable[["Sweep", Op], None]
 _SECOND_ORDER = "it is part of a backward pass, and those have no gradients"
 
 
+@dataclass(eq=False)
 class Sweep:
     """The gradients of the variables at one point of a block; one that is absent is zero.
 
     `reversers` has the ops that need more than a rule, and `describe` names an op for errors.
     """
 
-    def __init__(
-        self,
-        variables: Variables,
-        tape: Tape,
-        reversers: Mapping[str, Reverser],
-        describe: Callable[[Op], str],
-    ) -> None:
-        self.b, self.variables, self.tape = tape.b, variables, tape
-        self._reversers, self._describe = reversers, describe
-        self.gradients: dict[Value, Value] = {}
+    b: Builder
+    variables: Variables
+    tape: Tape
+    reversers: Mapping[str, Reverser]
+    describe: Callable[[Op], str]
+    gradients: dict[Value, Value] = field(default_factory=dict)
 
     def nested(self, gradients: Mapping[Value, Value]) -> Sweep:
         """A sweep for a nested block, at whose end the variables have these gradients."""
-        sweep = Sweep(self.variables, self.tape, self._reversers, self._describe)
-        sweep.gradients.update(gradients)
-        return sweep
+        return replace(self, gradients=dict(gradients))
 
     def add(self, value: Value, gradient: Value) -> None:
         """Count another use of a value."""
@@ -77,7 +74,7 @@ class Sweep:
 
     def reverse(self, op: Op) -> None:
         """Turn the gradients after an op into those before it."""
-        variables, reverser = self.variables, self._reversers.get(op.name)
+        variables, reverser = self.variables, self.reversers.get(op.name)
         outputs = variables.outputs(op)
         for variable in variables.stopped.get(op, ()):
             self.gradients.pop(variable, None)
@@ -92,7 +89,7 @@ class Sweep:
             else:
                 (reverser or Sweep._apply_rule)(self, op)
         except NoGradient as reason:
-            raise RefusedError(f"cannot differentiate {self._describe(op)}: {reason}") from None
+            raise RefusedError(f"cannot differentiate {self.describe(op)}: {reason}") from None
 
     def _apply_rule(self, op: Op) -> None:
         rule = find_rule(op)
@@ -118,7 +115,7 @@ class Sweep:
             code = rule.function.__code__
             raise RuleError(
                 f"the gradient rule {rule.function.__name__} ({code.co_filename}:"
-                f"{code.co_firstlineno}) failed on {self._describe(op)}: {error}"
+                f"{code.co_firstlineno}) failed on {self.describe(op)}: {error}"
             ) from error
         finally:
             self.b.source = None

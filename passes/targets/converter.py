@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 
 from passes.targets import scalars
+from passes.targets.onednn_layouts import read_copy
 from passes.targets.resizes import STAND_IN
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, var
 from rewrite.analysis import Memory
-from rewrite.compat import copy_before
 from rewrite.formats.pir.writer import attribute_tag
 from rewrite.ir import TensorType
 from rewrite.patterns import Fault, fault
@@ -43,13 +43,8 @@ CONVERTED = frozenset(f"pd_op.{name}" for name in _CONVERTED_NAMES.split())
 _LONGEST_SCALAR_CHAIN = 4  # ops
 
 
-def _maker(result: Value) -> Op:
-    assert result.op is not None
-    return result.op
-
-
-def _stored_as_f64(attribute: str) -> Callable[[Value], bool]:
-    return lambda y: attribute_tag(_maker(y), attribute, y.program.version) == "f64"
+def _stored_as_f64(attribute: str) -> Callable[[Op], bool]:
+    return lambda each: attribute_tag(each, attribute, each.result.program.version) == "f64"
 
 
 # Wrong numbers, with no message
@@ -82,7 +77,7 @@ def spell_out_gelu(b: Builder, x: Value) -> Value:
 
 @fault(
     "onnx-leaky-relu",
-    op("leaky_relu", var("x"), negative_slope=const("slope")).where(
+    op("leaky_relu", var("x"), negative_slope=const("slope")).when(
         _stored_as_f64("negative_slope")
     ),
     "paddle2onnx misreads the slope of a leaky_relu that Paddle 3.3 saved",
@@ -102,7 +97,7 @@ def slope_as_parameter(b: Builder, x: Value, slope: float) -> Value | None:
 
 @fault(
     "onnx-group-norm",
-    op("group_norm", var("x")).where(_stored_as_f64("epsilon")),
+    op("group_norm", var("x")).when(_stored_as_f64("epsilon")),
     "paddle2onnx takes stray memory for the epsilon of a group_norm that Paddle 3.3.1 saved",
     example="""
         pirw_text 1 (version=4)
@@ -182,7 +177,7 @@ def _read_in_body(loop: Op) -> list[int]:
 
 @fault(
     "onnx-loop-start",
-    op("while").where(lambda result: bool(_read_in_body(_maker(result)))),
+    op("while").when(lambda loop: bool(_read_in_body(loop))),
     "paddle2onnx gives a loop variable the name of its first value, which hides that in the body",
     example="""
         %x = data(name="x") : f32[3]
@@ -206,7 +201,7 @@ def start_from_copy(b: Builder, root: Op) -> bool | None:
     if any(Memory.of(b.program).is_written(root.operand(i)) for i in positions):
         return b.decline("a first value is written in place, and a copy would not see that")
     for i in positions:
-        b.program.set_operand(root, i, copy_before(root, root.operand(i)))
+        read_copy(b, root, i)
     return True
 
 
@@ -217,9 +212,14 @@ MISREAD = (
 
 # A failure of the converter, or of ONNX Runtime on what it writes
 
+
+def _lacks_mapper(each: Op) -> bool:
+    return bool(each.results) and each.name not in CONVERTED and "builtin" not in each.name
+
+
 unknown_op = Fault(
     "onnx-unknown-op",
-    any_op().where(lambda y: (name := _maker(y).name) not in CONVERTED and "builtin" not in name),
+    any_op().when(_lacks_mapper),
     "paddle2onnx has no mapper for this op, and aborts",
     warns=False,
     example="""
@@ -251,7 +251,7 @@ def spell_out_shuffle(b: Builder, x: Value, groups: int) -> Value | None:
 
 wide_layer_norm = Fault(
     "onnx-layer-norm",
-    op("layer_norm").where(lambda y: _maker(y).attrs["begin_norm_axis"] % y.rank < y.rank - 1),
+    op("layer_norm").when(lambda norm: (norm.attrs["begin_norm_axis"] + 1) % norm.result.rank > 0),
     "ONNX Runtime fails on the flat weights that paddle2onnx gives a layer_norm over several axes",
     example="""
         %x = data(name="x") : f32[2,2,2]
@@ -295,7 +295,7 @@ def _has_other_name(output: Value) -> bool:
 
 @fault(
     "onnx-output-name",
-    op("fetch", var("x", test=_has_other_name)),
+    op("fetch", var(test=_has_other_name)),
     "paddle2onnx writes no node for an output that is an input, a weight or another output",
     warns=False,
     example="""
@@ -303,20 +303,19 @@ def _has_other_name(output: Value) -> bool:
         fetch(%x)
     """,
 )
-def fetch_copy(b: Builder, root: Op, x: Value) -> bool:
+def fetch_copy(b: Builder, root: Op) -> bool:
     """A copy can take the output's name."""
-    b.program.set_operand(root, 0, copy_before(root, x))
-    return True
+    return read_copy(b, root)
 
 
-def _passes_on_unchanged(result: Value) -> bool:
-    loop = _maker(result)
-    return loop.operands[0] in loop.operands[1:] or any(not y.op for y in loop.blocks[0].yielded)
+def _passes_on_unchanged(loop: Op) -> bool:
+    yields_argument = bool(loop.results) and any(not y.op for y in loop.blocks[0].yielded)
+    return yields_argument or loop.operands[0] in loop.operands[1:]
 
 
 passed_on = Fault(
     "onnx-loop-variable",
-    op("while").where(_passes_on_unchanged),
+    op("while").when(_passes_on_unchanged),
     "paddle2onnx fails on a loop that yields a variable as it is, or starts one as its condition",
     warns=False,
     example="""

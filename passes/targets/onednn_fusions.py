@@ -8,6 +8,7 @@ from passes.targets.onednn_layouts import (
     CONVOLUTIONS,
     FLOATS,
     REACH,
+    before_run,
     made_by,
     read_copy,
     taken_in,
@@ -63,11 +64,9 @@ def leaky_relu_as_prelu(b: Builder, x: Value, slope: float) -> Value:
     return b.prelu(x, alpha, mode="all")
 
 
-def _is_mistaken_for_bias(total: Value) -> bool:
-    assert total.op is not None
-    source, addend = taken_in(total), total.op.operand(1)
-    while source and made_by(source) == "batch_norm":
-        source = taken_in(source)
+def _is_mistaken_for_bias(addition: Op) -> bool:
+    total, addend = addition.result, addition.operand(1)
+    source = before_run(taken_in(total), ["batch_norm"])
     if source is None or made_by(source) not in CONVOLUTIONS or not 0 < addend.rank < total.rank:
         return False
     channels = source.shape[1]
@@ -77,7 +76,7 @@ def _is_mistaken_for_bias(total: Value) -> bool:
 
 @fault(
     "onednn-conv-addend",
-    op("add", y=var("addend")).where(_is_mistaken_for_bias, dtype=FLOATS),
+    op("add", y=var("addend")).where(dtype=FLOATS).when(_is_mistaken_for_bias),
     "with oneDNN on, a constant of a low rank that is added to a convolution is taken for its bias",
     reach=3,
     example=[
@@ -123,9 +122,7 @@ def _is_linear_layer(value: Value) -> bool:
     if value.op is None or made_by(value) != "add":
         return False
     for position in (0, 1):
-        source = taken_in(value, position)
-        while source and made_by(source) in ("scale", "reshape"):
-            source = taken_in(source)
+        source = before_run(taken_in(value, position), ["scale", "reshape"])
         if source and source.op and made_by(source) == "matmul":
             ranks = source.op.operand(1).rank, value.op.operand(1 - position).rank
             if ranks in ((2, 1), (2, 2)):
@@ -135,9 +132,8 @@ def _is_linear_layer(value: Value) -> bool:
 
 def _is_fused_into_layer(value: Value | None) -> bool:
     """Whether `value` comes from a linear layer and any activations."""
-    while value and made_by(value) in ACTIVATIONS:
-        value = taken_in(value)
-    return value is not None and _is_linear_layer(value)
+    source = before_run(value, ACTIVATIONS)
+    return source is not None and _is_linear_layer(source)
 
 
 def _ends_layer_with_activation(x: Value) -> bool:
@@ -185,9 +181,7 @@ def _misfit_product(total: Value) -> int | None:
 
 
 def _is_product(value: Value | None) -> bool:
-    while value and made_by(value) == "scale":
-        value = taken_in(value)
-    return made_by(value) == "matmul"
+    return made_by(before_run(value, ["scale"])) == "matmul"
 
 
 @fault(

@@ -48,6 +48,13 @@ def taken_in(value: Value, position: int = 0) -> Value | None:
     return operand if operand is not None and operand.use_count == 1 else None
 
 
+def before_run(value: Value | None, names: Collection[str]) -> Value | None:
+    """Where a run of these ops that ends in `value` begins, if a fusion can take in all of it."""
+    while value and made_by(value) in names:
+        value = taken_in(value)
+    return value
+
+
 def upstream(value: Value, through: Collection[str], *, sole: bool = False) -> Iterator[Value]:
     """This value, and those from which it is made by these ops alone.
 

@@ -14,6 +14,7 @@ from rewrite import Block, Builder, Op, PassContext, Program, Value, program_pas
 from rewrite.analysis import Memory, is_pure
 from rewrite.analysis.views import exact_hazards
 from rewrite.builder import add_branch_result, add_carried, set_yielded
+from rewrite.builder.copies import copy_of
 from rewrite.builder.fences import fence_unordered_writes
 from rewrite.errors import TypeCheckError
 from rewrite.ir import COMBINE, FETCH, IF, UNPACK, WHILE, YIELD, TensorType
@@ -106,7 +107,7 @@ class _Rewriter:
             return self._b.create(COMBINE, members).result
         may_change = self._plan.involves(value) or Memory.of(self._program).is_written(value)
         is_freed = Memory.of(self._program).loop_freeing(value) is not None
-        return self._copy(self._read(value)) if may_change or is_freed else value
+        return copy_of(self._b, self._read(value)) if may_change or is_freed else value
 
     def _read_operands(self, op: Op) -> None:
         if any(map(self._plan.involves, op.operands)):
@@ -137,13 +138,10 @@ class _Rewriter:
     def _held(self, store: Value) -> Value:
         return self._latest.get(store, store)
 
-    def _copy(self, value: Value) -> Value:
-        return self._b.create("assign", [value], {}, [value.type]).result
-
     def _distinct(self, output: Value) -> Value:
         """paddle.inference rejects two outputs that are one value."""
         earlier = self._fetched.get(output)
-        self._fetched[output] = output if earlier is None else self._copy(earlier)
+        self._fetched[output] = output if earlier is None else copy_of(self._b, earlier)
         return self._fetched[output]
 
     # Writing
@@ -155,7 +153,7 @@ class _Rewriter:
         for position, node in plan.targets[op].items():
             is_direct = node not in self._steps and node not in plan.links
             if not is_direct:
-                self._program.set_operand(op, position, self._copy(op.operand(position)))
+                self._program.set_operand(op, position, copy_of(self._b, op.operand(position)))
             names = (result for result in op.results if plan.node(result) is node)
             written.append((node, next(names, op.operand(position)), is_direct))
         self._b.insertion_point = op.next or op.block
@@ -210,7 +208,7 @@ class _Rewriter:
         ]
         for position, value in enumerate(op.operands):
             if value is not None and self._plan.involves(value):
-                self._program.set_operand(op, position, self._copy(self._read(value)))
+                self._program.set_operand(op, position, copy_of(self._b, self._read(value)))
         return companions
 
     def _positions(self, value: Value, store: Value, user: Op) -> Value:
@@ -226,4 +224,4 @@ class _Rewriter:
             if not step.keeps_dtype:
                 self._plan.refuse(user, f"a view made by {step.name} passes through control flow")
             at = step.take(self._b, at)
-        return self._copy(at)
+        return copy_of(self._b, at)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rewrite.analysis import Obstacle
 from rewrite.analysis.inference import infer_results
-from rewrite.builder.literals import CONVERTERS, dtype_name, scalar
+from rewrite.builder.literals import CONVERTERS, dtype_name, round_to_float32, scalar
 from rewrite.errors import TypeCheckError, UsageError, suggestion
 from rewrite.ir import (
     ANNOTATIONS,
@@ -262,15 +262,17 @@ def _complete_operands(
     return args
 
 
+def declared_tag(definition: OpDefinition, attribute: str, version: int) -> str:
+    """The tag that decides how an attribute is rounded in a program of this format version."""
+    newest = definition.attributes[attribute].tag
+    return tag_in_version(definition.name, attribute, newest, version) or newest
+
+
 @functools.cache
 def _attribute_recipe(definition: OpDefinition, version: int) -> list[tuple[str, Any, Any]]:
     """Each attribute's name, default, and conversion to what this format version can store."""
     return [
-        (
-            name,
-            a.default,
-            CONVERTERS[tag_in_version(definition.name, name, a.tag, version) or a.tag],
-        )
+        (name, a.default, CONVERTERS[declared_tag(definition, name, version)])
         for name, a in definition.attributes.items()
     ]
 
@@ -317,10 +319,9 @@ def _scalar_dtype(number: Any, usual: str | None, peer: str | None) -> str:
     if isinstance(scalar(number), complex):
         return "complex128"
     is_size = peer is None and isinstance(number, int)
-    if usual == "float32" and (is_size or peer in ("float64", "complex128", "int32", "int64")):
-        with np.errstate(over="ignore"):
-            if float(np.float32(number)) != number:
-                return "int64" if isinstance(scalar(number), int) else "float64"
+    needs_digits = is_size or peer in ("float64", "complex128", "int32", "int64")
+    if usual == "float32" and needs_digits and round_to_float32(number) != number:
+        return "int64" if isinstance(scalar(number), int) else "float64"
     return usual or "float32"
 
 

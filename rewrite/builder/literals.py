@@ -23,7 +23,7 @@ def scalar(value: Any) -> Any:
     return number if exact else float(number)
 
 
-def _float32(value: Any) -> float:
+def round_to_float32(value: Any) -> float:
     with np.errstate(over="ignore"):
         return float(np.float32(value))
 
@@ -33,7 +33,7 @@ def fits_float32(number: Any, dtype: str | None) -> bool:
     is_rounded_anyway = dtype in ("float16", "bfloat16", "float32", "complex64")
     if isinstance(number, complex):
         return False
-    return is_rounded_anyway or _float32(number) == number or number != number
+    return is_rounded_anyway or round_to_float32(number) == number or number != number
 
 
 def _text(value: Any) -> str:
@@ -58,7 +58,7 @@ CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "str": _text,
     "i32": operator.index,
     "i64": operator.index,
-    "f32": _float32,
+    "f32": round_to_float32,
     "f64": float,
     "scalar": scalar,
     "scalar32": scalar,

@@ -63,8 +63,8 @@ def merged_outputs(program: Program) -> list[Op]:
     if len({maker and maker.name for maker in makers}) == len(makers):
         return []
     first_of = value_numbers(program)
-    seen, merged = set(program.inputs.values()), []
-    inputs = set(seen)  # these it can hand out any number of times
+    inputs = set(program.inputs.values())  # these it can hand out any number of times
+    seen, merged = set[Value](), []
     for op in fetches:
         value = first_of.get(op.operand(0), op.operand(0))
         if value in seen and value not in inputs:

@@ -10,20 +10,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
-
+from rewrite.builder.literals import round_to_float32
 from rewrite.compat.behaviour import changed_behaviour, changed_size, widened_scale
 from rewrite.formats.pir.writer import attribute_tag
 from rewrite.ir import Op, Program, TensorType
-from rewrite.ops.versions import (
-    ADDED,
-    ARRIVED,
-    KERNELS,
-    REDEFINED,
-    RELEASES,
-    REMOVED,
-    WIDENED,
-)
+from rewrite.ops.versions import ADDED, ARRIVED, KERNELS, REDEFINED, RELEASES, REMOVED, WIDENED
 
 _T = TypeVar("_T")
 
@@ -182,7 +173,7 @@ def _fits(number: Any, tag: str) -> bool:
     if not isinstance(number, int | float):
         return tag not in ("i32", "i64", "f32", "f64")
     if tag == "f32":
-        return math.isnan(number) or math.isclose(_narrowed(number), number, rel_tol=1e-6)
+        return math.isnan(number) or math.isclose(round_to_float32(number), number, rel_tol=1e-6)
     return tag != "i32" or -(2**31) <= number < 2**31
 
 
@@ -193,7 +184,4 @@ def _converted(value: Any, tag: str) -> Any:
 
 
 def _narrowed(value: Any) -> Any:
-    with np.errstate(over="ignore"):
-        return (
-            tuple(map(_narrowed, value)) if isinstance(value, tuple) else float(np.float32(value))
-        )
+    return tuple(map(_narrowed, value)) if isinstance(value, tuple) else round_to_float32(value)

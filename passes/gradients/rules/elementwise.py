@@ -17,12 +17,8 @@ def _only(b: Builder, condition: Value, grad: Value) -> Value:
     *("assign", "assign_array", "cast", "increment", "print", "share_data", "conj"),
     *("memcpy", "memcpy_d2h", "memcpy_h2d"),
 )
-def copy(b: Builder, grad: Value) -> Value:
-    return grad
-
-
 @gradient_rule("assign_out_", ignores=("output",))
-def assign_out(b: Builder, grad: Value) -> Value:
+def copy(b: Builder, grad: Value) -> Value:
     return grad
 
 

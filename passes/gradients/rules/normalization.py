@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from passes.gradients.forward import Forward
-from passes.gradients.registry import gradient_rule
+from passes.gradients.registry import Gradients, gradient_rule
 from passes.gradients.tensors import as_dtype, zeros_like
 from rewrite import Builder, Value
 from rewrite.analysis import effects_of
-
-Gradients = tuple[Value | None, ...]
 
 
 @gradient_rule("softmax")
@@ -78,31 +76,19 @@ def batch_norm(
     data_format: str,
 ) -> Gradients:
     channels, effects = _Channels(b, x, data_format), effects_of(forward.op)
-    if effects is not None and effects.writes:
-        return _batch_norm_in_training(b, channels, x, mean, scale, grad, epsilon)
+    if effects is not None and effects.writes:  # in training, it takes the statistics from x
+        standard, for_x = _standardize(b, x, channels.scaled(grad, scale), channels.others, epsilon)
+        # With one sample there is no variance, and the op hands x on as it is.
+        is_alone = as_dtype(b, b.equal(b.numel(x), b.numel(mean)), grad.dtype)
+        unused = zeros_like(b, mean)
+        for_bias = channels.total(grad) * (1 - is_alone)
+        return for_x + grad * is_alone, unused, unused, channels.total(grad * standard), for_bias
     inverse = b.rsqrt(variance + epsilon)
     factor = inverse if scale is None else inverse * scale
     for_bias = channels.total(grad)
     for_scale = channels.total(grad * (x - channels.spread(mean))) * inverse
     for_variance = for_scale * factor * inverse * -0.5
     return channels.scaled(grad, factor), -for_bias * factor, for_variance, for_scale, for_bias
-
-
-def _batch_norm_in_training(
-    b: Builder,
-    channels: _Channels,
-    x: Value,
-    mean: Value,
-    scale: Value | None,
-    grad: Value,
-    epsilon: float,
-) -> Gradients:
-    standard, for_x = _standardize(b, x, channels.scaled(grad, scale), channels.others, epsilon)
-    # With one sample there is no variance, and the op hands x on as it is.
-    is_alone = as_dtype(b, b.equal(b.numel(x), b.numel(mean)), grad.dtype)
-    unused = zeros_like(b, mean)
-    for_bias = channels.total(grad) * (1 - is_alone)
-    return for_x + grad * is_alone, unused, unused, channels.total(grad * standard), for_bias
 
 
 @gradient_rule("layer_norm")

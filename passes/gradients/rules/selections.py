@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from passes.gradients.forward import Forward
-from passes.gradients.registry import NoGradient, gradient_rule
+from passes.gradients.registry import Gradients, NoGradient, gradient_rule
 from passes.gradients.tensors import zeros
 from rewrite import Builder, Value
 
@@ -18,7 +18,7 @@ _NUMBER = "float64"  # every one of the ops takes it, and it counts exactly
 
 def trace_back(
     b: Builder, forward: Forward, grad: Value, sources: Sequence[int] = (0,), **changes: Any
-) -> tuple[Value | None, ...]:
+) -> Gradients:
     """The gradients of the operands at `sources`. `changes` must make all other elements 0."""
     arguments = forward.attrs | {name: forward.operand(name) for name in forward.positions}
     names, spans = list(forward.positions), {}
@@ -55,30 +55,28 @@ def _flat(b: Builder, x: Value) -> Value:
     *("tile", "roll", "repeat_interleave", "repeat_interleave_with_tensor_index", "unfold"),
     *("pixel_shuffle", "pixel_unshuffle", "channel_shuffle", "nearest_interp"),
 )
-def picked(b: Builder, forward: Forward, grad: Value) -> tuple[Value | None, ...]:
+def picked(b: Builder, forward: Forward, grad: Value) -> Gradients:
     return trace_back(b, forward, grad)
 
 
 @gradient_rule("pad", "pad3d", "diag", "fill_diagonal")
-def padded(b: Builder, forward: Forward, grad: Value) -> tuple[Value | None, ...]:
+def padded(b: Builder, forward: Forward, grad: Value) -> Gradients:
     names = {"pad_value", "padding_value", "value"} & {*forward.attrs, *forward.positions}
     return trace_back(b, forward, grad, (0,), **dict.fromkeys(names, 0))
 
 
 @gradient_rule("set_value")
-def set_value(b: Builder, forward: Forward, grad: Value) -> tuple[Value | None, ...]:
+def set_value(b: Builder, forward: Forward, grad: Value) -> Gradients:
     return trace_back(b, forward, grad, values=[0] * len(forward.attrs["values"]))
 
 
 @gradient_rule("set_value_with_tensor", "fill_diagonal_tensor")
-def overwritten(b: Builder, forward: Forward, grad: Value) -> tuple[Value | None, ...]:
+def overwritten(b: Builder, forward: Forward, grad: Value) -> Gradients:
     return trace_back(b, forward, grad, (0, 1))
 
 
 @gradient_rule("scatter")
-def scatter(
-    b: Builder, forward: Forward, index: Value, grad: Value, overwrite: bool
-) -> tuple[Value | None, ...]:
+def scatter(b: Builder, forward: Forward, index: Value, grad: Value, overwrite: bool) -> Gradients:
     if overwrite:
         return trace_back(b, forward, grad, (0, 2))
     nothing = zeros(b, forward.shape("updates"), grad.dtype)
@@ -89,9 +87,7 @@ def scatter(
 
 
 @gradient_rule("index_put")
-def index_put(
-    b: Builder, forward: Forward, grad: Value, accumulate: bool
-) -> tuple[Value | None, ...]:
+def index_put(b: Builder, forward: Forward, grad: Value, accumulate: bool) -> Gradients:
     if accumulate:
         raise NoGradient("its rule does not cover accumulate=True")
     return trace_back(b, forward, grad, (0, 2))
@@ -100,7 +96,7 @@ def index_put(
 @gradient_rule("put_along_axis")
 def put_along_axis(
     b: Builder, forward: Forward, indices: Value, grad: Value, axis: int, reduce: str
-) -> tuple[Value | None, ...]:
+) -> Gradients:
     if reduce == "assign":
         return trace_back(b, forward, grad, (0, 2))
     if reduce != "add":

@@ -11,7 +11,7 @@ class Timeline:
     """An op spans the moments from `start` to `end`, with its nested ops in between."""
 
     def __init__(self, program: Program) -> None:
-        self.ops: list[Op] = []
+        self.ops = program.walk()
         self.start: dict[Op, int] = {}
         self.end: dict[Op, int] = {}
         self._block_end: dict[Block, int] = {}
@@ -19,7 +19,6 @@ class Timeline:
 
     def _number(self, block: Block, now: int) -> int:
         for op in block.ops:
-            self.ops.append(op)
             self.start[op] = now = now + 1
             if op.regions:
                 now += 1  # the block arguments get their values

@@ -43,6 +43,7 @@ def hazard_record(hazard: Hazard, names: Names, show: Show | None = None) -> dic
             "source": _source(op),
         }
 
+    aim = "make them agree" if hazard.read else "get past it"
     return {
         "message": _headline(hazard, names),
         "certain": hazard.certain,
@@ -50,9 +51,7 @@ def hazard_record(hazard: Hazard, names: Names, show: Show | None = None) -> dic
         "write": step(hazard.write),
         "read": step(hazard.read) if hazard.read else None,
         "consequence": _consequence(hazard, names),
-        "remedy": "To make them agree, write to a copy: call paddle.assign on the tensor first."
-        if hazard.read
-        else "To get past it, write to a copy: call paddle.assign on the tensor first.",
+        "remedy": f"To {aim}, write to a copy: call paddle.assign on the tensor first.",
     }
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from rewrite.builder.core import declared_tag
 from rewrite.errors import suggestion
 from rewrite.formats.pir.codec import MALFORMED, guess_tag
 from rewrite.formats.text.lexer import TextError
-from rewrite.formats.text.rules import convert_declared, convert_tagged, declared_tag
+from rewrite.formats.text.rules import convert_declared, convert_tagged
 from rewrite.formats.text.syntax import Argument, Statement
 from rewrite.ir import ANNOTATIONS
 from rewrite.ops import OpDefinition

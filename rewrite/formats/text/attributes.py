@@ -4,20 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from rewrite.analysis.inference import infer_results
+from rewrite.builder.core import declared_tag
 from rewrite.errors import PirwError
 from rewrite.formats.pir.codec import MALFORMED, guess_tag
 from rewrite.formats.pir.writer import attribute_tag, usual_tag
 from rewrite.formats.text.literals import spell_literal, spell_word
-from rewrite.formats.text.rules import (
-    convert_declared,
-    declared_tag,
-    implied_attributes,
-)
-from rewrite.ir import (
-    ANNOTATIONS,
-    PARAMETER,
-    Op,
-)
+from rewrite.formats.text.rules import convert_declared, implied_attributes
+from rewrite.ir import ANNOTATIONS, PARAMETER, Op
 from rewrite.ops import DEFINITIONS, OpDefinition
 from rewrite.ops.schema import REQUIRED
 from rewrite.ops.versions import tag_in_version
@@ -42,9 +35,8 @@ class AttributeSpeller:
         """The definition by which to shorten the op; None if it has none, or does not follow it."""
         if op not in self._definitions:
             definition = DEFINITIONS.get(op.name)
-            self._definitions[op] = (
-                definition if definition and self._fits(op, definition) else None
-            )
+            follows = definition is not None and self._fits(op, definition)
+            self._definitions[op] = definition if follows else None
         return self._definitions[op]
 
     def _fits(self, op: Op, definition: OpDefinition) -> bool:

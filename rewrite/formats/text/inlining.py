@@ -1,23 +1,13 @@
 """Printing a constant or a list inside the op that uses it."""
 
-import numpy as np
-
 from rewrite.analysis import Memory
+from rewrite.builder.literals import round_to_float32
 from rewrite.formats.pir.codec import guess_tag
 from rewrite.formats.pir.writer import attribute_tag
 from rewrite.formats.text.attributes import AttributeSpeller, converts_to, same
 from rewrite.formats.text.literals import spell_literal, spell_name
-from rewrite.formats.text.rules import (
-    inline_annotations,
-    inline_flags,
-)
-from rewrite.ir import (
-    COMBINE,
-    Names,
-    Op,
-    TensorType,
-    VectorType,
-)
+from rewrite.formats.text.rules import inline_annotations, inline_flags
+from rewrite.ir import COMBINE, Names, Op, TensorType, VectorType
 from rewrite.ops import DEFINITIONS, Kind
 from rewrite.ops.schema import Operand
 from rewrite.ops.structure import CPU
@@ -75,31 +65,23 @@ class Inliner:
         if spec.kind is Kind.TENSORS:
             members = [member for member in source.operands if member is not None]
             is_plain = type is VectorType(tuple(member.type for member in members))
-            is_whole = len(members) == len(source.operands)
-            return (
-                f"[{', '.join(spell_name(self.names[m]) for m in members)}]"
-                if is_plain and is_whole
-                else None
-            )
+            if not is_plain or len(members) != len(source.operands):
+                return None
+            return f"[{', '.join(spell_name(self.names[m]) for m in members)}]"
         value, dtype = attrs["value"], spec.dtype or "float32"
         if attrs.get("dtype") != dtype:
             return None
         if spec.kind is Kind.INTS:
             is_plain = converts_to(value, "i64[]", value)
-            return spell_literal(value) if is_plain and type is _ints(len(value)) else None
-        shape = attrs["shape"]
-        if shape not in ([(1,)] if self.attributes.exact else [(1,), ()]) or not isinstance(
-            value, float
-        ):
+            is_plain = is_plain and type is TensorType("int64", (len(value),))
+            return spell_literal(value) if is_plain else None
+        shape, inlined_shapes = attrs["shape"], [(1,)] if self.attributes.exact else [(1,), ()]
+        if shape not in inlined_shapes or not isinstance(value, float):
             return None
         if type is not TensorType(dtype, shape) or _would_widen(value, dtype, user):
             return None
         is_integer = dtype != "float32" and value.is_integer() and abs(value) < 2**53
         return spell_literal(int(value) if is_integer and repr(value) != "-0.0" else value)
-
-
-def _ints(length: int) -> TensorType:
-    return TensorType("int64", (length,))
 
 
 def _is_movable(source: Op, user: Op) -> bool:
@@ -110,8 +92,7 @@ def _is_movable(source: Op, user: Op) -> bool:
 
 def _would_widen(number: float, dtype: str, user: Op) -> bool:
     """Whether the builder may choose a wider dtype for this number, beside such operands."""
-    with np.errstate(over="ignore"):
-        if dtype != "float32" or float(np.float32(number)) == number:
-            return False
+    if dtype != "float32" or round_to_float32(number) == number:
+        return False
     types = (value.type for value in user.operands if value is not None)
     return any(isinstance(type, TensorType) and type.dtype not in _NARROW for type in types)

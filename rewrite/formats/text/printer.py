@@ -1,14 +1,13 @@
 """From a program to the text form."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from rewrite.formats.text.attributes import AttributeSpeller, inferred_count, same
 from rewrite.formats.text.inlining import Inliner
 from rewrite.formats.text.lexer import quote
 from rewrite.formats.text.literals import spell_literal, spell_name, spell_type, spell_word
-from rewrite.formats.text.rules import (
-    usual_flags,
-)
+from rewrite.formats.text.rules import usual_flags
 from rewrite.formats.text.syntax import HEADER, TEXT_VERSION
 from rewrite.formats.text.weights import MOST_PRINTED, spell_weight
 from rewrite.ir import (
@@ -51,17 +50,12 @@ class Printer:
 
     def lines(self, program: Program) -> list[str]:
         ops = program.walk()
-        unprinted_uses: dict[Op, int] = {}
-        for op in ops:
-            self.inlined[op] = self.inliner.operands(op)
-            for position in self.inlined[op]:
-                if (source := op.operand(position).op) is not None:
-                    unprinted_uses[source] = unprinted_uses.get(source, 0) + 1
-        hidden = {op for op, count in unprinted_uses.items() if count == op.result.use_count}
+        self.inlined = {op: self.inliner.operands(op) for op in ops}
+        unprinted = Counter(op.operand(i) for op in ops for i in self.inlined[op])
+        hidden = {value.op for value, n in unprinted.items() if value.op and n == value.use_count}
         body = list(self._block(program.block, "", hidden))
-        header = (
-            [_header(program)] if self.exact or any(map(self.attributes.needs_version, ops)) else []
-        )
+        needs_header = self.exact or any(map(self.attributes.needs_version, ops))
+        header = [_header(program)] if needs_header else []
         return [*header, *(_OMISSION_NOTE if self.omits_weights else ()), *body]
 
     def summary(self, op: Op) -> str:

@@ -17,8 +17,6 @@ from rewrite.ir import (
     ShapedType,
     Type,
 )
-from rewrite.ops import OpDefinition
-from rewrite.ops.versions import tag_in_version
 
 Flags = Mapping[str, tuple[bool, ...]]
 
@@ -32,12 +30,6 @@ def implied_attributes(name: str, types: Sequence[Type], fetch_count: int) -> di
     if name in _DESCRIBED_BY_TYPE and len(types) == 1 and isinstance(types[0], ShapedType):
         return {"shape": types[0].shape, "dtype": types[0].dtype}
     return {}
-
-
-def declared_tag(definition: OpDefinition, attribute: str, version: int) -> str:
-    """The tag that decides how an attribute is rounded in a program of this format version."""
-    newest = definition.attributes[attribute].tag
-    return tag_in_version(definition.name, attribute, newest, version) or newest
 
 
 def usual_flags(op: Op, stop: bool) -> Flags:

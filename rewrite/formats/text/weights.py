@@ -10,16 +10,7 @@ from numpy.typing import NDArray
 from rewrite.formats.text.lexer import quote
 from rewrite.formats.text.literals import spell_literal
 from rewrite.formats.text.syntax import OMITTED
-from rewrite.ir import (
-    PARAMETER,
-    UNDEFINED,
-    ArrayWeight,
-    Op,
-    Shape,
-    TensorType,
-    Weight,
-    numpy_dtype,
-)
+from rewrite.ir import PARAMETER, UNDEFINED, ArrayWeight, Op, Shape, TensorType, Weight, numpy_dtype
 
 MOST_PRINTED = 64  # elements
 MOST_MADE = 1 << 26  # elements: a short text must not ask for all memory
