@@ -103,9 +103,8 @@ def _expected_bytes(definition: OpDefinition, op: Op, operands: Sequence[Any]) -
         return tensors[0].nbytes if tensors else 0
     if definition.elementwise and tensors:  # far quicker than the type rule
         with contextlib.suppress(ValueError):  # prelu has its own way to broadcast
-            return math.prod(np.broadcast_shapes(*(x.shape for x in tensors))) * max(
-                x.itemsize for x in tensors
-            )
+            size: int = math.prod(np.broadcast_shapes(*(x.shape for x in tensors)))
+            return size * int(max(x.itemsize for x in tensors))
     literals = {position: operands[position] for position in definition.literal_positions}
     try:
         types = list(map(_type_of, operands, op.operands))

@@ -59,6 +59,7 @@ class DevicePlan(Plan):
 
     def _lower_block(self, block: Block, ops: Sequence[Op], destination: int) -> Body:
         if block.owner is None:
+            assert block.program is not None
             self._memory = (EagerMemory if self._eager else Memory).of(block.program)
             self.placement = Placement(self.ops, self._memory)
         return super()._lower_block(block, ops, destination)

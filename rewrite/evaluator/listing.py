@@ -35,7 +35,9 @@ def describe_plan(program: Program, device: str = CPU) -> str:
             lines.append(f"{'':<8}{indent}{show(value, target, place)} = {name}(${source})")
 
     def define(values: tuple[Value, ...]) -> str:
-        return ", ".join(show(v, plan.slots[v], placed and placed.place(v)) for v in values)
+        return ", ".join(
+            show(v, plan.slots[v], placed.place(v) if placed else None) for v in values
+        )
 
     def add_block(block: Block, indent: str) -> None:
         for op in block.ops:

@@ -23,7 +23,6 @@ from rewrite.ops.elementwise import (
     real_type,
     widened,
 )
-from rewrite.ops.namespaces import as_tensor
 from rewrite.ops.schema import FloatOperand, FloatScalar, Tensor, Tensors
 
 define = ElementwiseFamily("arithmetic")
@@ -173,7 +172,7 @@ def scale(
     else:
         out = x + number_like(bias, x)
         out *= number_like(scale, x)
-    return out if type(out) is np.ndarray else as_tensor(out)
+    return out
 
 
 def _infer_increment(x: TensorType) -> TensorType:

@@ -70,7 +70,7 @@ def widened(x: Tensor) -> Tensor:
 
 def narrowed(result: Any, like: Tensor) -> Tensor:
     """A result in the dtype of an operand."""
-    if type(result) is not np.ndarray and is_on_device(result):
+    if type(like) is not np.ndarray and is_on_device(result):
         on_device: Tensor = result.astype(like.dtype, copy=False)
         return on_device
     return np.asarray(result, like.dtype)

@@ -48,7 +48,8 @@ def _cubic_taps(positions: Tensor) -> Taps:
 
 
 def _pick(x: Tensor, axis: int, indices: Tensor) -> Tensor:
-    return x.take(np.maximum(np.minimum(indices.astype(np.intp), x.shape[axis] - 1), 0), axis)
+    inside: Tensor = np.maximum(np.minimum(indices.astype(np.intp), x.shape[axis] - 1), 0)
+    return x.take(inside, axis)
 
 
 def _resize_axis(
