@@ -1,6 +1,6 @@
 """Time loading a legacy program, beside Paddle and at ten times the ops.
 
-    python -m benchmarks.legacy [--ops 600] [--rounds 3] [MODEL.pdmodel ...]
+    PYTHONPATH=. python benchmarks/legacy.py [--ops 600] [--rounds 3] [MODEL.pdmodel ...]
 
 Beside Paddle, each figure is the CPU time of a whole process that reads the program and its
 weights. The growth is that of `rewrite.load` alone. The best round of each counts.

@@ -1,4 +1,7 @@
-"""Branches and loops. A legacy block writes outer variables, where a PIR region yields values."""
+"""Branches and loops. A legacy block writes outer variables, where a PIR region yields values.
+
+An array that a block appends to is yielded too, or Paddle would not make its readers wait.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +45,7 @@ def _is_if_else(first: OpDescription, negation: OpDescription, second: OpDescrip
         and negation.type == "logical_not"
         and (negation.inputs.get("X"), negation.outputs.get("Out")) == (condition, negated)
         and condition != negated
-        and first.body.written.keys().isdisjoint([*condition, *negated])
+        and {*condition, *negated}.isdisjoint(first.body.written)
     )
 
 
@@ -53,7 +56,7 @@ def conditional_block(t: Translator, op: OpDescription, otherwise: BlockDescript
         conditions = [b.greater_than(b.numel(each), 0) for each in conditions]
     branch = b.If(functools.reduce(b.logical_and, conditions)).op
     bodies = [_body(op), otherwise or BlockDescription([], [])]
-    replaced = [each for body in bodies for each, is_new in body.written.items() if is_new]
+    replaced = [each for body in bodies for each in body.written]
     before = {each: bindings.read(each) for each in replaced if each in bindings}
     sides = []
     for block, body in zip(branch.blocks, bodies, strict=True):
@@ -66,7 +69,6 @@ def conditional_block(t: Translator, op: OpDescription, otherwise: BlockDescript
     for variable in replaced:
         if (pair := (sides[0].get(variable), sides[1].get(variable))) != (None, None):
             bindings[variable] = Phi(branch, pair)
-    _order_array_readers(t, branch, bodies)
 
 
 def select_input(t: Translator, op: OpDescription) -> None:
@@ -123,8 +125,7 @@ def while_loop(t: Translator, op: OpDescription) -> None:
     One that is not set before the loop needs a start of the type that the body gives it. That type
     is known only afterwards, so such a loop is translated twice.
     """
-    b, bindings, body = t.b, t.bindings, _body(op)
-    carried = [variable for variable, is_replaced in body.written.items() if is_replaced]
+    b, bindings, carried = t.b, t.bindings, _body(op).written
     before = {each: bindings.read(each) if each in bindings else None for each in carried}
     unset = [each for each, value in before.items() if not value or bindings.is_placeholder(value)]
     first = bindings.read(op.inputs["Condition"][0])
@@ -138,12 +139,13 @@ def while_loop(t: Translator, op: OpDescription) -> None:
     with b.at(block):
         yielded = [bindings.yieldable(bindings.read(op.inputs["Condition"][0]), block, [])]
         for argument, value in zip(block.arguments, last.values(), strict=True):
-            yielded.append(bindings.yieldable(_like(b, value, argument), block, yielded))
+            if value is not argument:  # an array that was only appended to needs no copy
+                value = bindings.yieldable(_like(b, value, argument), block, yielded)
+            yielded.append(value)
         b.yield_(*yielded)
     for result, value in zip(loop.results, yielded[1:], strict=True):
         b.program.set_type(result, join(result.type, value.type) or value.type)
     bindings.update(zip(carried, loop.results, strict=True))
-    _order_array_readers(t, loop, [body])
 
 
 def _loop(
@@ -186,11 +188,3 @@ def _body(op: OpDescription) -> BlockDescription:
     if op.body is None:
         raise Untranslatable("it has no block")
     return op.body
-
-
-def _order_array_readers(t: Translator, region: Op, bodies: list[BlockDescription]) -> None:
-    """An array that is only appended to is no result, so nothing else makes its readers wait."""
-    changed = (each for body in bodies for each, is_new in body.written.items() if not is_new)
-    for variable in dict.fromkeys(changed):
-        if isinstance(array := t.bindings.get(variable), Value) and array.owner is not region:
-            t.array_writes.append((region, array))

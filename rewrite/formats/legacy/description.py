@@ -50,19 +50,16 @@ class BlockDescription:
                 yield from op.body.walk()
 
     @functools.cached_property
-    def written(self) -> dict[Variable, bool]:
-        """The outer variables that are written at any depth; False for a change in place."""
-        found: dict[Variable, bool] = {}
+    def written(self) -> list[Variable]:
+        """The outer variables that are written at any depth, other than with their own value."""
+        found: list[Variable] = []
         for op in self.ops:
-            if op.type == "assign" and op.inputs.get("X") == op.outputs.get("Out"):
-                continue
-            outputs = (each for slot in op.outputs.values() for each in slot if each.type)
-            own = dict.fromkeys(outputs, op.type != "write_to_array")
-            for variable, is_replaced in (op.body.written if op.body else own).items():
-                found[variable] = is_replaced or found.get(variable, False)
-        for variable in self.variables:
-            found.pop(variable, None)
-        return found
+            if op.body is not None:
+                found += op.body.written
+            elif op.type != "assign" or op.inputs.get("X") != op.outputs.get("Out"):
+                found += (each for slot in op.outputs.values() for each in slot if each.type)
+        local = set(self.variables)
+        return [each for each in dict.fromkeys(found) if each not in local]
 
 
 @dataclass(frozen=True)

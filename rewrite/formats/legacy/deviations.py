@@ -6,7 +6,7 @@ from pathlib import Path
 from rewrite.formats.legacy.description import OpDescription, describe
 
 # The attributes that it ignores, each with the value that it assumes.
-_IGNORED = {
+_IGNORED: dict[str, dict[str, object]] = {
     "hard_swish": {"offset": 3, "threshold": 6, "scale": 6},
     "swish": {"beta": 1},
     "relu6": {"threshold": 6},

@@ -6,7 +6,6 @@ from typing import Any
 from rewrite.analysis.type_flow import MALFORMED
 from rewrite.builder import Builder
 from rewrite.builder.copies import copy_of
-from rewrite.builder.fences import fence_unordered_writes, order_readers_after
 from rewrite.errors import FormatError
 from rewrite.formats.legacy import control_flow, ops
 from rewrite.formats.legacy.bindings import Bindings
@@ -18,7 +17,7 @@ from rewrite.formats.legacy.description import (
 )
 from rewrite.formats.legacy.translation import TRANSLATIONS, Untranslatable
 from rewrite.formats.legacy.untranslated import DIALECT, REASON
-from rewrite.ir import PARAMETER, Op, Program, TensorArrayType, TensorType, Value
+from rewrite.ir import PARAMETER, Program, TensorArrayType, TensorType, Value
 
 # What a translation may leave behind: the constants that became attributes, and their like.
 _LEFTOVERS = ("full", "reshape", "cast", "logical_not", "assign", "create_array")
@@ -30,7 +29,6 @@ class Translator:
     def __init__(self, description: ProgramDescription) -> None:
         self.b = Builder()
         self.bindings = Bindings(self.b)
-        self.array_writes: list[tuple[Op, Value]] = []  # each region, with an array that it changes
         self._top = description.block
         self._parameters = {each: self._parameter(each) for each in description.stored.values()}
         self.bindings.update(self._parameters)
@@ -51,11 +49,6 @@ class Translator:
         self.block(self._top)
         self._fetch(fetched)
         program = self.b.program
-        for region, array in self.array_writes:
-            if region.program is not None:
-                order_readers_after(region, array)
-        if self.array_writes:
-            fence_unordered_writes(program)
         for op in reversed(program.walk()):
             if op.short_name in _LEFTOVERS and not op.result.use_count:
                 program.erase(op)

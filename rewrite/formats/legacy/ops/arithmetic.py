@@ -129,8 +129,8 @@ def mul(b: Builder, op: LegacyOp) -> Value:
     product = b.matmul(_merge_axes(b, x, x_rows, x.rank), matrix)
     if y.rank == y_rows + 1:
         return product
-    columns = [size_at(b, y, axis) for axis in range(y_rows, y.rank)]
-    return b.reshape(product, [*[0] * x_rows, *columns])
+    rows = [size_at(b, x, axis) for axis in range(x_rows)]
+    return b.reshape(product, [*rows, *(size_at(b, y, axis) for axis in range(y_rows, y.rank))])
 
 
 @translates("fc")

@@ -7,6 +7,8 @@ import numpy as np
 from rewrite.builder import Builder
 from rewrite.ir import Value, numpy_dtype
 
+_TO_THE_END = 2**31 - 1
+
 
 def cast_to(b: Builder, x: Value, dtype: str) -> Value:
     return x if x.dtype == dtype else b.cast(x, dtype=dtype)
@@ -33,9 +35,10 @@ def aligned(b: Builder, x: Value, axis: int, rank: int) -> Value:
 
 
 def squeezed(b: Builder, x: Value, axes: Sequence[int]) -> Value:
-    """Drop axes that must have size 1. The reshape says so, or an open size would hide the rank."""
-    ones = {axis % x.rank for axis in axes}
-    return b.squeeze(b.reshape(x, [int(axis in ones) for axis in range(x.rank)]), axes)
+    """Drop axes that must have size 1. After a `squeeze`, an open size would hide the rank."""
+    ones = sorted({axis % x.rank for axis in axes})
+    starts, ends, flags = ([bound] * len(ones) for bound in (0, _TO_THE_END, 1))
+    return b.slice(x, starts, ends, axes=ones, infer_flags=flags, decrease_axis=ones)
 
 
 def round_half_away(b: Builder, x: Value) -> Value:
