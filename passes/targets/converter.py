@@ -155,6 +155,7 @@ scaled_number = Fault(
     "onnx-scaled-number",
     op("fetch", var(test=_is_scaled_number)),
     "paddle2onnx gives this output the shape [1] instead of [], since it comes from a scale",
+    needs=("scale",),
     reach=_LONGEST_SCALAR_CHAIN + 1,
     warns=False,
     example="""

@@ -55,6 +55,7 @@ def _follows_convolution(x: Value) -> bool:
         negative_slope=const("slope"),
     ),
     "with oneDNN on, its default, paddle.inference 3.3 crashes on a leaky_relu after a conv",
+    needs=CONVOLUTIONS,
     reach=REACH,
     example=_CONVOLUTION.format("%c = conv2d(%x, %w) %y = leaky_relu(%c, negative_slope=0.1)"),
 )
@@ -78,6 +79,7 @@ def _is_mistaken_for_bias(addition: Op) -> bool:
     "onednn-conv-addend",
     op("add", y=var("addend")).where(dtype=FLOATS).when(_is_mistaken_for_bias),
     "with oneDNN on, a constant of a low rank that is added to a convolution is taken for its bias",
+    needs=CONVOLUTIONS,
     reach=3,
     example=[
         _CONVOLUTION.format("%c = conv2d(%x, %w) %y = add(%c, %row)"),
@@ -155,6 +157,7 @@ def _scales_layer(x: Value) -> bool:
         op("scale", var(dtype=FLOATS, test=_scales_layer), bias=0),
     ),
     "with oneDNN on, a linear layer takes in two activations, or two factors, and applies one",
+    needs=("matmul",),
     reach=REACH,
     example=[
         _LINEAR.format("%sum = add(%product, %row) %s = swish(%sum) %y = sigmoid(%s)"),
@@ -188,6 +191,7 @@ def _is_product(value: Value | None) -> bool:
     "onednn-matmul-addend",
     op("add").where(lambda total: _misfit_product(total) is not None, dtype=FLOATS),
     "with oneDNN on, a matmul takes in an addend wrongly if that is larger, or follows a transpose",
+    needs=("matmul",),
     reach=5,
     example=[
         _LINEAR.format("%k = reshape(%w, shape=[2,1,2]) %y = add(%product, %k)"),

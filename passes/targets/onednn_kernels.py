@@ -149,6 +149,7 @@ empty_batch = Fault(
     "onednn-empty-batch",
     op((*_NEED_LAYOUT, "matmul", "concat", "split")).when(_fails_if_empty),
     "with oneDNN on, paddle.inference crashes here on an empty batch",
+    needs=lambda program, _: not all(getattr(x.type, "size", 0) for x in program.inputs.values()),
     reach=4,
     warns=False,  # nearly every model has one
     fatal=True,

@@ -7,10 +7,11 @@ that. An op without a oneDNN kernel, such as `assign`, gets the tensor in the pl
 from collections.abc import Collection, Iterator
 
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, rule_pass, var
+from rewrite.analysis import Memory
 from rewrite.analysis.traversal import reachable
 from rewrite.compat import copy_before
-from rewrite.ir import UNPACK, TensorType
-from rewrite.ops import DEFINITIONS
+from rewrite.ir import UNPACK, TensorType, short_name
+from rewrite.ops import DEFINITIONS, OpDefinition
 from rewrite.patterns import fault
 
 FLOATS = ("float32", "float16", "bfloat16")  # oneDNN takes no float64
@@ -93,6 +94,7 @@ def _in_convolution_layout(value: Value) -> bool:
         op("matmul", y=var(dtype=FLOATS, test=_in_convolution_layout)),
     ),
     "with oneDNN on, a matmul reads the result of a convolution in the wrong layout",
+    needs=CONVOLUTIONS,
     reach=REACH,
     example=[
         f"""
@@ -141,11 +143,18 @@ def prelu_of_plain_layout(b: Builder, root: Op) -> bool:
     return read_copy(b, root)
 
 
+def _definitions(names: set[str]) -> list[OpDefinition]:
+    return [DEFINITIONS[name] for name in names if name in DEFINITIONS]
+
+
+def _has_in_place_variant(name: str) -> bool:
+    return f"{name.removesuffix('_')}_" in DEFINITIONS
+
+
 def _may_overwrite(reader: Op, x: Value) -> bool:
     """Whether the predictor's `inplace_pass` may let an op without a oneDNN kernel write `x`."""
     return any(
-        f"{each.name.removesuffix('_')}_" in DEFINITIONS
-        and each.result.type == each.operand(0).type
+        _has_in_place_variant(each.name) and each.result.type == each.operand(0).type
         for each in reachable(_taking_buffer([reader], x), _passed_on_to)
         if each.short_name not in _PASS_BUFFER_ON
     )
@@ -163,6 +172,9 @@ def _passed_on_to(reader: Op) -> list[Op]:
 def _overwritten_results(maker: Op) -> list[Value]:
     if maker.short_name.removesuffix("_") not in _IN_ONEDNN:
         return []
+    is_read_once = len(maker.results) == maker.result.use_count == 1
+    if is_read_once and not Memory.of(maker.result.program).has_regions:
+        return []  # the usual case, at little cost
     return [
         x
         for x in maker.results
@@ -178,6 +190,10 @@ def _overwritten_results(maker: Op) -> list[Value]:
     "onednn-shared-buffer",
     any_op().when(lambda maker: bool(_overwritten_results(maker))),
     "with oneDNN on, a reader such as sin or pow may overwrite this result for the other readers",
+    needs=lambda _, names: any(
+        _has_in_place_variant(each.name) and short_name(each.name) not in _NO_COPY
+        for each in _definitions(names)
+    ),
     example=[
         f'%x = data(name="x") : f32[2,3] %r = relu(%x) {reader} %y = add(%r, %s) fetch(%y)'
         for reader in ("%s = sin(%r)", "%copy = assign(%r) %s = sin_(%copy)")
@@ -195,9 +211,13 @@ def share_plain_copy(b: Builder, root: Op) -> bool:
     return True
 
 
+def _counts_from_end(transpose: Op) -> bool:
+    return bool(min(transpose.attrs.get("perm") or (0,)) < 0)
+
+
 @fault(
     "onednn-negative-perm",
-    op("transpose", var("x", dtype=FLOATS), perm=const("perm", test=lambda p: min((0, *p)) < 0)),
+    op("transpose", var("x", dtype=FLOATS), perm=const("perm")).when(_counts_from_end),
     "with oneDNN on, paddle.inference crashes on a transpose that counts an axis from the end",
     example="""
         %x = data(name="x") : f32[2,3,4]
@@ -218,6 +238,7 @@ def _has_channels_last(layer: Op) -> bool:
     "onednn-channels-last",
     any_op().when(_has_channels_last),
     "after an op with channels last, oneDNN may turn the axes of any tensor, even of an output",
+    needs=lambda _, names: any("data_format" in each.attributes for each in _definitions(names)),
     example="""
         %x = data(name="x") : f32[2,4,4,4]
         %w = data(name="w") : f32[4,4,1,1]

@@ -33,6 +33,7 @@ def _is_folded_and_written(value: Value) -> bool:
     "predictor-written-constant",
     any_op().where(_is_folded_and_written),
     "paddle.inference computes this constant once, so a later run starts from what was written",
+    needs=lambda program, _: Memory.of(program).has_writers,
     reach=3,
     warns=False,  # every counter of a loop that Paddle writes is one
     example=[

@@ -25,7 +25,7 @@ class Fault:
     A rewrite may add a `transient` fault, which a later one removes; what is left is mended last.
     One `fatal` fault ends a run, so a program that has one may get more.
     `needs` only saves time: a program can have the fault only with one of these ops, or only if
-    this function of it is true.
+    this function of it, and of the names of its ops, is true.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class Fault:
         remedy: Callable[..., Any] | None = None,
         *,
         reach: int = 0,
-        needs: Collection[str] | Callable[[Program], bool] = (),
+        needs: Collection[str] | Callable[[Program, set[str]], bool] = (),
         warns: bool = True,
         transient: bool = False,
         fatal: bool = False,
@@ -57,7 +57,7 @@ class Fault:
         if None not in self.roots and self.roots.isdisjoint(names):
             return False
         if callable(self._needs):
-            return self._needs(program)
+            return self._needs(program, names)
         return not self._needs or any(full_name(name) in names for name in self._needs)
 
     def is_at(self, op: Op) -> bool:
@@ -125,7 +125,8 @@ class FaultGuard:
             if op.regions or op.name not in self._names:
                 self._names.update(each.name for each in op.walk())
                 self._choose_faults()
-        now = {op: self._faults_at(op, distance) for op, distance in self._near(touched).items()}
+        near = self._near(touched) if self._reach else {}
+        now = {op: self._faults_at(op, distance) for op, distance in near.items()}
         if any(now.values()) and not isinstance(by, Remedy):
             added = Counter(each for faults in now.values() for each in faults)
             added -= Counter(each for op in now for each in self._known.get(op, ()))

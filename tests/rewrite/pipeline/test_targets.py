@@ -131,7 +131,7 @@ def test_a_fatal_fault_may_be_added_only_where_there_is_one_already():
         )
 
 
-@pytest.mark.parametrize("needs", [("square",), lambda program: True])
+@pytest.mark.parametrize("needs", [("square",), lambda _, names: "pd_op.square" in names])
 def test_a_fault_is_seen_when_the_op_that_it_needs_first_appears(needs):
     target = Target("chip", tolerated=(Fault("tanh-of-square", FAULTY, "it stops", needs=needs),))
     assert not passes.optimize(rewrite.parse(SPELLED_OUT), [use_square], target=target).rewrites
