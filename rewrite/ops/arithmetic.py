@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -172,7 +172,7 @@ def scale(
     else:
         out = x + number_like(bias, x)
         out *= number_like(scale, x)
-    return out
+    return cast(Tensor, out)
 
 
 def _infer_increment(x: TensorType) -> TensorType:
