@@ -100,7 +100,7 @@ def _first_unmatched(
 
     wrong = reachable(b.fetches, wrong_sources) - set(b.fetches)
     first = min(wrong, key=Op.position, default=None)
-    return first and (first, "no op of A gives its result")
+    return None if first is None else (first, "no op of A gives its result")
 
 
 def _changed_weights(a: Program, op: Op) -> dict[str, str | None]:
