@@ -165,16 +165,21 @@ def convolve_before_shuffling(b: Builder, root: Op) -> Value | None:
     if between and chain and first and outer_size > 1:
         if not first.may_change_weight or (terms := chain.terms()) is None:
             return b.decline(f"{SHARED}, or {IMPRECISE}")
-        x = _pointwise(b, first.input, first.kernel()[0].transpose(0, 2, 3, 1), first, 0)
+        x = _pointwise(b, first.input, first.kernel()[0].transpose(0, 2, 3, 1), first, 1, 0)
         factor, shift = (np.broadcast_to(t, first.outputs).repeat(outer_size**2) for t in terms)
         x = emit_affine(b, x, factor, shift, 1)
         x = b.create(between.name, [x, *between.operands[1:]], between.attrs).result
-    return b.pixel_shuffle(_pointwise(b, x, kernel, second, growth), upscale_factor=size)
+    return b.pixel_shuffle(
+        _pointwise(b, x, kernel, second, outer_size, growth), upscale_factor=size
+    )
 
 
-def _pointwise(b: Builder, x: Value, kernel: Numbers, source: Layer, growth: int) -> Value:
+def _pointwise(
+    b: Builder, x: Value, kernel: Numbers, source: Layer, block: int, growth: int
+) -> Value:
+    """The 1x1 convolution for a layer whose input has a `block` by `block` square in each pixel."""
     name = folded_name(source.weight, growth=growth)
-    return b.conv2d(x, weight(b, kernel.reshape(-1, x.shape[1], 1, 1), name))
+    return b.conv2d(x, weight(b, kernel.reshape(-1, source.inputs * block**2, 1, 1), name))
 
 
 def _follows_shuffle(candidate: Op) -> bool:

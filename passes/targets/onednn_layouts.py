@@ -153,6 +153,8 @@ def _has_in_place_variant(name: str) -> bool:
 
 def _may_overwrite(reader: Op, x: Value) -> bool:
     """Whether the predictor's `inplace_pass` may let an op without a oneDNN kernel write `x`."""
+    if reader.name.endswith("_") and _taking_buffer([reader], x):
+        return _in_convolution_layout(x)  # it is meant to, but would write a reordered copy
     return any(
         _has_in_place_variant(each.name) and each.result.type == each.operand(0).type
         for each in reachable(_taking_buffer([reader], x), _passed_on_to)

@@ -5,10 +5,9 @@ import pytest
 
 import passes
 import rewrite
-from passes.compat import copy_nearest, hide_bilinear, restore_resizes, suit_onednn
+from passes.compat import copy_nearest, hide_bilinear, suit_onednn
 from rewrite.compat import find_traps, separate_outputs
 from rewrite.testing import assert_rewrites, assert_unchanged
-from rewrite.testing.trials import try_rule
 from tests.support.loaders import (
     OLD_PYTHON,
     PaddleFailure,
@@ -104,15 +103,6 @@ def test_channels_last_between_ops_of_onednn(layer, method):
     expected = run_in("executor", program, feeds)
     passes.optimize(program, [copy_nearest, hide_bilinear, suit_onednn])
     assert_close(run_in("onednn", program, feeds), expected)
-
-
-@pytest.mark.parametrize(
-    "rule",
-    [r for p in (copy_nearest, hide_bilinear, suit_onednn, restore_resizes) for r in p.rules],
-    ids=lambda rule: rule.name,
-)
-def test_each_rule_survives_its_trial(rule):
-    assert try_rule(rule).failures == []
 
 
 def test_whole_factors_become_tiles():

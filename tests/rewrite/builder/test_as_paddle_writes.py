@@ -66,6 +66,7 @@ ARGUMENTS = {
     "as_real": {"x": tensor(1, dtype="complex64")},
     "divide": {"x": tensor(1, dtype="float32"), "y": tensor(1, dtype="float32")},  # or it casts
     "einsum": {"x": [VECTOR], "equation": "i->i"},
+    "pool2d": {"x": tensor(1, 2, 4, 4), "kernel_size": [1, 1]},
     "transpose": {"perm": [0, 1, 3, 2]},
     "unstack": {"num": 1},
 }
