@@ -81,6 +81,8 @@ def _is_worth_widening(step: Op) -> bool:
     read, given = _tensors(step)
     if not (read and given and all(map(is_plain, given))):
         return False
+    if not any(each.use_count for each in given):  # nothing would take its place
+        return False
     if not all(isinstance(x.type, TensorType) and x.trusted and x.dtype == "float32" for x in read):
         return False
     if step.short_name == "concat" and not all(map(is_plain, read)):  # the list was made earlier
