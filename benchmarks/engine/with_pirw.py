@@ -60,6 +60,7 @@ def prepare(
     with tempfile.TemporaryDirectory() as folder:
         rewrite.save(build(nodes), f"{folder}/inference.json")
         program = rewrite.load(folder)
+    passes.optimize(build([]), [], check=False)  # imports are not timed, as they are not for a peer
     return (
         lambda: passes.optimize(program, RULES[workload], check=False, **options),
         lambda: [each.name for each in program.walk()[1:-1]],

@@ -67,7 +67,7 @@ ARGUMENTS = {
     "divide": {"x": tensor(1, dtype="float32"), "y": tensor(1, dtype="float32")},  # or it casts
     "einsum": {"x": [VECTOR], "equation": "i->i"},
     "embedding": {"x": INDEX, "weight": tensor(2, 2)},
-    "linspace": {"number": tensor(1, dtype="int32")},
+    "linspace": {"start": VECTOR, "stop": VECTOR, "number": tensor(1, dtype="int32")},
     "pad": {"paddings": [0] * 8},
     "pad3d": {"paddings": [0] * 6},
     "roll": {"shifts": [1], "axis": [0]},
@@ -201,7 +201,9 @@ def ops_that_we_emit():
         if is_op and re.search(r"\bb$|Builder\(.*\)$", ast.unparse(node.value)):
             names.add(node.attr)
         if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("emit", "create"):
-            names.update(n.value for n in ast.walk(node.args[0]) if isinstance(n, ast.Constant))
+            name = node.args[0]
+            parts = () if isinstance(name, ast.JoinedStr) else ast.walk(name)  # a part is no name
+            names.update(n.value for n in parts if isinstance(n, ast.Constant))
     return {full_name(name) for name in names if isinstance(name, str)} & DEFINITIONS.keys()
 
 
@@ -250,6 +252,7 @@ def with_handwritten_ops():
         paddle._pir_ops.array_to_tensor(array, 0, True)
         paddle.assign(paddle.concat(paddle.split(x, 2)), paddle.zeros([2]))
         paddle.static.nn.cond(i < 1, lambda: x + 1, lambda: x + 2)
+        paddle.static.nn.control_flow.Assert(i < 1, [x])
         paddle.static.nn.while_loop(lambda i, x: i < 2, lambda i, x: (i + 1, x * x), [i, x])
         paddle._pir_ops.fetch(paddle.expand(x, [2, 2]), "y", 0)
     return program
