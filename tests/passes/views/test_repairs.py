@@ -3,6 +3,7 @@ import pytest
 
 import passes
 import rewrite
+from passes.fix_ups import LOADABLE
 from passes.views import detect_views
 from passes.views.cover import smallest_cover
 from rewrite.analysis import Memory
@@ -182,7 +183,8 @@ FEWEST = {
 @pytest.mark.parametrize(("count", "text"), FEWEST.values(), ids=FEWEST)
 def test_isolating_takes_the_fewest_copies(count, text):
     program = rewrite.parse(PROLOGUE + text)
-    isolated = after(program, [ISOLATE])
+    # Without a target's faults, whose remedies may add copies of their own.
+    passes.optimize(isolated := program.clone(), [ISOLATE], check=False, target=LOADABLE)
     assert copies_in(isolated) == count
     assert find_hazards(isolated) == []
     assert agree(run_all(isolated, FEEDS, eager=True), run_all(program, FEEDS))
