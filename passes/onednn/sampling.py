@@ -115,10 +115,10 @@ _SIDE_BY_SIDE = op("flatten", _STACKED.where(uses=1), start_axis=3, stop_axis=4)
         keepdim=False,
     ).where(dtype="float32"),
     example="""
-        %values = data(name="values") : f32[-1,18,2,32]
-        %near = data(name="near") : f32[-1,160,4,2]
-        %far = data(name="far") : f32[-1,160,4,2]
-        %attention = data(name="attention") : f32[-1,1,160,8]
+        %values = data(name="values") : f32[1,18,2,32]
+        %near = data(name="near") : f32[2,160,4,2]
+        %far = data(name="far") : f32[2,160,4,2]
+        %attention = data(name="attention") : f32[2,1,160,8]
         %levels = split(%values, sections=[12,6], axis=1)
         %fine, %coarse = builtin.split(%levels)
         %rows = flatten(%fine, start_axis=2, stop_axis=3)

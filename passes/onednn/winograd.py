@@ -53,7 +53,15 @@ def _evaluation(points: tuple[complex, ...], size: int) -> Numbers:
     return np.concatenate(rows)
 
 
-@rule(op("conv2d", groups=1, data_format="NCHW", strides=[1, 1], dilations=[1, 1]))
+@rule(
+    op("conv2d", groups=1, data_format="NCHW", strides=[1, 1], dilations=[1, 1]),
+    example="""
+        %x = data(name="x") : f32[1,128,28,32]
+        %w = parameter(name="w") : f32[48,128,9,9]
+        %y = conv2d(%x, %w, paddings=[4,4])
+        fetch(%y)
+    """,
+)
 def convolve_by_winograd(b: Builder, root: Op) -> Value | None:
     """A wide filter is a few filters of one column, between two fixed linear transforms."""
     conv = layer_of(root)

@@ -31,6 +31,8 @@ MORE_EXAMPLES = [
 
 def program_of(rule, changes):
     text = RULES[rule].examples[0]
+    if rule == "look_up_samples":  # its example has one item, as the batches depend on each other
+        text = text.replace("f32[1,18,", "f32[-1,18,").replace("f32[2,", "f32[-1,")
     for old, new in changes.items():
         assert old in text
         text = text.replace(old, new)
