@@ -186,7 +186,7 @@ def test_other_ops_run_under_onednn(rest):
     ("rest", "because"),
     [
         ("%t = tanh(%c) %y = leaky_relu(%t)", "_follows_convolution"),
-        ("%y = softplus(%c)", "20.0 is not"),
+        ("%y = softplus(%c)", "its threshold is 20.0"),
     ],
 )
 def test_activations_that_onednn_runs_stay(rest, because):
