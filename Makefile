@@ -20,7 +20,7 @@ test: $(VENV)/.has-dev
 lint: $(VENV)/.has-dev $(BIOME)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict rewrite passes viz
+	$(BIN)/mypy --strict pirw.py rewrite passes viz
 	$(BIN)/lint-imports
 	$(BIOME) ci --error-on-warnings
 

@@ -34,6 +34,7 @@ SHARED = (
     "rewrite.formats.legacy.translation",
     "rewrite.formats.legacy.untranslated",
     "rewrite.formats.npz",
+    "rewrite.formats.origins",
     "rewrite.formats.outputs",
     "rewrite.formats.overwriting",
     "rewrite.formats.pir.writer",

@@ -15,6 +15,7 @@ from rewrite.formats import Tree, recover_program, write_file
 from rewrite.formats.atomic import LOCK, hold_lock
 from rewrite.formats.files import naming
 from rewrite.formats.legacy.paths import json_name
+from rewrite.formats.origins import origin_of
 from rewrite.formats.overwriting import (
     link_chain,
     programs_using,
@@ -23,6 +24,7 @@ from rewrite.formats.overwriting import (
 )
 
 _CHUNK = 1 << 20
+_EARLIER_OUTPUT = "it is the output of an earlier run"
 
 _is_link = os.path.islink  # on strings: making a `Path` for each file would be most of a rerun
 
@@ -155,7 +157,7 @@ class Mirror:
 
 
 def leave_out_earlier_outputs(tree: Tree) -> None:
-    """Drop each folder whose record says that it mirrors programs of a folder above it."""
+    """Drop the folders and programs that were made from other programs of the tree."""
     programs = set(tree.programs)
     folders = {name[:end] for name in programs for end, sign in enumerate(name) if sign == "/"}
     for folder in sorted(folders):
@@ -169,7 +171,13 @@ def leave_out_earlier_outputs(tree: Tree) -> None:
         ):
             tree.programs = [name for name in tree.programs if not name.startswith(f"{folder}/")]
             tree.others = [name for name in tree.others if not name.startswith(f"{folder}/")]
-            tree.skipped[folder] = "it is the output of an earlier run"
+            tree.skipped[folder] = _EARLIER_OUTPUT
+    for name in tree.programs:
+        if (origin := origin_of(f"{tree.root}/{name}")) is not None:
+            source = posixpath.normpath(posixpath.join(posixpath.dirname(name), origin))
+            if source in programs:
+                tree.skipped[name] = _EARLIER_OUTPUT
+    tree.programs = [name for name in tree.programs if name not in tree.skipped] or tree.programs
 
 
 def _behind(link: Path) -> list[str]:

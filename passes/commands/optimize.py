@@ -18,6 +18,7 @@ from rewrite.cli.options import check_options, device_option, output_options
 from rewrite.errors import FormatError, UsageError, about
 from rewrite.formats import find_program, scan_tree
 from rewrite.formats.legacy.translation import TRANSLATIONS
+from rewrite.formats.origins import note_origin
 from rewrite.formats.outputs import check_output, names_a_program, program_output, program_target
 from rewrite.formats.overwriting import is_same_entry
 from rewrite.ops import DEFINITIONS
@@ -132,12 +133,14 @@ def optimize(
     else:
         if output and not in_place and names_a_program(output) and is_same_entry(output, source):
             output, in_place = None, True  # naming one file twice asks for it as clearly
-        source = _only_program(source)
+        given, source = source, _only_program(source)
         target = program_target(source, output, in_place)
         if not dry_run:
             settings = _tuned(source, settings, watch, **tuning) if tune else settings
             with program_output(source, output, in_place):
                 _run_file(source, target, settings, placing, watch)
+            if not in_place:
+                note_origin(given, source, target)
         elif watch.as_json:
             say_json({"input": str(source), "output": str(target), "dry_run": True})
         else:
@@ -206,8 +209,10 @@ def _only_program(source: Path) -> Path:
     except FormatError:
         if not source.is_dir():
             raise
-    programs = scan_tree(source).programs
-    if len(programs) > 1:
+    from passes.batch.mirror import leave_out_earlier_outputs
+
+    leave_out_earlier_outputs(tree := scan_tree(source))
+    if len(programs := tree.programs) > 1:
         names = ", ".join([*programs[:3], *["..."] * (len(programs) > 3)])
         raise UsageError(
             f"the folder has several programs; give a folder as the output, or name one of {names}",

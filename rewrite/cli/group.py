@@ -5,7 +5,7 @@ import io
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -83,7 +83,8 @@ def _refuse_exit_of_plugin(stop: SystemExit) -> None:
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pir-rewrite")
-def main() -> None:
+@click.pass_obj
+def main(on_start: Callable[[], object] | None) -> None:
     """Optimize, check, run and draw the programs that PaddlePaddle 3 saves, without Paddle.
 
     A program is named by its .json file, that file's prefix, or its folder.
@@ -91,3 +92,5 @@ def main() -> None:
     Exit status: 0 done; 1 an error or a hazard was found, results differ, or part of a batch
     failed; 2 the input or the arguments are unusable; 130 interrupted by Ctrl-C.
     """
+    if on_start is not None:  # the subcommand is imported by now, and has not begun
+        on_start()

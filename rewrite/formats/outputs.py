@@ -27,6 +27,7 @@ from rewrite.formats.files import (
     weights_files,
 )
 from rewrite.formats.legacy.paths import IN_PLACE, is_legacy, json_name
+from rewrite.formats.origins import note_origin
 from rewrite.formats.overwriting import is_same_entry, replaces, weights_path
 
 
@@ -68,9 +69,11 @@ def _saved_name(source: Path) -> str:
 @contextmanager
 def program_output(source: Path, output: Path | None, in_place: bool) -> Iterator[Path]:
     """Yield the `program_target`. Load inside the `with`, so that runs in place take turns."""
-    target = program_target(source, output, in_place)
+    target, origin = program_target(source, output, in_place), find_program(source)
     with locked(target) if in_place else nullcontext():
         yield target
+    if not in_place:
+        note_origin(source, origin, target)
 
 
 def check_output(output: Path, suffix: str, *inputs: Path | None) -> None:

@@ -105,7 +105,7 @@ class Traps:
 
 def start_pirw(*arguments, prelude="", env=(), **options):
     """The command in a process of its own, which first runs the Python code `prelude`."""
-    code = f"{prelude}\nfrom rewrite.cli import main\nmain()"
+    code = f"{prelude}\nfrom pirw import main\nmain()"
     return subprocess.Popen(
         [sys.executable, "-c", code, *map(str, arguments)],
         env=os.environ | dict(env),

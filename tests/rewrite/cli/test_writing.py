@@ -236,6 +236,36 @@ def test_an_earlier_output_is_no_input_but_a_folder_optimized_in_place_is(pirw):
     assert "part/inference.json" in result.stdout and "fast" not in result.stdout
 
 
+@EACH_COMMAND
+@pytest.mark.parametrize(
+    ("source", "output"), [(SOURCE, "m/new"), (SOURCE, "m/a/b/new.json"), ("m", "m/new.json")]
+)
+def test_the_earlier_output_of_one_program_is_no_input(pirw, command, source, output):
+    assert pirw(*command, source, "-o", output).exit_code == 0
+    result = pirw("optimize", "m", "-o", "out", "--no-check")
+    assert "left out: it is the output of an earlier run" in result.stderr
+    assert set(snapshot(Path("out"))) == {SOURCE.name, WEIGHTS.name, ".pirw-record"}
+
+
+def test_a_folder_with_a_program_and_its_output_still_names_that_program(pirw):
+    rewrite.save(rewrite.parse(PROGRAM), "zoo/net.json")
+    for _ in range(2):
+        assert pirw("optimize", "zoo", "-o", "zoo/fast.json", "--no-check").exit_code == 0
+
+
+@pytest.mark.parametrize("since", ["edited", "left alone", "damaged note", "beside a file"])
+def test_an_output_that_stands_for_itself_is_an_input(pirw, since):
+    output = "m/new.json" if since == "beside a file" else "m/new/new.json"
+    pirw(*COMMANDS["optimize"], SOURCE, "-o", output)
+    if since == "edited":
+        pirw(*COMMANDS["edit"], output, "--in-place")
+    elif since == "left alone":
+        SOURCE.rename("m/other.json")
+    elif since == "damaged note":
+        Path("m/new/.pirw-origin-new").write_text("[")
+    assert "new.json" in pirw("optimize", "m", "-o", "out", "--dry-run").stdout
+
+
 @pytest.mark.parametrize(
     "command", [("check",), ("print",), ("optimize", "-o", "out"), ("draw", "-o", "out")]
 )
@@ -274,6 +304,29 @@ def test_a_command_that_is_cut_short_says_so(pirw, when, source, statement, stat
     result = pirw("optimize", source, "-o", "out", *plugin(statement, when))
     assert result.exit_code == status and said in result.stderr
     assert not Path("out").exists()
+
+
+CTRL_C = """
+import atexit, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def press(): signal.raise_signal(signal.SIGINT)
+def at_import(module): sys.addaudithook(lambda _, of: of[:1] == (module,) and press())
+"""
+
+
+@pytest.mark.parametrize(
+    "when", ["at_import('numpy')", "at_import('rewrite.cli.group')", "atexit.register(press)"]
+)
+def test_ctrl_c_before_or_after_the_work_is_quiet(when):
+    command = start_pirw("print", SOURCE, prelude=CTRL_C + when)
+    assert (command.communicate()[1], command.returncode) == ("", 130)
+
+
+def test_ctrl_c_during_the_work_cleans_up():
+    options = plugin("__import__('signal').raise_signal(2)", "running")
+    command = start_pirw("optimize", SOURCE, "--in-place", *options, prelude=CTRL_C)
+    assert (command.communicate()[1], command.returncode) == ("pirw: interrupted\n", 130)
+    assert sorted(snapshot(Path("m"))) == [SOURCE.name, WEIGHTS.name]
 
 
 def test_the_work_goes_on_after_a_closed_pipe():
