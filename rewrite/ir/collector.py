@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_MANY_OBJECTS = 20_000
+_MANY_OBJECTS = 2_000
 
 
 @contextmanager

@@ -112,15 +112,19 @@ def disconnect(op: Op) -> None:
 
 def redirect(op: Op, old: Value, new: Value) -> None:
     """Make an op without regions read `new` for `old`, and leave its other edges alone."""
-    source, target, operands = old.owner, new.owner, op.operands
-    if len(operands) == 1 and operands[0] is old:  # the most common: the one edge moves as it is
-        del op._pred[source]
-        keyed = op._pred[target] = target._succ[op] = source._succ.pop(op)
-        keyed[0] = new._edge
-        op.operands = (new,)
-        old.use_count -= 1
-        new.use_count += 1
-        return
+    source, target, operands, incoming = old.owner, new.owner, op.operands, op._pred
+    if target not in incoming and len(keyed := incoming.get(source, {})) == 1:
+        (position,) = keyed  # the most common: there is one edge, and it moves as it is
+        if operands[position] is old:
+            incoming[target] = target._succ[op] = keyed
+            del incoming[source], source._succ[op]
+            keyed[position] = new._edge
+            changed = list(operands)
+            changed[position] = new
+            op.operands = tuple(changed)
+            old.use_count -= 1
+            new.use_count += 1
+            return
     disconnect(op)
     op.operands = tuple([new if value is old else value for value in operands])
     connect(op)

@@ -322,8 +322,8 @@ class Block:
         op = self.first
         while op is not None:
             ops.append(op)
-            for region in op.regions:
-                for block in region:
+            if op.regions:
+                for block in op.blocks:
                     ops += block.walk()
             op = op.next
         return ops

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -55,6 +56,7 @@ class Program:
         self.latest_comparison: tuple[Value, int] | None = None  # with the revision after it
         self._store: GraphStore | None = None  # the list of nodes, once `graph` is asked for
         self._walked: tuple[int, list[Op]] = (0, [])  # a revision, and its ops
+        self._op_names: frozenset[str] | None = None  # of those ops
         self._named: dict[Op, None] = {}
         self._name_counts: dict[str, int] = {}
 
@@ -75,9 +77,15 @@ class Program:
 
     def walk(self) -> list[Op]:
         """Every op in order, nested ones included; a new list, so edits do not disturb a loop."""
-        if self._walked[0] != self.revision:
-            self._walked = self.revision, self.block.walk()
-        return self._walked[1].copy()
+        return self._ops().copy()
+
+    @property
+    def op_names(self) -> frozenset[str]:
+        """The full names of the ops that the program has, nested ones included."""
+        ops = self._ops()
+        if self._op_names is None:
+            self._op_names = frozenset(map(operator.attrgetter("name"), ops))
+        return self._op_names
 
     @property
     def named_ops(self) -> list[Op]:
@@ -310,6 +318,11 @@ class Program:
 
     # Internals
 
+    def _ops(self) -> list[Op]:
+        if self._walked[0] != self.revision:
+            self._walked, self._op_names = (self.revision, self.block.walk()), None
+        return self._walked[1]
+
     def _attach(self, op: Op) -> None:
         op.program = self
         self.op_count += 1
@@ -319,8 +332,8 @@ class Program:
         if op.name in _NAME_ATTRIBUTES:
             self._named[op] = None
             self._note_name(op)
-        for region in op.regions:
-            for block in region:
+        if op.regions:
+            for block in op.blocks:
                 block.program = self
                 for nested in block.ops:
                     self._attach(nested)
@@ -329,8 +342,8 @@ class Program:
 
     def _detach(self, op: Op) -> None:
         disconnect(op)
-        for region in op.regions:
-            for block in region:
+        if op.regions:
+            for block in op.blocks:
                 for nested in reversed(block.ops):
                     self._detach(nested)
                 block.program = None

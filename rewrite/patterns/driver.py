@@ -176,8 +176,9 @@ class _Driver:
             verdict = guard.can_match(matcher.ops.values(), roots, last, memory)
             if verdict is not True:
                 return verdict
-        for observer in self.observers:
-            observer.before_rewrite(rule, list(dict.fromkeys([root, *matcher.ops.values()])))
+        if self.observers:
+            for observer in self.observers:
+                observer.before_rewrite(rule, list(dict.fromkeys([root, *matcher.ops.values()])))
         if self.faults is not None:
             self.faults.faults()
 
@@ -195,7 +196,7 @@ class _Driver:
             elif builder.declined is not None:
                 raise BrokenContract("called b.decline, but went on; write `return b.decline(...)`")
             else:
-                changed, released = self._read_journal(mark)
+                changed, released, erased = self._read_journal(mark)
                 if outcome is not True:
                     judged = judge(rule, outcome, roots, last, changed, memory)
                     if memory.has_writers and not isinstance(judged, Obstacle):
@@ -210,20 +211,25 @@ class _Driver:
         if isinstance(judged, Obstacle):
             program.undo(mark)
             return judged
-        return self._commit(rule, judged, changed, released, mark)
+        return self._commit(rule, judged, changed, released, erased, mark)
 
-    def _read_journal(self, mark: int) -> tuple[list[Op], list[Value | None]]:
-        """The ops that the rule made or edited, and the values that may have lost a use."""
+    def _read_journal(self, mark: int) -> tuple[list[Op], list[Value | None], list[Op]]:
+        """The ops that a rule made or edited, the values that may have lost a use, the ops gone."""
         changed: list[Op] = []
         released: list[Value | None] = []
+        erased: list[Op] = []
         for node, operands, _, _ in self.journal[mark:]:
+            if type(node) is Op and node.program is not None:
+                changed.append(node)
+            else:
+                op = node if type(node) is Op else node.owner  # type: ignore[union-attr]
+                if op is not None and op.program is None:
+                    erased += op.walk() if op is node else ()
+                    op = op.block.owner
+                if op is not None and op.program is not None:
+                    changed.append(op)
             released += operands
-            op = node if type(node) is Op else node.owner  # type: ignore[union-attr]
-            if op is not None and op.program is None:
-                op = op.block.owner
-            if op is not None and op.program is not None:
-                changed.append(op)
-        return changed, released
+        return changed, released, erased
 
     def _commit(
         self,
@@ -231,61 +237,50 @@ class _Driver:
         replacement: Replacement,
         changed: list[Op],
         released: list[Value | None],
+        erased: list[Op],
         mark: int,
     ) -> Verdict:
         program, (pairs, leaving) = self.program, replacement
         affected: dict[Op, None] = {}
-        if self.outer_journal is None and self.faults is None:
-            self.journal.clear()
-            program.journal = None
         for old, new in pairs:
             readers = old.users
             program.replace_uses(old, new, readers)
             for reader in readers:
                 affected[reader] = None
         for op in leaving:
-            released += self._erase(op)
-        for op in reversed(changed):  # last on the worklist, so first off it
+            self._erase(op, released, erased)
+        for op in changed[::-1]:  # last on the worklist, so first off it
             affected[op] = None
             for result in op.results:
                 if not result.use_count:
                     released.append(result)
-        self._sweep(released, affected)
-        if self.faults is not None and not (
-            verdict := self._admit(self.faults, rule, affected, mark)
-        ):
-            return verdict
+        self._sweep(released, erased, affected)
+        # Faults depend on uses, so they can be judged only now.
+        if self.faults is not None and (added := self.faults.admit([*affected, *erased], rule)):
+            program.undo(mark)
+            return Obstacle(f"the target avoids the fault {added.name}: {added.effect}")
+        if self.outer_journal is None:
+            self.journal.clear()
+            for op in erased:
+                op._weight = None  # as `erase` does when there is no journal
         self.worklist.note(affected)
-        for observer in self.observers:
+        if self.observers:
             alive = [op for op in dict.fromkeys(changed) if op.program is not None]
-            observer.after_rewrite(rule, alive, [new for _, new in pairs])
+            for observer in self.observers:
+                observer.after_rewrite(rule, alive, [new for _, new in pairs])
         self.budget -= 1
         if self.budget < _WATCHED_REWRITES:
             self._watch_budget(rule)
         return True
 
-    def _admit(
-        self, faults: FaultGuard, rule: Rule, affected: dict[Op, None], mark: int
-    ) -> Verdict:
-        """Undo a finished rewrite that adds a fault. Those depend on uses, so it comes last."""
-        edited = [node for node, *_ in self.journal[mark:] if type(node) is Op]
-        erased = [op for each in edited if each.program is None for op in each.walk()]
-        if (added := faults.admit([*affected, *erased], rule)) is not None:
-            self.program.undo(mark)
-            return Obstacle(f"the target avoids the fault {added.name}: {added.effect}")
-        if self.outer_journal is None:
-            self.journal.clear()
-            for op in erased:
-                op.weight = None  # as `erase` does when there is no journal
-        return True
-
-    def _sweep(self, released: list[Value | None], affected: dict[Op, None]) -> None:
+    def _sweep(
+        self, released: list[Value | None], erased: list[Op], affected: dict[Op, None]
+    ) -> None:
         """Erase what has lost its last use, and add to `affected` what may now match."""
         while released:
             value = released.pop()
-            if value is None or value.use_count > 1 or value.owner.program is None:
+            if value is None or value.use_count > 1 or (producer := value.owner).program is None:
                 continue
-            producer = value.owner
             if value.use_count:  # its one user may match now
                 for user in producer._succ:
                     if type(user) is Op:
@@ -294,16 +289,20 @@ class _Driver:
                 if producer.owner is not None:
                     affected[producer.owner] = None
             elif can_erase(producer) is True:
-                released += self._erase(producer)
+                self._erase(producer, released, erased)
             else:
                 affected[producer] = None
 
-    def _erase(self, op: Op) -> Sequence[Value | None]:
-        read = (*op.operands, *op.captures()) if op.regions else op.operands
+    def _erase(self, op: Op, released: list[Value | None], erased: list[Op]) -> None:
+        released += op.operands
+        if op.regions:
+            released += op.captures()
+            erased += op.walk()
+        else:
+            erased.append(op)
         if op.block.owner is not None:
             self.worklist.note_owner(op.block.owner)
         self.program.erase(op)
-        return read
 
     # When it goes wrong
 

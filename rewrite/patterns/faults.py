@@ -1,8 +1,9 @@
 """Faults of a runtime: patterns that it gets wrong, and that no rewrite may therefore create."""
 
+import dataclasses
 import functools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from rewrite.ir import Op, Program, full_name
@@ -49,12 +50,13 @@ class Fault:
         self.reach = max(reach, depth(pattern))
         self.looks_upstream = reach > 0
         self.roots = frozenset(root_names(pattern))
-        self._pattern = pattern
+        # Most ops fail the root's tests, at a fraction of the matcher's cost, so those run first.
         self._tests = pattern.tests if isinstance(pattern, OpPattern) else ()
+        self._pattern = dataclasses.replace(pattern, tests=()) if self._tests else pattern
 
     def may_be_in(self, program: Program, names: set[str]) -> bool:
         """Whether a program with ops of these names can have this fault at all."""
-        if None not in self.roots and self.roots.isdisjoint(names):
+        if not self._has_root_among(names):
             return False
         if callable(self._needs):
             return self._needs(program, names)
@@ -64,7 +66,7 @@ class Fault:
         """Whether the pattern matches with this op as its root."""
         if op.name not in self.roots and None not in self.roots:
             return False
-        for test in self._tests:  # most ops fail these, at a fraction of the matcher's cost
+        for test in self._tests:
             if not test(op):
                 return False
         matcher, attempt = self._compiled
@@ -76,7 +78,12 @@ class Fault:
 
     def find(self, program: Program) -> list[Op]:
         """The root of each match. The types must be settled."""
+        if not self._has_root_among(program.op_names):
+            return []
         return [op for op in program.walk() if self.is_at(op)]
+
+    def _has_root_among(self, names: Collection[str]) -> bool:
+        return None in self.roots or not self.roots.isdisjoint(names)
 
     @functools.cached_property
     def _compiled(self) -> tuple[Matcher, Callable[[Op], bool]]:
@@ -112,50 +119,62 @@ class FaultGuard:
     def faults(self) -> dict[Op, list[Fault]]:
         """The faults that the program has now, by root. Call it before each edit to be judged."""
         if self._revision != self._program.revision:
-            ops = self._program.walk()
-            self._names.update({op.name for op in ops})
+            self._names |= self._program.op_names
             self._choose_faults()
-            self._known = {op: faults for op in ops if (faults := self._faults_at(op))}
+            roots = set(filter(self._rooted_at, self._names))
+            self._known = self._faults_at(
+                {op: 0 for op in self._program.walk() if op.name in roots}
+            )
             self._revision = self._program.revision
         return self._known
 
-    def admit(self, touched: Collection[Op], by: Rule) -> Fault | None:
+    def admit(self, touched: Sequence[Op], by: Rule) -> Fault | None:
         """Return a fault of which an edit of these ops left more; with None, the edit stands."""
+        is_nested = False
+        near = {}  # the ops whose match may have changed, and how far downstream of the edit
         for op in touched:
             if op.regions or op.name not in self._names:
                 self._names.update(each.name for each in op.walk())
                 self._choose_faults()
-        near = self._near(touched) if self._reach else {}
-        now = {op: self._faults_at(op, distance) for op, distance in near.items()}
-        if any(now.values()) and not isinstance(by, Remedy):
+            if op.block.owner is not None:
+                is_nested = True
+            near[op] = 0
+            for value in op.operands:
+                if value is not None and type(value.owner) is Op:
+                    near[value.owner] = 0
+        if self._reach > 1 or is_nested:
+            near = self._downstream(touched) | near
+        now, known = self._faults_at(near), self._known
+        if now and not (now.items() <= known.items() or isinstance(by, Remedy)):
             added = Counter(each for faults in now.values() for each in faults)
-            added -= Counter(each for op in now for each in self._known.get(op, ()))
+            added -= Counter(each for op in near for each in known.get(op, ()))
             for each in added:
-                is_lost = each.fatal and any(each in known for known in self._known.values())
+                is_lost = each.fatal and any(each in faults for faults in known.values())
                 if not (each.transient or is_lost):
                     return each
-        for op, faults in now.items():
-            if faults:
-                self._known[op] = faults
-            else:
-                self._known.pop(op, None)
+        if known or now:
+            for op in near:
+                if op in known:
+                    del known[op]
+            known |= now
         self._revision = self._program.revision
         return None
 
-    def _faults_at(self, op: Op, distance: int = 0) -> list[Fault]:
+    def _faults_at(self, distances: Mapping[Op, int]) -> dict[Op, list[Fault]]:
         """A fault that cannot see an edit so many ops upstream is as it was."""
-        found = []
-        for each in self._rooted_at(op.name) if op.program is not None else ():
-            sees = each.looks_upstream or distance <= each.reach
-            if each.is_at(op) if sees else each in self._known.get(op, ()):
-                found.append(each)
+        found: dict[Op, list[Fault]] = {}
+        for op in distances:
+            if op.program is not None and (rooted := self._rooted_at(op.name)):
+                for each in rooted:
+                    sees = distances[op] <= each.reach or each.looks_upstream
+                    if each.is_at(op) if sees else each in self._known.get(op, ()):
+                        found.setdefault(op, []).append(each)
         return found
 
-    def _near(self, ops: Iterable[Op]) -> dict[Op, int]:
-        """The ops whose match may have changed, each with how far downstream of these it is."""
-        found = dict.fromkeys(ops, 0)
-        touched = list(found)
-        queue = touched.copy()
+    def _downstream(self, touched: Sequence[Op]) -> dict[Op, int]:
+        """The users within reach of these ops, with their distances, and the ops around them."""
+        found = dict.fromkeys(touched, 0)
+        queue = list(found)
         for op in queue:
             if (distance := found[op] + 1) >= self._reach:
                 break
@@ -164,7 +183,6 @@ class FaultGuard:
                     if user not in found:
                         found[user] = distance
                         queue.append(user)
-        found |= {v.op: 0 for op in touched for v in op.operands if v is not None and v.op}
         # The fault of a loop or a branch may lie in what its blocks read and yield.
         nested = (op for op in queue if op.block.owner is not None)
         return found | {owner: 0 for op in nested for owner in op.ancestors()}
