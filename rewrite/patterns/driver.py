@@ -81,6 +81,7 @@ class _Driver:
         self.outer_journal = program.journal
         self.journal: list[Edit] = [] if program.journal is None else program.journal
         self.nearest: Miss | None = None
+        self.starts = [(r, i, root_names(p)) for r in rules for i, p in enumerate(r.patterns)]
         self.compiled: dict[tuple[Rule, int], _Attempt] = {}
 
     def run(self) -> dict[str, RuleCount]:
@@ -109,12 +110,7 @@ class _Driver:
 
     def _attempts_for(self, name: str) -> tuple[frozenset[str] | None, list[_Attempt]]:
         """The matches to try on ops of this name, after the producers of which they need one."""
-        keys = [
-            (rule, first)
-            for rule in self.rules
-            for first, pattern in enumerate(rule.patterns)
-            if not {name, None}.isdisjoint(root_names(pattern))
-        ]
+        keys = [(rule, i) for rule, i, names in self.starts if name in names or None in names]
         for key in keys:
             if key not in self.compiled:
                 self.compiled[key] = self._compile(*key)

@@ -51,8 +51,10 @@ class Fault:
         self.looks_upstream = reach > 0
         self.roots = frozenset(root_names(pattern))
         # Most ops fail the root's tests, at a fraction of the matcher's cost, so those run first.
-        self._tests = pattern.tests if isinstance(pattern, OpPattern) else ()
-        self._pattern = dataclasses.replace(pattern, tests=()) if self._tests else pattern
+        self._tests: Sequence[Callable[[Op], bool]] = ()
+        self._pattern = pattern
+        if isinstance(pattern, OpPattern):
+            self._tests, self._pattern = pattern.tests, dataclasses.replace(pattern, tests=())
 
     def may_be_in(self, program: Program, names: set[str]) -> bool:
         """Whether a program with ops of these names can have this fault at all."""

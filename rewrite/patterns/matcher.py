@@ -21,7 +21,7 @@ from rewrite.patterns.pattern import (
     depth,
 )
 from rewrite.patterns.repetition import chain_step, each_step, keys_of, members_step, readers_step
-from rewrite.patterns.rule import Rule, anchors, connected_order, root_names
+from rewrite.patterns.rule import Rule, anchors, can_start_at, connected_order, root_names
 from rewrite.patterns.steps import Cursor, Explain, Match, Step, shortened
 
 
@@ -58,7 +58,7 @@ class Matcher(Match):
         pattern, root = self.rule.patterns[index], self._root(index, then)
         known = {key for each in earlier for key in keys_of(each)}
         shared = [anchor for anchor in anchors(pattern) if anchor in known]
-        levels, names = depth(pattern), set(root_names(pattern))
+        levels, names = depth(pattern), root_names(pattern)
         takes_all = None in names
         bound, ops, reason = self.bound, self.ops, f"no other op matches {shortened(pattern)}"
 
@@ -118,7 +118,7 @@ class Matcher(Match):
             return [
                 self.compile(each, at, i, kind, then, is_root)
                 for each in pattern.alternatives
-                if name is None or not {name, None}.isdisjoint(root_names(each))
+                if name is None or can_start_at(each, name)
             ]
 
         goes_by_name = is_root and self.explain is None

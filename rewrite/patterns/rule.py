@@ -1,12 +1,13 @@
 """A rule: patterns, and the function that says what replaces them."""
 
+import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from typing import Any
 
 from rewrite.errors import PatternError, suggestion
 from rewrite.ir import UNPACK
-from rewrite.patterns.pattern import Chain, OneOf, OpPattern, Pattern, Var, bound_names
+from rewrite.patterns.pattern import Chain, OneOf, OpPattern, Pattern, Var, bound_names, depth
 
 
 class Rule:
@@ -31,6 +32,22 @@ class Rule:
         self.has_tests = any(part.looks_around for each in patterns for part in each.walk())
         self.tolerance = checked_tolerance(tolerance)
         self.__doc__ = function.__doc__
+
+    @functools.cached_property
+    def depth(self) -> int:
+        """How many ops deep its patterns reach."""
+        return max(map(depth, self.patterns))
+
+    @functools.cached_property
+    def inner_ops(self) -> list[OpPattern]:
+        """The op patterns that lie below another; alternatives at a root are not below anything."""
+        above = (p for each in self.patterns for p in each.walk() if not isinstance(p, OneOf))
+        below = {part: None for p in above for child in p.children for part in child.walk()}
+        return [part for part in below if isinstance(part, OpPattern)]
+
+    @functools.cached_property
+    def chains(self) -> list[Chain]:
+        return [part for each in self.patterns for part in each.walk() if isinstance(part, Chain)]
 
     def _read_parameters(self) -> tuple[str, ...]:
         parameters = inspect.signature(self.function).parameters.values()
@@ -81,19 +98,25 @@ def checked_tolerance(tolerance: float) -> float:
     return tolerance
 
 
-def root_names(pattern: Pattern) -> list[str | None]:
+def root_names(pattern: Pattern) -> Set[str | None]:
     """The names of the ops at which the pattern can match; None stands for any."""
     if isinstance(pattern, OneOf):
-        return list(dict.fromkeys(n for each in pattern.alternatives for n in root_names(each)))
+        return frozenset().union(*map(root_names, pattern.alternatives))
     if isinstance(pattern, OpPattern) or (isinstance(pattern, Chain) and pattern.at_least > 0):
-        return [*sorted(pattern.op_names)] or [None]
+        return pattern.op_names or {None}
     raise PatternError(f"the outermost part of a pattern must be an op, but may be {pattern}")
+
+
+def can_start_at(pattern: Pattern, name: str) -> bool:
+    """Whether the pattern can match at an op of this name."""
+    names = root_names(pattern)
+    return name in names or None in names
 
 
 def needed_producers(pattern: Pattern, root: str) -> frozenset[str] | None:
     """Ops of which one must give a `root` op an operand, for a match; None if any may."""
     if isinstance(pattern, OneOf):
-        fitting = (p for p in pattern.alternatives if not {root, None}.isdisjoint(root_names(p)))
+        fitting = (p for p in pattern.alternatives if can_start_at(p, root))
         return union_or_any([needed_producers(each, root) for each in fitting])
     for _, operand in pattern.operands if isinstance(pattern, OpPattern) else ():
         if isinstance(operand, OpPattern) and operand.op_names:

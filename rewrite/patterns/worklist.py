@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
 from rewrite.ir import COMBINE, UNPACK, Op
-from rewrite.patterns.pattern import Chain, OneOf, OpPattern, Pattern, depth
 from rewrite.patterns.rule import Rule, root_names
 
 
@@ -12,17 +11,14 @@ class Worklist:
     """Gives each op once in program order, and again when a pattern at it may see an edit."""
 
     def __init__(self, rules: Sequence[Rule], ops: list[Op]) -> None:
-        patterns = [pattern for rule in rules for pattern in rule.patterns]
-        parts = [part for pattern in patterns for part in pattern.walk()]
-        self._roots = {name for pattern in patterns for name in root_names(pattern)}
+        self._roots = set[str | None]().union(*(root_names(p) for r in rules for p in r.patterns))
         self._takes_all = None in self._roots
-        self._depth = max(map(depth, patterns), default=0)
+        self._depth = max((rule.depth for rule in rules), default=0)
         # Patterns pass through these without counting them, so they use up no depth.
-        self._transparent = {COMBINE, UNPACK}
-        self._transparent.update(*(part.op_names for part in parts if isinstance(part, Chain)))
-        inner = [c for part in parts for c in _operands_of(part) if isinstance(c, OpPattern)]
-        self._inner = self._transparent.union(*(part.op_names for part in inner))
-        self._all_inner = any(not part.op_names for part in inner)
+        self._transparent = {COMBINE, UNPACK}.union(*(c.op_names for r in rules for c in r.chains))
+        inner = [part.op_names for rule in rules for part in rule.inner_ops]
+        self._inner = self._transparent.union(*inner)
+        self._all_inner = not all(inner)
 
         self._stack = ops if self._takes_all else [op for op in ops if op.name in self._roots]
         self._stack.reverse()
@@ -72,9 +68,3 @@ class Worklist:
             if op not in self._waiting and (self._takes_all or op.name in self._roots):
                 self._waiting.add(op)
                 self._owners.append(op)
-
-
-def _operands_of(pattern: Pattern) -> Iterator[Pattern]:
-    """All that lies below an op of the pattern; alternatives at the root are not below anything."""
-    for child in () if isinstance(pattern, OneOf) else pattern.children:
-        yield from child.walk()

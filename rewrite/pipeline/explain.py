@@ -67,7 +67,7 @@ class Explainer(Observer):
         rule = self.rule
         head = f"{rule.name} ({rule.location}): {self.rewrites} rewrites, {len(self._tried)} misses"
         if not self._tried and not self._has_matched:
-            roots = dict.fromkeys(n or "op" for p in rule.patterns for n in root_names(p))
+            roots = sorted({n or "op" for p in rule.patterns for n in root_names(p)})
             return f"{head}\n  it was never tried: when it ran, there was no {' or '.join(roots)}"
         nearest = sorted(self._nearest.values(), key=lambda told: -told.progress)
         return "\n".join([head, *(told.text for told in nearest)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -73,7 +74,7 @@ class Pass:
         for inner in self.passes:
             yield from inner.walk()
 
-    @property
+    @functools.cached_property
     def takes_context(self) -> bool:
         parameters = inspect.signature(self.function).parameters if self.function else {}
         return len(parameters) - len(self.options) > 1
