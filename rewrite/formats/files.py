@@ -41,7 +41,11 @@ def load(path: str | os.PathLike[str], *, require_weights: bool = True) -> Progr
     Weights are read only when something asks for them. Without `require_weights`, a program whose
     weights file is missing loads all the same: it can be printed and drawn, but not run or saved.
     """
-    source = find_program(path)
+    with paused_collector():
+        return _load(find_program(path), require_weights)
+
+
+def _load(source: Path, require_weights: bool) -> Program:
     with naming(source):
         refuse_other_kind(source)
         status = source.stat()

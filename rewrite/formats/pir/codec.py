@@ -1,6 +1,7 @@
 """Types and attributes, to and from their PIR JSON."""
 
 import json
+import marshal
 import math
 from collections.abc import Mapping
 from typing import Any, NoReturn
@@ -52,6 +53,11 @@ def as_list(data: Any) -> list[Any]:
     return data
 
 
+def key_of(data: Any) -> bytes:
+    """A dictionary key for parsed JSON. It tells 1 from 1.0 and true, and beats `repr`."""
+    return marshal.dumps(data, 2)  # later versions also note which objects are shared
+
+
 def _is_ints(data: Any) -> bool:
     return type(data) is list and all(type(n) is int and -(2**63) <= n < 2**63 for n in data)
 
@@ -65,7 +71,8 @@ class Codec:
 
     def __init__(self, spellings: dict[str, str]) -> None:
         self.spellings = spellings
-        self._types: dict[str, Type] = {}
+        self._types: dict[bytes, Type] = {}
+        self._attributes: dict[bytes, tuple[Any, str]] = {}
         self._type_texts: dict[Type, str] = {}
 
     def parse(self, text: str) -> Any:
@@ -94,10 +101,9 @@ class Codec:
     # Types
 
     def read_type(self, data: Any) -> Type:
-        key = repr(data)
-        if key not in self._types:
-            self._types[key] = self._read_type(data)
-        return self._types[key]
+        if (type := self._types.get(key := key_of(data))) is None:
+            type = self._types[key] = self._read_type(data)
+        return type
 
     def _read_type(self, data: Any, depth: int = 0) -> Type:
         if depth > MAX_DEPTH:
@@ -154,6 +160,11 @@ class Codec:
         """Return the value and its tag, such as "i32" or "f64[]"."""
         if type(data.get("D")) is _UNCHECKED.get(data["#"]):  # most attributes, so in short
             return data["D"], _TAGS[data["#"]]
+        if (found := self._attributes.get(key := key_of(data))) is None:
+            found = self._attributes[key] = self._read_attribute(data)
+        return found
+
+    def _read_attribute(self, data: Any) -> tuple[Any, str]:
         if data["#"] == "0.a_array":
             items = [self.read_attribute(item) for item in as_list(data["D"])]
             tags = {tag for _, tag in items}

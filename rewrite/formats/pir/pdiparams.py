@@ -1,5 +1,6 @@
 """The weights file: tensor records back to back, in the order of their names."""
 
+import functools
 import gc
 import io
 import math
@@ -21,6 +22,7 @@ from rewrite.ir import DTYPES, Program, Shape, TensorType, Value, Weight, compat
 
 DTYPE_OF_CODE = {facts.code: dtype for dtype, facts in DTYPES.items() if facts.code is not None}
 _LONGEST_HEADER = 1024
+_USUAL_HEADER = 64  # read in one piece
 _SMALL_FILE = 1 << 20  # read at once, so that it holds no file descriptor
 _CHUNK = 4 << 20
 
@@ -95,10 +97,7 @@ class FileWeight(Weight):
         super().__init__(dtype, shape)
         self._file, self._start, self._data = file, start, data
         self._cached: weakref.ref[NDArray[Any]] | None = None
-
-    @property
-    def end(self) -> int:
-        return self._data + self.nbytes
+        self.end = data + self.nbytes
 
     def array(self) -> NDArray[Any]:
         array = self._cached() if self._cached else None
@@ -123,7 +122,7 @@ def attach_records(values: Mapping[str, Value], path: Path) -> None:
     """The same for a file that holds the weights of just these parameters."""
     file = _WeightsFile(path)
     parameters = sorted(values.items())
-    offset = 0
+    offset, tensor_type = 0, functools.cache(TensorType)
     for number, (name, value) in enumerate(parameters):
         if offset == file.size:
             raise FormatError(
@@ -134,7 +133,7 @@ def attach_records(values: Mapping[str, Value], path: Path) -> None:
             weight = _read_record(file, offset)
         except FormatError as error:
             raise FormatError(f"the tensor for {name!r} {error.message}") from None
-        found = TensorType(weight.dtype, weight.shape)
+        found = tensor_type(weight.dtype, weight.shape)
         if not compatible(found, value.type):
             raise FormatError(
                 f"the tensor for {name!r} is {found}, but the program expects {value.type}: "
@@ -150,7 +149,7 @@ def attach_records(values: Mapping[str, Value], path: Path) -> None:
 
 
 def _read_record(file: _WeightsFile, start: int) -> FileWeight:
-    offset = start
+    offset, ahead = start, file.read(start, min(_USUAL_HEADER, file.size - start))
 
     def take(layout: str) -> tuple[Any, ...]:
         nonlocal offset
@@ -158,6 +157,8 @@ def _read_record(file: _WeightsFile, start: int) -> FileWeight:
         if offset + length > file.size:
             raise FormatError("is cut short in its header; copy the file again")
         offset += length
+        if offset - start <= len(ahead):
+            return struct.unpack_from(layout, ahead, offset - start - length)
         return struct.unpack(layout, file.read(offset - length, length))
 
     version, lod_levels = take("<IQ")
@@ -181,6 +182,7 @@ def _read_record(file: _WeightsFile, start: int) -> FileWeight:
     return weight
 
 
+@functools.lru_cache(maxsize=1024)
 def _parse_header(header: bytes) -> tuple[str, Shape]:
     """Decode the protobuf: field 1 (key 0x08) is the dtype, each field 2 (0x10) a dimension."""
     numbers, number, shift = [], 0, 0

@@ -1,11 +1,12 @@
 """Reading the program file. Paddle checks almost nothing here; we check all that we rely on."""
 
+import functools
 import json
 from typing import Any
 
 from rewrite.analysis import verify
 from rewrite.errors import FormatError, StructureError
-from rewrite.formats.pir.codec import DIALECTS, MALFORMED, Codec, as_list
+from rewrite.formats.pir.codec import DIALECTS, MALFORMED, Codec, as_list, key_of
 from rewrite.ir import MAX_NESTING, PARAMETER, Block, Op, Program, Value
 from rewrite.ir.collector import paused_collector
 from rewrite.ops.versions import NEWEST_VERSION, RELEASES
@@ -22,9 +23,9 @@ def read_program(data: bytes) -> Program:
     codec = Codec(program.float_spellings)
     with paused_collector():
         try:
-            document = _parse_json(data, codec)
-            top = _read_header(document, program)
+            top = _read_header(_parse_json(data, codec), program)
             _Reader(program, codec).read_ops(top, program.block, 0)
+            del top  # or the collector would sweep all of the JSON as soon as it resumes
             verify(program)
         except RecursionError:
             raise FormatError(_TOO_DEEP) from None
@@ -88,6 +89,8 @@ class _Reader:
         self.values: dict[int, Value] = {}
         self.count = 0
         self.shared: dict[tuple[Any, ...], dict[str, Any]] = {}
+        self.flags: dict[bytes, dict[str, Any]] = {}
+        self.parameters: dict[bytes, Op] = {}
 
     def read_ops(self, data: Any, block: Block, depth: int) -> None:
         if data.get("kwargs"):
@@ -96,10 +99,13 @@ class _Reader:
             number = self.count
             self.count += 1
             try:
-                op = self._read_parameter(entry) if entry["#"] == "p" else self._read_op(entry)
+                is_parameter = entry["#"] == "p"
+                op = self._read_parameter(entry) if is_parameter else self._read_op(entry)
                 self.program.insert(op, block)
-                self._define(op.results, [entry["O"]] if entry["#"] == "p" else entry["O"], "%")
-                bodies = [body for region in entry.get("regions", ()) for body in region["blocks"]]
+                self._define(op.results, [entry["O"]] if is_parameter else entry["O"], "%")
+                if "regions" not in entry:
+                    continue
+                bodies = [body for region in entry["regions"] for body in region["blocks"]]
                 for nested, body in zip(op.blocks, bodies, strict=True):
                     self._define(nested.arguments, body["args"], "#")
                     as_list(body["ops"])
@@ -111,34 +117,47 @@ class _Reader:
                 self.read_ops(body, nested, depth + 1)
 
     def _read_op(self, entry: Any) -> Op:
-        prefix, dot, rest = entry["#"].partition(".")
-        if not (dot and rest) or prefix in DIALECTS.values():
-            raise FormatError("its name does not start with a dialect's number, as 1.add does")
-        read_type = self.codec.read_type
+        name, read_type = _full_name(*entry["#"].partition(".")), self.codec.read_type
         attrs, tags = self._read_attributes(entry["A"])
         op = Op(
-            f"{DIALECTS.get(prefix, prefix)}.{rest}",
+            name,
             [self._look_up(operand["%"]) for operand in as_list(entry["I"])],
             attrs,
             [read_type(result["TT"]) for result in as_list(entry["O"])],
-            [
-                [
-                    Block([read_type(a["TT"]) for a in as_list(b["args"])])
-                    for b in as_list(r["blocks"])
-                ]
-                for r in as_list(entry.get("regions", []))
-            ],
+            [*map(self._read_region, as_list(entry["regions"]))] if "regions" in entry else (),
         )
         op.tags = self._share(tags)
         if "OA" in entry:
-            flags, flag_tags = self._read_attributes(entry["OA"])
-            if not set(flag_tags.values()) <= {"bool[]", "[]"}:
-                raise FormatError('its "OA" holds something else than lists of bools')
-            op.flags = self._share(flags)
+            op.flags = self._read_flags(entry["OA"])
         return op
 
+    def _read_region(self, region: Any) -> list[Block]:
+        return [
+            Block([self.codec.read_type(argument["TT"]) for argument in as_list(body["args"])])
+            for body in as_list(region["blocks"])
+        ]
+
+    def _read_flags(self, entries: Any) -> dict[str, Any]:
+        if (flags := self.flags.get(key := key_of(entries))) is None:
+            flags, tags = self._read_attributes(entries)
+            if not set(tags.values()) <= {"bool[]", "[]"}:
+                raise FormatError('its "OA" holds something else than lists of bools')
+            self.flags[key] = flags
+        return flags
+
     def _read_parameter(self, entry: Any) -> Op:
+        """Parameters differ in little but name and type, so each copies the first of its kind."""
         *switches, name = as_list(entry["A"])
+        key = key_of([switches, *[entry.get(field, ()) for field in ("DA", "QA", "OA")]])
+        if (first := self.parameters.get(key)) is None:
+            first = self.parameters[key] = self._read_first_parameter(entry, switches, name)
+            return first
+        type = self.codec.read_type(entry["O"]["TT"])
+        op = Op(PARAMETER, (), {**first.attrs, "parameter_name": name}, [type])
+        op.tags, op.flags = first.tags, first.flags
+        return op
+
+    def _read_first_parameter(self, entry: Any, switches: list[Any], name: Any) -> Op:
         attrs, tags = self._read_attributes([*entry.get("DA", ()), *entry.get("QA", ())])
         attrs["parameter_name"] = name
         attrs.update(zip(PARAMETER_ATTRIBUTES, map(_switch, switches), strict=True))
@@ -146,7 +165,7 @@ class _Reader:
         op.tags = self._share(tags)
         if "OA" in entry:
             rows = [(_switch(flag),) for flag in entry["OA"]]
-            op.flags = self._share(dict(zip(PARAMETER_FLAGS, rows, strict=True)))
+            op.flags = dict(zip(PARAMETER_FLAGS, rows, strict=True))
         return op
 
     def _read_attributes(self, entries: Any) -> tuple[dict[str, Any], dict[str, str]]:
@@ -160,7 +179,7 @@ class _Reader:
         return attrs, tags
 
     def _share(self, mapping: dict[str, Any]) -> dict[str, Any]:
-        """Most ops have the same few tags and flags, so they share one dictionary."""
+        """Most ops have the same few tags, so they share one dictionary."""
         return self.shared.setdefault(tuple(mapping.items()), mapping)
 
     def _look_up(self, id: Any) -> Value | None:
@@ -176,6 +195,13 @@ class _Reader:
             if id in self.values:
                 raise FormatError(f"value id {id} is repeated: it is defined twice")
             self.values[id] = value
+
+
+@functools.lru_cache(maxsize=1024)
+def _full_name(prefix: str, dot: str, rest: str) -> str:
+    if not (dot and rest) or prefix in DIALECTS.values():
+        raise FormatError("its name does not start with a dialect's number, as 1.add does")
+    return f"{DIALECTS.get(prefix, prefix)}.{rest}"
 
 
 def _switch(data: Any) -> bool:
