@@ -4,15 +4,16 @@ A oneDNN kernel may leave a tensor in a layout of its own choosing, and the next
 that. An op without a oneDNN kernel, such as `assign`, gets the tensor in the plain layout again.
 """
 
+import functools
 from collections.abc import Collection, Iterator
 
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, rule_pass, var
-from rewrite.analysis import Memory
 from rewrite.analysis.traversal import reachable
 from rewrite.compat import copy_before
-from rewrite.ir import UNPACK, TensorType, short_name
+from rewrite.ir import UNPACK, TensorType, full_name, short_name
 from rewrite.ops import DEFINITIONS, OpDefinition
 from rewrite.patterns import fault
+from rewrite.patterns.language import op_among
 
 FLOATS = ("float32", "float16", "bfloat16")  # oneDNN takes no float64
 CONVOLUTIONS = ("conv2d", "depthwise_conv2d", "conv2d_transpose", "conv3d")
@@ -32,15 +33,22 @@ _KEEP_LAYOUT = {
 _IN_ONEDNN = {*_KEEP_LAYOUT, *CONVOLUTIONS, "matmul", "transpose", "reshape", "flatten"} - {
     "divide"
 }
-_NO_COPY = {*_IN_ONEDNN, "batch_norm_"}  # these read a oneDNN tensor as it is
-_PASS_BUFFER_ON = ("assign", "unsqueeze", "dropout")
+_MAKERS = {full_name(name) + mark for name in _IN_ONEDNN for mark in ("", "_")}
+_NO_COPY = {*map(full_name, _IN_ONEDNN), "pd_op.batch_norm_"}  # these read such a tensor as it is
+_PASS_BUFFER_ON = ("pd_op.assign", "pd_op.unsqueeze", "pd_op.dropout")
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW", "NLC": "NCL"}
 REACH = 8  # ops; a layout is followed further, but a rule so far upstream is not refused
 
 
 def made_by(value: Value | None) -> str:
     """The name of the op that gives a value, without the mark of an in-place op."""
-    return value.op.short_name.removesuffix("_") if value and value.op else ""
+    maker = None if value is None else value.owner
+    return _plain_name(maker.name) if type(maker) is Op else ""
+
+
+@functools.lru_cache(maxsize=4096)
+def _plain_name(name: str) -> str:
+    return short_name(name).removesuffix("_")
 
 
 def taken_in(value: Value, position: int = 0) -> Value | None:
@@ -66,8 +74,8 @@ def upstream(value: Value, through: Collection[str], *, sole: bool = False) -> I
         if sole and each.use_count > 1:
             continue
         yield each
-        if each.op is not None and made_by(each) in through:
-            for operand in each.op.operands:
+        if type(maker := each.owner) is Op and _plain_name(maker.name) in through:
+            for operand in maker.operands:
                 if operand is not None and operand not in seen:
                     seen.add(operand)
                     found.append(operand)
@@ -153,47 +161,47 @@ def _has_in_place_variant(name: str) -> bool:
 
 def _may_overwrite(reader: Op, x: Value) -> bool:
     """Whether the predictor's `inplace_pass` may let an op without a oneDNN kernel write `x`."""
-    if reader.name.endswith("_") and _taking_buffer([reader], x):
+    if reader.operands[0] is not x:
+        return False
+    if reader.name.endswith("_"):
         return _in_convolution_layout(x)  # it is meant to, but would write a reordered copy
-    return any(
-        _has_in_place_variant(each.name) and each.result.type == each.operand(0).type
-        for each in reachable(_taking_buffer([reader], x), _passed_on_to)
-        if each.short_name not in _PASS_BUFFER_ON
-    )
+    if reader.name not in _PASS_BUFFER_ON:
+        return _may_run_in_place(reader)
+    takers = reachable([reader], _passed_on_to)
+    return any(_may_run_in_place(each) for each in takers if each.name not in _PASS_BUFFER_ON)
 
 
-def _taking_buffer(readers: list[Op], x: Value) -> list[Op]:
-    return [each for each in readers if each.operands[0] is x and each.short_name not in _NO_COPY]
+def _may_run_in_place(reader: Op) -> bool:
+    return _has_in_place_variant(reader.name) and reader.result.type is reader.operand(0).type
 
 
 def _passed_on_to(reader: Op) -> list[Op]:
-    passes_on = reader.short_name in _PASS_BUFFER_ON
-    return _taking_buffer(reader.result.users, reader.result) if passes_on else []
+    users = reader.result.users if reader.name in _PASS_BUFFER_ON else []
+    return [u for u in users if u.operands[0] is reader.result and u.name not in _NO_COPY]
 
 
 def _overwritten_results(maker: Op) -> list[Value]:
-    if maker.short_name.removesuffix("_") not in _IN_ONEDNN:
-        return []
-    is_read_once = len(maker.results) == maker.result.use_count == 1
-    if is_read_once and not Memory.of(maker.result.program).has_regions:
-        return []  # the usual case, at little cost
-    return [
-        x
-        for x in maker.results
-        if isinstance(x.type, TensorType) and x.dtype in FLOATS
-        if any(
-            (x.use_count > 1 or user.block is not x.block) and _may_overwrite(user, x)
-            for user in x.users
-        )
-    ]
+    found = []
+    for x in maker.results:
+        for user in x.users:
+            if user.name in _NO_COPY or (x.use_count == 1 and user.block is maker.block):
+                continue
+            if (
+                isinstance(x.type, TensorType)
+                and x.type.dtype in FLOATS
+                and _may_overwrite(user, x)
+            ):
+                found.append(x)
+                break
+    return found
 
 
 @fault(
     "onednn-shared-buffer",
-    any_op().when(lambda maker: bool(_overwritten_results(maker))),
+    op_among(_MAKERS, "an op of oneDNN").when(_overwritten_results),
     "with oneDNN on, a reader such as sin or pow may overwrite this result for the other readers",
     needs=lambda _, names: any(
-        _has_in_place_variant(each.name) and short_name(each.name) not in _NO_COPY
+        _has_in_place_variant(each.name) and each.name not in _NO_COPY
         for each in _definitions(names)
     ),
     example=[

@@ -90,10 +90,15 @@ class Value(Operators):
     @property
     def users(self) -> list[Op]:
         """The ops that use this value, each once."""
+        readers: dict[Any, Any] = self.owner._succ
+        if self.use_count == 1 == len(readers):
+            return [*readers]
         users = []  # a loop, since before Python 3.12 a comprehension costs a call
-        for user in self.owner._succ:
-            if type(user) is Op and self in user.operands:
-                users.append(user)
+        for user in readers:
+            for operand in user.operands if type(user) is Op else ():
+                if operand is self:  # `in` would go through the slow comparison of `Operators`
+                    users.append(user)
+                    break
         return users
 
     @property
@@ -107,7 +112,7 @@ class Value(Operators):
 
     @property
     def rank(self) -> int:
-        return len(self.shape)
+        return len(self._shaped_type().shape)
 
     @property
     def size(self) -> int | None:

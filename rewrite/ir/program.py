@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -35,6 +34,7 @@ class Program:
     """The ops of one saved model, as a graph and in order.
 
     `version` is the file format's; a program made from nothing gets 1, which every Paddle 3 reads.
+    `op_names` has the full names of the ops that it has, or has had.
     `revision` grows with each edit. Each of `listeners` is called with every op that is inserted,
     moved, changed or erased. Edits cost O(1) for each op and operand that they touch.
     """
@@ -48,6 +48,7 @@ class Program:
         self.block = Block()
         self.block.program = self
         self.op_count = 0
+        self.op_names: set[str] = set()
         self.revision = 0
         self.journal: list[Edit] | None = None
         self.listeners: list[Callable[[Op], None]] = []
@@ -56,7 +57,6 @@ class Program:
         self.latest_comparison: tuple[Value, int] | None = None  # with the revision after it
         self._store: GraphStore | None = None  # the list of nodes, once `graph` is asked for
         self._walked: tuple[int, list[Op]] = (0, [])  # a revision, and its ops
-        self._op_names: frozenset[str] | None = None  # of those ops
         self._named: dict[Op, None] = {}
         self._name_counts: dict[str, int] = {}
 
@@ -77,15 +77,9 @@ class Program:
 
     def walk(self) -> list[Op]:
         """Every op in order, nested ones included; a new list, so edits do not disturb a loop."""
-        return self._ops().copy()
-
-    @property
-    def op_names(self) -> frozenset[str]:
-        """The full names of the ops that the program has, nested ones included."""
-        ops = self._ops()
-        if self._op_names is None:
-            self._op_names = frozenset(map(operator.attrgetter("name"), ops))
-        return self._op_names
+        if self._walked[0] != self.revision:
+            self._walked = self.revision, self.block.walk()
+        return self._walked[1].copy()
 
     @property
     def named_ops(self) -> list[Op]:
@@ -318,14 +312,10 @@ class Program:
 
     # Internals
 
-    def _ops(self) -> list[Op]:
-        if self._walked[0] != self.revision:
-            self._walked, self._op_names = (self.revision, self.block.walk()), None
-        return self._walked[1]
-
     def _attach(self, op: Op) -> None:
         op.program = self
         self.op_count += 1
+        self.op_names.add(op.name)
         if self._store is not None:
             self._store.add(op)
         connect(op)

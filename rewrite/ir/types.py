@@ -1,7 +1,6 @@
 """The types of values: immutable, and equal by value."""
 
 import dataclasses
-import math
 import operator
 import weakref
 from collections.abc import Iterable
@@ -53,7 +52,12 @@ class ShapedType(Type):
     @property
     def size(self) -> int | None:
         """The number of elements, or None when a dimension is dynamic."""
-        return None if min(self.shape, default=0) < 0 else math.prod(self.shape)
+        size = 1
+        for dimension in self.shape:
+            if dimension < 0:
+                return None
+            size *= dimension
+        return size
 
     def with_shape(self, shape: Iterable[int]) -> Self:
         return dataclasses.replace(self, shape=tuple(shape))

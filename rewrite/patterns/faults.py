@@ -3,13 +3,16 @@
 import dataclasses
 import functools
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
-from rewrite.ir import Op, Program, full_name
+from rewrite.analysis import Memory
+from rewrite.ir import Block, Op, Program, full_name
 from rewrite.patterns.matcher import Matcher
 from rewrite.patterns.pattern import OpPattern, Pattern, depth
 from rewrite.patterns.rule import Rule, root_names
+
+_Test = Callable[[Op], object]
 
 
 class Remedy(Rule):
@@ -51,10 +54,13 @@ class Fault:
         self.looks_upstream = reach > 0
         self.roots = frozenset(root_names(pattern))
         # Most ops fail the root's tests, at a fraction of the matcher's cost, so those run first.
-        self._tests: Sequence[Callable[[Op], bool]] = ()
-        self._pattern = pattern
+        tests: Sequence[_Test] = ()
         if isinstance(pattern, OpPattern):
-            self._tests, self._pattern = pattern.tests, dataclasses.replace(pattern, tests=())
+            tests, pattern = pattern.tests, dataclasses.replace(pattern, tests=())
+        self._pattern = pattern
+        steps = tests if tests and _asks_only_for_name(pattern) else (*tests, self._matches)
+        self.is_at_root: _Test = functools.reduce(_both, steps)
+        """`is_at`, for an op whose name is known to be among `roots`."""
 
     def may_be_in(self, program: Program, names: set[str]) -> bool:
         """Whether a program with ops of these names can have this fault at all."""
@@ -66,17 +72,7 @@ class Fault:
 
     def is_at(self, op: Op) -> bool:
         """Whether the pattern matches with this op as its root."""
-        if op.name not in self.roots and None not in self.roots:
-            return False
-        for test in self._tests:
-            if not test(op):
-                return False
-        matcher, attempt = self._compiled
-        try:
-            return attempt(op)
-        finally:
-            matcher.bound.clear()
-            matcher.ops.clear()
+        return (op.name in self.roots or None in self.roots) and bool(self.is_at_root(op))
 
     def find(self, program: Program) -> list[Op]:
         """The root of each match. The types must be settled."""
@@ -87,6 +83,14 @@ class Fault:
     def _has_root_among(self, names: Collection[str]) -> bool:
         return None in self.roots or not self.roots.isdisjoint(names)
 
+    def _matches(self, op: Op) -> bool:
+        matcher, attempt = self._compiled
+        try:
+            return attempt(op)
+        finally:
+            matcher.bound.clear()
+            matcher.ops.clear()
+
     @functools.cached_property
     def _compiled(self) -> tuple[Matcher, Callable[[Op], bool]]:
         matcher = Matcher(Rule([self._pattern], lambda b: None, ()), lambda: True)
@@ -94,6 +98,16 @@ class Fault:
 
     def __repr__(self) -> str:
         return f"<Fault {self.name}>"
+
+
+def _asks_only_for_name(pattern: Pattern) -> bool:
+    if not isinstance(pattern, OpPattern) or pattern.definition is not None:
+        return False
+    return not (pattern.children or pattern.constraints or pattern.readers)
+
+
+def _both(first: _Test, second: _Test) -> _Test:
+    return lambda op: first(op) and second(op)
 
 
 def fault(name: str, pattern: Pattern, effect: str, **options: Any) -> Callable[[Any], Fault]:
@@ -106,71 +120,88 @@ class FaultGuard:
 
     def __init__(self, program: Program, faults: Sequence[Fault]) -> None:
         self._program, self._all = program, faults
-        self._names: set[str] = set()  # of the ops that the program has, or has had
         self._known: dict[Op, list[Fault]] = {}
         self._revision = -1
-        self._choose_faults()
-
-    def _choose_faults(self) -> None:
-        faults = [each for each in self._all if each.may_be_in(self._program, self._names)]
-        self._reach = max((each.reach for each in faults), default=0)
-        self._rooted_at = functools.cache(
-            lambda name: [each for each in faults if not each.roots.isdisjoint((name, None))]
-        )
 
     def faults(self) -> dict[Op, list[Fault]]:
-        """The faults that the program has now, by root. Call it before each edit to be judged."""
+        """The faults that the program has now, by root. Call it before the edits to be judged."""
         if self._revision != self._program.revision:
-            self._names |= self._program.op_names
             self._choose_faults()
-            roots = set(filter(self._rooted_at, self._names))
-            self._known = self._faults_at(
-                {op: 0 for op in self._program.walk() if op.name in roots}
-            )
+            self._known = self._faults_at(self._program.walk())
             self._revision = self._program.revision
         return self._known
 
     def admit(self, touched: Sequence[Op], by: Rule) -> Fault | None:
         """Return a fault of which an edit of these ops left more; with None, the edit stands."""
-        is_nested = False
-        near = {}  # the ops whose match may have changed, and how far downstream of the edit
+        program, known = self._program, self._known
+        if len(program.op_names) > self._name_count or (
+            not self._had_writers and Memory.of(program).has_writers
+        ):
+            self._choose_faults()
+        near: dict[Op | Block, None] = {}  # where a match may have changed
+        looks_further = self._reach > 1
         for op in touched:
-            if op.regions or op.name not in self._names:
-                self._names.update(each.name for each in op.walk())
-                self._choose_faults()
-            if op.block.owner is not None:
-                is_nested = True
-            near[op] = 0
+            near[op] = None
             for value in op.operands:
-                if value is not None and type(value.owner) is Op:
-                    near[value.owner] = 0
-        if self._reach > 1 or is_nested:
-            near = self._downstream(touched) | near
-        now, known = self._faults_at(near), self._known
-        if now and not (now.items() <= known.items() or isinstance(by, Remedy)):
-            added = Counter(each for faults in now.values() for each in faults)
-            added -= Counter(each for op in near for each in known.get(op, ()))
-            for each in added:
-                is_lost = each.fatal and any(each in faults for faults in known.values())
-                if not (each.transient or is_lost):
-                    return each
-        if known or now:
-            for op in near:
-                if op in known:
-                    del known[op]
+                if value is not None:
+                    near[value.owner] = None
+            if op.block.owner is not None:
+                looks_further = True
+        now = self._faults_at(near)
+        if looks_further:
+            for op, distance in self._downstream(touched).items():
+                if op not in near:
+                    near[op] = None
+                    if faults := self._faults_downstream(op, distance):
+                        now[op] = faults
+        has_more = now and not now.items() <= known.items()
+        if has_more and not isinstance(by, Remedy) and (added := self._added(now, near)):
+            return added
+        if known:
+            for gone in known.keys() & near.keys():
+                del known[gone]
+        if now:
             known |= now
-        self._revision = self._program.revision
+        self._revision = program.revision
         return None
 
-    def _faults_at(self, distances: Mapping[Op, int]) -> dict[Op, list[Fault]]:
-        """A fault that cannot see an edit so many ops upstream is as it was."""
+    def _added(self, now: dict[Op, list[Fault]], near: Iterable[Any]) -> Fault | None:
+        added = Counter(each for faults in now.values() for each in faults)
+        added -= Counter(each for op in near for each in self._known.get(op, ()))
+        for each in added:
+            is_lost = each.fatal and any(each in faults for faults in self._known.values())
+            if not (each.transient or is_lost):
+                return each
+        return None
+
+    def _choose_faults(self) -> None:
+        """Index by root the faults that the program can have, given its kinds of ops."""
+        names = self._program.op_names
+        self._name_count, self._had_writers = len(names), Memory.of(self._program).has_writers
+        faults = [each for each in self._all if each.may_be_in(self._program, names)]
+        self._reach = max((each.reach for each in faults), default=0)
+        self._rooted_at: dict[str, list[Fault]] = {}
+        for each in faults:
+            for name in names if None in each.roots else names & each.roots:
+                self._rooted_at.setdefault(name, []).append(each)
+
+    def _faults_at(self, nodes: Iterable[Op | Block]) -> dict[Op, list[Fault]]:
         found: dict[Op, list[Fault]] = {}
-        for op in distances:
-            if op.program is not None and (rooted := self._rooted_at(op.name)):
-                for each in rooted:
-                    sees = distances[op] <= each.reach or each.looks_upstream
-                    if each.is_at(op) if sees else each in self._known.get(op, ()):
+        rooted_at = self._rooted_at
+        for op in nodes:
+            if type(op) is Op and op.name in rooted_at and op.program is not None:
+                for each in rooted_at[op.name]:
+                    if each.is_at_root(op):
                         found.setdefault(op, []).append(each)
+        return found
+
+    def _faults_downstream(self, op: Op, distance: int) -> list[Fault]:
+        """A fault that cannot see an edit so many ops upstream is as it was."""
+        found = []
+        for each in self._rooted_at.get(op.name, ()) if op.program is not None else ():
+            sees = distance <= each.reach or each.looks_upstream
+            if each.is_at_root(op) if sees else each in self._known.get(op, ()):
+                found.append(each)
         return found
 
     def _downstream(self, touched: Sequence[Op]) -> dict[Op, int]:

@@ -206,7 +206,7 @@ class Matcher(Match):
             then = self.compile(operand, cursor, i, kind, then)
         return then
 
-    def _tested(self, pattern: Pattern, test: Callable[[Op], bool], at: Cursor, then: Step) -> Step:
+    def _tested(self, pattern: Pattern, test: Callable[[Op], Any], at: Cursor, then: Step) -> Step:
         reason = f"the op is not what {getattr(test, '__name__', 'its test')} asks"
         return lambda: then() if test(at.user) else self.miss(pattern, reason)
 

@@ -72,7 +72,7 @@ class Pattern:
         """Pass the matched op, and not its result, to the rule's parameter `name`."""
         raise PatternError(f"{self} matches no op; use .bind({name!r}) for its value")
 
-    def when(self, test: Callable[[Op], bool]) -> Self:
+    def when(self, test: Callable[[Op], object]) -> Self:
         """Match only ops that pass `test`. Unlike `where`, it gets the op and not its result."""
         raise PatternError(f"{self} matches no single op; use .where(test) for its value")
 
@@ -169,12 +169,12 @@ class OpPattern(Pattern):
     identity: object = dataclasses.field(default_factory=object)
     index: int = 0
     op_name: str | None = None
-    tests: tuple[Callable[[Op], bool], ...] = ()
+    tests: tuple[Callable[[Op], object], ...] = ()
 
     def named(self, name: str) -> Self:
         return dataclasses.replace(self, op_name=checked_name(name))
 
-    def when(self, test: Callable[[Op], bool]) -> Self:
+    def when(self, test: Callable[[Op], object]) -> Self:
         return dataclasses.replace(self, tests=(*self.tests, test))
 
     def result(self, index: int) -> Self:
@@ -203,7 +203,7 @@ class OneOf(Pattern):
     def named(self, name: str) -> Self:
         return self._with_each_op(lambda pattern: pattern.named(name))
 
-    def when(self, test: Callable[[Op], bool]) -> Self:
+    def when(self, test: Callable[[Op], object]) -> Self:
         return self._with_each_op(lambda pattern: pattern.when(test))
 
     def result(self, index: int) -> Self:
