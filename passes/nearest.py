@@ -35,10 +35,14 @@ def nearest_as_tiles(b: Builder, root: Op, x: Value) -> Value | None:
         return b.decline("it does not enlarge floats by whole factors")
     if root.attrs["data_format"] != "NCHW":
         return b.decline("with channels last, oneDNN mixes up the axes of a reshaped image")
-    sizes = [_size(b, x, axis) if axis else x.shape[0] for axis in range(x.rank)]
+    sizes = [_size(b, x, axis) for axis in range(1, x.rank)]
+    # Beside a size that may be 0, a -1 cannot be worked out.
+    sizes.insert(0, x.shape[0] if min(x.shape[1:]) > 0 else _size(b, x, 0))
     for axis, factor in reversed(factors.items()):
         if factor > 1:
-            x = b.tile(b.reshape(x, [-1, _product(b, sizes[axis + 1 :])]), [1, factor])
+            row = _product(b, sizes[axis + 1 :])
+            rows = -1 if isinstance(row, int) else _product(b, sizes[: axis + 1])
+            x = b.tile(b.reshape(x, [rows, row]), [1, factor])
             sizes[axis] = _product(b, [sizes[axis], factor])
     return b.reshape(x, sizes)
 

@@ -3,6 +3,7 @@
 from passes.fusion.layers import CONVS, Layer, Margins, explicit_padding
 from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
 from rewrite.ops import Ints
+from rewrite.ops.padding import volume_borders
 
 x = var("x")
 
@@ -41,9 +42,8 @@ def pad_in_conv(
 ) -> Value | None:
     """Zeros put around an image before a convolution add to the convolution's own."""
     margins: Margins = list(zip(sides[::2], sides[1::2], strict=True))
-    if layout is not None:  # pad3d lists the last axis of the volume first
-        channels_first = layout == "NCDHW"
-        margins = [(0, 0)] * (1 + channels_first) + margins[::-1] + [(0, 0)] * (not channels_first)
+    if layout is not None:
+        margins = list(volume_borders(sides, layout))
     if added is not None and (added != removed or len(added) != 1 or any(margins.pop(added[0]))):
         return b.decline("the axis that is removed is not the unpadded one that was added")
     conv = Layer(root)

@@ -4,6 +4,7 @@ from passes import onednn, pipelines
 from passes.fix_ups import FIX_UPS
 from passes.targets import (
     converter,
+    onednn_empty,
     onednn_fusions,
     onednn_kernels,
     onednn_layouts,
@@ -29,10 +30,10 @@ _IN_PADDLE = (
     scalars.in_onednn,
 )
 
-# These have no remedy, so a rewrite is only kept from adding them.
+# These have no remedy for all cases, so a rewrite is only kept from adding them.
 _INCURABLE = (
     *(predictor.empty_branch, predictor.dropped_branch, predictor.exclusive_cumsum),
-    onednn_kernels.empty_batch,
+    onednn_empty.describe_empty_operand,
 )
 
 
@@ -47,13 +48,12 @@ PADDLE = Target(
     "paddle",
     "Paddle on a CPU, with or without oneDNN. A conversion to ONNX is right, or fails.",
     passes=(detect_views, channels_first, pipelines.fuse_for_speed, resizes.hide_bilinear),
-    # A conversion of that group_norm can be right by luck, and a rewrite changes the luck.
-    faults=(*_IN_PADDLE, leaky_relu_as_prelu, converter.spell_out_group_norm),
+    faults=(*_IN_PADDLE, leaky_relu_as_prelu, *converter.READ_STRAY_MEMORY),
     tolerated=(
         resizes.rename_any_resize,
         *onednn_kernels.COSTLY,
         *_INCURABLE,
-        *(each for each in converter.MISREAD if each is not converter.spell_out_group_norm),
+        *(each for each in converter.MISREAD if each not in converter.READ_STRAY_MEMORY),
     ),
     fix_ups=FIX_UPS,
     runtimes=_PADDLE_RUNTIMES,

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from passes.targets import scalars
 from passes.targets.onednn_layouts import read_copy
 from passes.targets.resizes import STAND_IN
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, var
-from rewrite.analysis import Memory
+from rewrite.analysis import Memory, constant_value
 from rewrite.formats.pir.writer import attribute_tag
 from rewrite.ir import TensorType
+from rewrite.ops.padding import volume_borders
 from rewrite.patterns import Fault, fault
 
 # The ops that it has a mapper for, found by giving it each name.
@@ -126,6 +129,37 @@ def spell_out_group_norm(b: Builder, root: Op, x: Value) -> Value | None:
     return y
 
 
+@fault(
+    "onnx-pad-value",
+    op("pad3d", var("x"), var("sides"), mode="constant").when(_stored_as_f64("pad_value")),
+    "paddle2onnx takes stray memory for the value of a pad3d that Paddle 3.3 saved",
+    example="""
+        pirw_text 1 (version=4)
+        %x = data(name="x") : f32[-1,2,1,4,3]
+        %y = pad3d(%x, paddings=[1,2,0,3,0,0], pad_value=1.5)
+        fetch(%y)
+    """,
+)
+def concatenate_borders(b: Builder, root: Op, x: Value, sides: Value) -> Value | None:
+    """Each border is a tensor of its own. That is no slower in any runtime."""
+    known = constant_value(sides)
+    if known is None or known.min() < 0 or not x.trusted:
+        return b.decline("it crops, or its paddings are not known")
+    for axis, widths in enumerate(volume_borders(known.tolist(), root.attrs["data_format"])):
+        before, after = (_border(b, x, axis, n, root.attrs["pad_value"]) for n in widths)
+        x = b.concat([*before, x, *after], axis) if before or after else x
+    return x
+
+
+def _border(b: Builder, x: Value, axis: int, width: int, value: float) -> list[Value]:
+    """A tensor like `x`, but of this width along an axis; none for the width 0."""
+    if not width:
+        return []
+    is_axis = (np.arange(x.rank) == axis).astype("int64")
+    sizes = b.add(b.multiply(b.shape64(x), b.constant(1 - is_axis)), b.constant(is_axis * width))
+    return [b.full_with_tensor(b.full(shape=[1], value=value, dtype=x.dtype), sizes, dtype=x.dtype)]
+
+
 channels_last = Fault(
     "onnx-channels-last",
     one_of(
@@ -206,9 +240,11 @@ def start_from_copy(b: Builder, root: Op) -> bool | None:
     return True
 
 
+# These can be right by luck, and a rewrite changes the luck.
+READ_STRAY_MEMORY = (spell_out_group_norm, concatenate_borders)
 MISREAD = (
     *(nearest_stand_in, spell_out_gelu, slope_as_parameter, scalars.in_onnx, channels_last),
-    *(spell_out_group_norm, scaled_number, start_from_copy),
+    *(*READ_STRAY_MEMORY, scaled_number, start_from_copy),
 )
 
 # A failure of the converter, or of ONNX Runtime on what it writes

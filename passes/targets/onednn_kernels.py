@@ -4,25 +4,11 @@ import math
 
 import numpy as np
 
-from passes.targets.onednn_layouts import (
-    ACTIVATIONS,
-    CONVOLUTIONS,
-    FLOATS,
-    made_by,
-    taken_in,
-    upstream,
-)
+from passes.targets.onednn_layouts import FLOATS
 from rewrite import Builder, Op, Value, const, op, var
-from rewrite.ir import TensorType
-from rewrite.patterns import Fault, fault
+from rewrite.patterns import fault
 
 _HARMLESS_THRESHOLD = 12  # above it, softplus is linear to within float32's rounding
-_ARITHMETIC = ("add", "subtract", "multiply")
-_NEED_LAYOUT = (
-    *CONVOLUTIONS,
-    *("scale", "clip", "softplus", "softmax", "batch_norm", "layer_norm", "pool2d"),
-    *("reshape", "flatten", "transpose"),
-)
 
 
 @fault(
@@ -120,40 +106,6 @@ def transpose_before_matmul(b: Builder, root: Op, y: Value) -> Value:
     result: Value = b.rebuild(root, y=turned, transpose_y=False)
     return result
 
-
-def _has_layout_if_empty(x: Value) -> bool:
-    """Most kernels return at once on an empty tensor, and so leave their result no layout."""
-    source: Value | None = x
-    while source and made_by(source) in ACTIVATIONS and made_by(source) != "clip":
-        source = taken_in(source)
-    if source is not x:  # these take the activations in
-        return made_by(source) in (*CONVOLUTIONS, "batch_norm", "add")
-    sources = (each for each in upstream(x, _ARITHMETIC) if not each.size)
-    return all(
-        made_by(each) in (*_NEED_LAYOUT, *_ARITHMETIC, "matmul", "data", "") for each in sources
-    )
-
-
-def _fails_if_empty(reader: Op) -> bool:
-    name = reader.short_name.removesuffix("_")
-    x = reader.result if name == "concat" else reader.operand(0)
-    if not isinstance(x.type, TensorType) or x.size or x.dtype not in FLOATS:
-        return False
-    if name == "matmul":  # with a bias it becomes an `fc`, which takes an empty batch of any rank
-        is_layer = [user.short_name for user in reader.result.users] == ["add"]
-        return not _has_layout_if_empty(x) if is_layer else x.rank > 2
-    return name not in _NEED_LAYOUT or not _has_layout_if_empty(x)
-
-
-empty_batch = Fault(
-    "onednn-empty-batch",
-    op((*_NEED_LAYOUT, "matmul", "concat", "split")).when(_fails_if_empty),
-    "with oneDNN on, paddle.inference crashes here on an empty batch",
-    needs=lambda program, _: not all(getattr(x.type, "size", 0) for x in program.inputs.values()),
-    reach=4,
-    warns=False,  # nearly every model has one
-    fatal=True,
-)
 
 # Without oneDNN these remedies cost time, so only the target for oneDNN applies them.
 COSTLY = (spell_out_threshold, pad_in_float64)

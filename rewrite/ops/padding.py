@@ -46,7 +46,8 @@ def pad(x: Tensor, pad_value: FloatOperand = 0, *, paddings: Ints) -> Tensor:
     return _pad_constant(x, _borders(paddings, x.ndim), pad_value)
 
 
-def _volume_borders(paddings: Ints, data_format: str) -> _Borders:
+def volume_borders(paddings: Ints, data_format: str) -> _Borders:
+    """What a pad3d adds before and after each axis."""
     if data_format not in ("NCDHW", "NDHWC"):
         raise ValueError(f"data_format must be NCDHW or NDHWC, not {data_format!r}")
     if len(paddings) != 6:
@@ -63,8 +64,8 @@ def _padded_volume(
         raise ValueError(f"mode must be constant or one of {', '.join(_NUMPY_MODES)}: {mode!r}")
     known = (None,) * 6 if paddings is None else paddings
     shape = []
-    unknown = _volume_borders(tuple(size is None for size in known), data_format)
-    borders = _volume_borders(tuple(size or 0 for size in known), data_format)
+    unknown = volume_borders(tuple(size is None for size in known), data_format)
+    borders = volume_borders(tuple(size or 0 for size in known), data_format)
     for size, border, is_unknown in zip(x.shape, borders, unknown, strict=True):
         if size != DYNAMIC and not any(is_unknown) and size + sum(border) < 0:
             raise ValueError(f"the paddings {list(known)} cut off more than there is")
@@ -82,7 +83,7 @@ def pad3d(
     data_format: str = "NCDHW",
 ) -> Tensor:
     """Pad left, right, top, bottom, front and back; a negative size cuts off."""
-    borders = _volume_borders(paddings, data_format)
+    borders = volume_borders(paddings, data_format)
     added = [(max(before, 0), max(after, 0)) for before, after in borders]
     if mode == "constant":
         out = _pad_constant(x, added, pad_value)

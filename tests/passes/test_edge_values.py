@@ -113,6 +113,13 @@ def test_each_rule_that_changes_a_digit_or_a_sign_asks(fold, lines):
     stays(fold, X, *LAYER, *IMAGE, lines, "%y = reciprocal(%v)", because=COUNTS)
 
 
+@pytest.mark.parametrize("shape", [(2, 3, 0, 4), (2, 3, 4, 0), (0, 3, 4, 4)])
+def test_an_empty_image_is_still_enlarged(shape):
+    lines = "%y = nearest_interp(%x, scale=[2.0,2.0], align_corners=false)"
+    y = same_after_optimizing(np.ones(shape), fed("x", [-1, 3, -1, -1]), lines)
+    assert y.shape == (*shape[:2], 2 * shape[2], 2 * shape[3])
+
+
 def test_an_epsilon_keeps_a_logarithm_finite():
     lines = "%a = scale(%x, -1.0, bias=1.0); %b = scale(%a, 1.0, bias=1e-8); %y = log(%b)"
     assert same_after_optimizing([1], fed("x", [1]), lines) == pytest.approx(np.log(1e-8))

@@ -97,14 +97,19 @@ class Trial:
         return None
 
     def _rounding_error(self, which):
-        """How far the original's outputs move when its input changes in the last digits.
+        """How far the original's outputs move when its input and weights change in the last digits.
 
         A random model may amplify that past any tolerance, as a norm of nearly equal numbers does.
         """
         if which not in self._faults:
-            rng = np.random.default_rng(0)
-            inputs = [{"x": _nudged(self.input_sets[which]["x"], rng)} for _ in range(8)]
-            calls = self._run(ORIGINAL, "executor", inputs, rounds=1)
+            rng, calls = np.random.default_rng(0), []
+            for _ in range(4):
+                program = rewrite.load(self.path(ORIGINAL))
+                for name in program.parameters:
+                    program.set_weight(name, _nudged(program.get_weight(name), rng))
+                rewrite.save(program, self.path("nudged"))
+                inputs = [{"x": _nudged(self.input_sets[which]["x"], rng)} for _ in range(2)]
+                calls += self._run("nudged", "executor", inputs, rounds=1)
             errors = [distance(outputs, self.expected[which]) for outputs in calls]
             self._faults[which] = 4 * max((e for e in errors if e < math.inf), default=0)
         return self._faults[which]

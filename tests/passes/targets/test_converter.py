@@ -1,5 +1,6 @@
 """Each known fault of paddle2onnx, against the converter itself."""
 
+import numpy as np
 import pytest
 
 import passes
@@ -128,3 +129,25 @@ def test_a_rule_of_a_user_cannot_bring_in_an_op_without_a_mapper():
     for target, is_used in (("paddle", True), ("generic", False)):
         passes.optimize(program := rewrite.parse(text), [use_expm1], target=target)
         assert bool(converter.unknown_op.find(program)) == is_used
+
+
+@pytest.mark.parametrize("layout", ["NCDHW", "NDHWC"])
+def test_the_default_target_pads_right_in_onnx_and_on_an_empty_image(layout, onnx_error):
+    program = rewrite.parse(f"""pirw_text 1 (version=4)
+        %x = data(name="x") : f32[2,2,-1,-1,3]
+        %y = pad3d(%x, paddings=[0,2,1,1,3,0], pad_value=-2.5, data_format="{layout}")
+        fetch(%y)
+    """)
+    result = optimized(program, "paddle")
+    assert onnx_error(program, result) == 0
+    borders = [(0, 0), (3, 0), (1, 1), (0, 2)]
+    borders.insert(layout.index("C"), (0, 0))
+    x = np.zeros((2, 2, 0, 1, 3), "float32")
+    assert_close(rewrite.evaluate(result, {"x": x}), [np.pad(x, borders, constant_values=-2.5)])
+
+
+def test_a_pad_that_crops_is_left_to_paddle():
+    program = rewrite.parse("""pirw_text 1 (version=4)
+        %x = data(name="x") : f32[1,2,1,4,3] %y = pad3d(%x, paddings=[1,-1,0,0,0,0]) fetch(%y)
+    """)
+    assert converter.concatenate_borders.find(optimized(program, "generic"))

@@ -6,7 +6,7 @@ import pytest
 import passes
 import rewrite
 from passes.runtimes.client import RuntimeFailure
-from passes.targets import ONEDNN, TARGETS, predictor, resizes
+from passes.targets import ONEDNN, TARGETS, onednn_empty, predictor, resizes
 from rewrite.pipeline import run_passes
 from tests.support.loaders import random_feeds
 from tests.support.oracle import needs_paddle
@@ -163,6 +163,68 @@ def test_a_program_that_takes_an_empty_batch_still_does(rest, error_in):
     inputs = [{"x": np.ones((rows, 2), "float32")} for rows in (3, 0)]
     run_passes(unguarded := original.clone(), ONEDNN.passes)
     assert error_in("onednn", original, unguarded, inputs) > ROUNDING
+    passes.optimize(program := original.clone())
+    assert error_in("onednn", original, program, inputs) < ROUNDING
+
+
+EMPTY_BATCH = """
+    %x = data(name="x") : f32[-1,2,2,2]
+    %w = parameter(name="w", values=[1.0,-2.0,0.5,3.0]) : f32[2,2,1,1]
+    %m = parameter(name="m", values=[1.0,-2.0,0.5,3.0]) : f32[2,2]
+    %row = parameter(name="row", values=[0.5,1.0]) : f32[2]
+    %bias = parameter(name="bias", values=[0.5,1.0]) : f32[1,2,1,1]
+"""
+STEPS = {
+    "conv": "conv2d({}, %w)",
+    "bias": "add({}, %bias)",
+    "residual": "add({}, %x)",
+    "gate": "multiply({}, %x)",
+    "norm": "batch_norm_({}, %row, %row, %row, %row)",
+    "product": "matmul({}, %m)",
+    "row": "add({}, %row)",
+    "rows": "mean({}, axis=[2,3])",
+    "double": "scale({}, 2.0)",
+    "shift": "scale({}, 1.0, bias=1.0)",
+    "turn": "transpose({}, perm=[0,2,3,1])",
+    "flat": "reshape({}, shape=[-1,8])",
+    "kept": "reshape({}, shape=[0,8])",
+    "wider": "unsqueeze({}, axis=[1])",
+    "cut": "slice({}, [0], [1], axes=[1])",
+    "twice": "concat([{}, %x], axis=1)",
+}
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        *("conv gelu softmax", "conv gelu tanh softmax", "conv bias norm gelu softmax"),
+        *("conv bias residual softmax", "conv bias bias softmax", "norm relu softmax"),
+        *("norm gelu softmax", "gate softmax", "gate relu softmax", "gate double", "gate shift"),
+        *("sin gate relu", "sin rows softmax", "product", "sin product row", "product row softmax"),
+        *("rows sin product", "rows sin product row", "flat", "kept", "turn flat", "twice"),
+        *("turn wider softmax", "double wider softmax", "cut", "double cut"),
+        "rows product row tanh gelu softmax",
+    ],
+)
+def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
+    lines, last = [], "%x"
+    for i, step in enumerate(chain.split()):
+        lines.append(f"%v{i} = {STEPS.get(step, step + '({})').format(last)}")
+        last = f"%v{i}"
+    program = parse(f"{EMPTY_BATCH} {' '.join(lines)} fetch({last})")
+    inputs = [{"x": np.ones((rows, 2, 2, 2), "float32")} for rows in (3, 0)]
+    crashes = error_in("onednn", program, program, inputs) > ROUNDING
+    assert bool(onednn_empty.describe_empty_operand.find(program)) == crashes
+
+
+def test_a_remedy_does_not_make_an_empty_batch_crash(error_in):
+    original = parse("""
+        %x = data(name="x") : f32[-1,3,3,2]
+        %w = parameter(name="w", values=[1.0,-2.0]) : f32[2,1,1,1]
+        %y = depthwise_conv2d_transpose(%x, %w, groups=2, data_format="NHWC")
+        fetch(%y)
+    """)
+    inputs = [{"x": np.ones((rows, 3, 3, 2), "float32")} for rows in (3, 0)]
     passes.optimize(program := original.clone())
     assert error_in("onednn", original, program, inputs) < ROUNDING
 

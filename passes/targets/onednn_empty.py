@@ -1,0 +1,160 @@
+"""How the predictor of Paddle 3.3 fails on an empty batch with oneDNN on.
+
+A oneDNN kernel finds its operand's sizes in a memory descriptor. The predictor makes one for a
+tensor only if that holds memory, as an input does from the call before. So the kernel that writes
+an empty tensor has to leave one, but many return early, and ops outside oneDNN never do.
+"""
+
+from passes.targets.onednn_layouts import (
+    ACTIVATIONS,
+    CONVOLUTIONS,
+    FLOATS,
+    before_run,
+    made_by,
+    taken_in,
+)
+from rewrite import Builder, Op, Value, op
+from rewrite.analysis import known_ints
+from rewrite.ir import TensorType
+from rewrite.patterns import fault
+
+_ARITHMETIC = ("add", "subtract", "multiply")
+_FUSING = ("conv2d", "depthwise_conv2d")
+_TAKE_IN_ACTIVATION = (*_FUSING, "softplus", "matmul", *_ARITHMETIC)
+# These read a descriptor, and leave one.
+_DESCRIBED = (
+    *CONVOLUTIONS,
+    *("scale", "clip", "softplus", "softmax", "log_softmax", "batch_norm", "layer_norm", "pool2d"),
+    *("reshape", "flatten", "squeeze", "transpose"),
+)
+_REDUCTIONS = ("mean", "sum")  # these leave one without reading one
+_ALWAYS_FAIL = ("concat", "add_n", "split", "split_with_num")
+
+
+def _may_be_empty(x: Value | None) -> bool:
+    return x is not None and isinstance(x.type, TensorType) and x.dtype in FLOATS and not x.size
+
+
+def _sole_reader(x: Value) -> Op | None:
+    return x.users[0] if x.use_count == 1 else None
+
+
+def _is_layer(total: Value | None) -> bool:
+    """Whether this is a product with a weight plus a bias, of which the predictor makes an `fc`."""
+    if total is None or total.op is None or made_by(total) != "add":
+        return False
+    product = taken_in(total)
+    if product is None or product.op is None or made_by(product) != "matmul":
+        return False
+    return bool(product.op.operand(1).size and total.op.operand(1).size)
+
+
+def _feeds_layer(product: Value) -> bool:
+    reader = _sole_reader(product)
+    return reader is not None and any(map(_is_layer, reader.results))
+
+
+def _ends_in_kernel(total: Value) -> bool:
+    """Whether a convolution or a product takes in this addition, as a bias or a residual."""
+    if made_by(total) != "add" or total.op is None:
+        return False
+    is_residual = all(map(_may_be_empty, total.op.operands))
+    for position in range(1 + is_residual):
+        source = taken_in(total, position)
+        if is_residual and made_by(before_run(source, ["batch_norm", "add"])) in _FUSING:
+            return True
+        if made_by(source) in (*_FUSING, "matmul"):
+            return True
+    return False
+
+
+def _takes_in_reader(x: Value) -> bool:
+    """Whether arithmetic is fused with the op after it. A fused kernel never returns early."""
+    reader = _sole_reader(x)
+    name = made_by(reader.result) if reader and len(reader.results) == 1 else ""
+    return name in ACTIVATIONS or bool(reader and name == "scale" and not reader.attrs["bias"])
+
+
+def _has_descriptor(x: Value | None) -> bool:
+    if x is None or x.op is None or not _may_be_empty(x):
+        return True
+    name = made_by(x)
+    if name in _ARITHMETIC:
+        if _is_layer(x):
+            return x.rank < 3  # over more axes, an `fc` returns early
+        return _ends_in_kernel(x) or _takes_in_reader(x)
+    if name in ACTIVATIONS and name not in _DESCRIBED:
+        source = taken_in(x)
+        if _is_layer(before_run(x, ACTIVATIONS)):  # it takes in any number of them
+            return x.rank < 3
+        if made_by(source) == "batch_norm" and name != "relu":
+            source = before_run(source, ["batch_norm", "add"])
+            return made_by(source) in _FUSING
+        return made_by(source) in (*_TAKE_IN_ACTIVATION, "batch_norm")
+    if name == "unsqueeze":
+        return made_by(taken_in(x)) in ("transpose", "multiply")  # which take it in
+    return name in (*_DESCRIBED, *_REDUCTIONS, "matmul", "data") and not _is_adaptive(x.op)
+
+
+def _is_adaptive(pool: Op) -> bool:
+    """oneDNN has an adaptive pool only for a result of one pixel."""
+    return bool(pool.attrs.get("adaptive")) and set(known_ints(pool.operand(1)) or ()) != {1}
+
+
+def _lacking_descriptor(reader: Op) -> list[int]:
+    """The positions of the operands whose descriptor is read, but absent."""
+    y = reader.results[0]
+    name = made_by(y)
+    if name in _ARITHMETIC:
+        count = 2 * (_takes_in_reader(y) and not _ends_in_kernel(y))
+    elif name == "matmul":
+        count = y.rank < 3 and _feeds_layer(y)
+    else:
+        count = name in _DESCRIBED and not _is_adaptive(reader)
+    return [i for i in range(count) if not _has_descriptor(reader.operands[i])]
+
+
+def _always_fails(reader: Op) -> bool:
+    y = reader.results[0]
+    name = made_by(y)
+    x = y if name in ("concat", "add_n", "matmul") else reader.operands[0]
+    if not _may_be_empty(x):
+        return False
+    if name == "matmul":
+        left, right = reader.operand(0), reader.operand(1)
+        has_weight = bool(left.size or right.size)
+        return right.rank < 2 or (y.rank > 2 and has_weight and not _feeds_layer(y))
+    if name == "reshape":  # a transpose takes it in
+        return -1 in (known_ints(reader.operand(1)) or ()) and made_by(taken_in(y)) != "transpose"
+    if name == "pad3d":
+        return bool(reader.attrs["mode"] == "constant")
+    return name in _ALWAYS_FAIL or (name == "slice" and made_by(x) == "data")
+
+
+@fault(
+    "onednn-empty-batch",
+    op((*_DESCRIBED, *_ARITHMETIC, *_ALWAYS_FAIL, "matmul", "slice", "pad3d")).when(
+        lambda reader: _always_fails(reader) or bool(_lacking_descriptor(reader))
+    ),
+    "with oneDNN on, paddle.inference crashes here on an empty batch",
+    needs=lambda program, _: not all(getattr(x.type, "size", 0) for x in program.inputs.values()),
+    reach=4,
+    warns=False,  # nearly every model has one
+    fatal=True,
+    example="""
+        %x = data(name="x") : f32[-1,3]
+        %s = sin(%x)
+        %y = softmax(%s)
+        fetch(%y)
+    """,
+)
+def describe_empty_operand(b: Builder, root: Op) -> bool | None:
+    """A sum over a new axis is a copy that leaves a descriptor."""
+    positions = _lacking_descriptor(root)
+    if not positions or _always_fails(root):
+        return b.decline("this op fails with a descriptor too")
+    for position in positions:
+        x = root.operand(position)
+        stacked = b.unsqueeze(x, axis=[x.rank])
+        b.program.set_operand(root, position, b.sum(stacked, axis=[x.rank]))
+    return True
