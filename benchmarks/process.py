@@ -13,20 +13,28 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 PIRW = Path(sys.executable).with_name("pirw")
 
 
-def measure(command: list[str | Path]) -> tuple[float, float]:
-    """Seconds, and peak resident megabytes."""
-    start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+class Usage(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+    cpu_seconds: float
+
+
+def measure(command: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> Usage:
+    start, quiet = time.perf_counter(), subprocess.DEVNULL
+    child = subprocess.Popen(command, stdout=quiet, stderr=quiet, env=environment)
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:
         raise subprocess.CalledProcessError(child.returncode, command)
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    seconds = time.perf_counter() - start
+    return Usage(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def main() -> None:
@@ -44,7 +52,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             ours = [PIRW, "optimize", source, "-o", f"{folder}/ours.json", "--no-check"]
             theirs = [sys.executable, options.baseline, source, f"{folder}/theirs"]
-            runs = [(*measure(ours), *measure(theirs)) for _ in range(options.repeats)]
+            runs = [(*measure(ours)[:2], *measure(theirs)[:2]) for _ in range(options.repeats)]
         seconds, megabytes, their_seconds, their_megabytes = map(min, zip(*runs, strict=True))
         ratios.append((seconds / their_seconds, megabytes / their_megabytes))
         figures = f"{seconds:.2f} | {ratios[-1][0]:.2f} | {megabytes:.0f} | {ratios[-1][1]:.2f}"
