@@ -27,7 +27,9 @@ Run = Callable[[], object]
 
 FEWEST_PAIRS = 5
 LOOP_ITERATIONS = 20_000
-NMS_CLASSES, NMS_BOXES = 23, 5000
+NMS_CLASSES, NMS_BOXES, NMS_TOP_K = 23, 5000, 1000
+# keep_top_k, the longest side, nms_threshold. In the last, most boxes overlap and yet are kept.
+NMS_CASES = ((100, 100, 0.5), (-1, 10, 0.5), (-1, 100, 0.5), (-1, 600, 0.5), (-1, 2000, 0.9))
 
 
 def duration(run: Run) -> float:
@@ -73,7 +75,7 @@ def race_model(folder: Path, seconds: float) -> float:
     return race(folder.name, lambda: evaluator(feeds), paddle_run(folder, feeds), seconds)
 
 
-def race_nms(top_k: int, keep_top_k: int, largest: int, seconds: float) -> float:
+def race_nms(keep_top_k: int, largest: int, threshold: float, seconds: float) -> float:
     """Every box passes the threshold of scores. Their sides go up to `largest`, of 640 pixels."""
     rng = np.random.default_rng(0)
     corners, sides = (rng.uniform(0, end, (1, NMS_BOXES, 2)) for end in (640, largest))
@@ -83,15 +85,15 @@ def race_nms(top_k: int, keep_top_k: int, largest: int, seconds: float) -> float
     }
     b = rewrite.Builder()
     inputs = (b.input(name, feed.shape) for name, feed in feeds.items())
-    limits = {"score_threshold": 0.0, "nms_threshold": 0.5, "background_label": -1}
-    nms = b.emit("multiclass_nms3", *inputs, nms_top_k=top_k, keep_top_k=keep_top_k, **limits)
+    limits = {"score_threshold": 0.0, "nms_threshold": threshold, "background_label": -1}
+    nms = b.emit("multiclass_nms3", *inputs, nms_top_k=NMS_TOP_K, keep_top_k=keep_top_k, **limits)
     b.output(nms.result)
     evaluator = rewrite.Evaluator(b.program)
     with tempfile.TemporaryDirectory() as folder:
         rewrite.save(b.program, f"{folder}/inference.json")
         theirs: Any = paddle_run(Path(folder), feeds)
     np.testing.assert_array_equal(evaluator(feeds)[0], theirs()[0])
-    name = f"NMS {top_k}, {keep_top_k}, sides to {largest}"
+    name = f"NMS {keep_top_k}, sides to {largest}, at {threshold}"
     return race(name, lambda: evaluator(feeds), theirs, seconds)
 
 
@@ -136,7 +138,7 @@ def main() -> None:
     ratios = [race_model(folder, arguments.seconds) for folder in folders]
     print(f"{'geometric mean':52} {statistics.geometric_mean(ratios):6.2f}")
     print(f"{'worst':52} {max(ratios):6.2f}")
-    for case in ((1000, 100, 100), (1000, -1, 100), (1000, -1, 600)):
+    for case in NMS_CASES:
         race_nms(*case, arguments.seconds)
     race_scalar_loop(arguments.seconds)
 

@@ -13,9 +13,10 @@ from rewrite.ops.images import require_equal, require_rank
 from rewrite.ops.schema import Ints, Tensor
 
 define = Family("detection", dtypes=FLOATS)
-Overlap = Callable[[Tensor, Tensor], Tensor]  # intersection over union, of each box with each other
+Overlap = Callable[[Tensor, Tensor], Tensor]  # intersection over union
 
 _BOXES_AT_ONCE = 64
+_DENSE = 0.2  # if this share of the pairs touch, picking them out costs more than it saves
 _BITS = 1 << np.arange(_BOXES_AT_ONCE, dtype=np.uint64)
 
 
@@ -29,21 +30,39 @@ def box_areas(boxes: Tensor, pixel: int) -> Tensor:
     return np.where((width < 0) | (height < 0), 0, (width + pixel) * (height + pixel))
 
 
-def _common_sides(boxes: Tensor, others: Tensor) -> Tensor:
-    """The widths, then the heights, that each box shares with each other; negative where apart."""
-    ours, theirs = boxes.T[..., None], np.ascontiguousarray(others.T)[:, None]
-    sides: Tensor = np.minimum(ours[2:], theirs[2:])
-    for i in (0, 1):
-        sides[i] -= np.maximum(ours[i], theirs[i])
-    return sides
+def _common_side(a: Tensor, b: Tensor, axis: int) -> Tensor:
+    """The width (axis 0) or the height that two boxes share; negative where they are apart."""
+    side: Tensor = np.minimum(a[..., axis + 2], b[..., axis + 2])
+    side -= np.maximum(a[..., axis], b[..., axis])
+    return side
+
+
+def _overlaps(boxes: Tensor, others: Tensor, of_pairs: Overlap) -> Tensor:
+    """Each box with each other. Those that lie apart get 0, and the rest `of_pairs`."""
+    left, top, right, bottom = boxes.T[..., None]
+    theirs = np.ascontiguousarray(others.T)
+    near = ~((theirs[0] > right) | (theirs[1] > bottom) | (theirs[2] < left) | (theirs[3] < top))
+    if np.count_nonzero(near) >= near.size * _DENSE:
+        overlaps = of_pairs(boxes[:, None], theirs.T)
+        overlaps.view(f"i{overlaps.itemsize}")[...] *= near  # zeroes NaN too, and never branches
+        return overlaps
+    places = np.flatnonzero(near)
+    rows = places // len(others)
+    columns = places - rows * len(others)
+    overlaps = np.zeros(near.size, boxes.dtype)
+    overlaps[places] = of_pairs(boxes.T.take(rows, 1).T, theirs.take(columns, 1).T)
+    return overlaps.reshape(near.shape)
 
 
 def _plain_overlap(boxes: Tensor, others: Tensor) -> Tensor:
     """As `nms` measures it: boxes without area overlap nothing."""
-    width, height = _common_sides(boxes, others)
-    shared = width.clip(0) * height.clip(0)
-    both = box_sides(boxes).prod(-1)[:, None] + box_sides(others).prod(-1)
-    return np.asarray(np.fmax(shared / (both - shared), 0))
+
+    def of_pairs(a: Tensor, b: Tensor) -> Tensor:
+        shared = _common_side(a, b, 0).clip(0) * _common_side(a, b, 1).clip(0)
+        both = box_sides(a).prod(-1) + box_sides(b).prod(-1)
+        return np.asarray(np.fmax(shared / (both - shared), 0))
+
+    return _overlaps(boxes, others, of_pairs)
 
 
 def jaccard_overlap(boxes: Tensor, others: Tensor, pixel: int) -> Tensor:
@@ -51,18 +70,19 @@ def jaccard_overlap(boxes: Tensor, others: Tensor, pixel: int) -> Tensor:
 
     Two boxes that touch and have no area give NaN, which suppresses the second.
     """
-    left, top, right, bottom = boxes.T[..., None]
-    theirs = np.ascontiguousarray(others.T)
-    apart = (theirs[0] > right) | (theirs[1] > bottom) | (theirs[2] < left) | (theirs[3] < top)
-    sides = _common_sides(boxes, others)
-    if pixel:
-        sides += pixel
-    shared = np.multiply(sides[0], sides[1], out=sides[0])  # in place, to spare fresh memory
-    overlaps: Tensor = np.add.outer(box_areas(boxes, pixel), box_areas(others, pixel), out=sides[1])
-    overlaps -= shared
-    np.divide(shared, overlaps, out=overlaps)
-    overlaps.view(f"i{overlaps.itemsize}")[...] *= ~apart  # zeroes NaN too, and never branches
-    return overlaps
+
+    def of_pairs(a: Tensor, b: Tensor) -> Tensor:
+        shared, height = _common_side(a, b, 0), _common_side(a, b, 1)
+        if pixel:
+            shared += pixel
+            height += pixel
+        shared *= height  # in place, to spare fresh memory
+        union = np.add(box_areas(a, pixel), box_areas(b, pixel), out=height)
+        union -= shared
+        shared /= union
+        return shared
+
+    return _overlaps(boxes, others, of_pairs)
 
 
 def suppress(
@@ -79,13 +99,13 @@ def suppress(
         count = _BOXES_AT_ONCE
         if eta < 1 and limit > 0.5:
             limit, count = limit * np.float32(eta), 1
-        leading, waiting, worst = waiting[:count], waiting[count:], worst[count:]
-        leading = leading[_survivors(~(overlap(boxes[leading], boxes[leading]) <= limit))]
-        kept += leading.tolist()
+        overlaps = overlap(boxes[waiting[:count]], boxes.take(waiting, 0))
+        survivors = _survivors(~(overlaps[:, :count] <= limit))
+        kept += waiting[survivors].tolist()
         if len(kept) >= most:
             break
-        worst = np.maximum(worst, overlap(boxes[leading], boxes.take(waiting, 0)).max(0))
-        waiting, worst = waiting[worst <= limit], worst[worst <= limit]
+        worst = np.maximum(worst[count:], overlaps[survivors, count:].max(0))
+        waiting, worst = waiting[count:][worst <= limit], worst[worst <= limit]
     return np.array(kept[:most], np.int64)
 
 

@@ -50,6 +50,17 @@ def test_more_boxes_than_are_compared_at_once(dice):
 
 
 @needs_paddle
+@rolls(3)
+def test_boxes_of_which_few_touch(dice):
+    boxes = draw_boxes(dice, 1, 200) + np.tile(dice.normal(1, 200, 2) * 6, 2)
+    boxes[0, ::20] = 0
+    scores = dice.normal(1, 2, 200)
+    attrs = {"score_threshold": -2.0, "nms_top_k": -1, "keep_top_k": -1, "normalized": dice.flag()}
+    assert_op_matches_paddle("multiclass_nms3", boxes, scores, **attrs, nms_threshold=0.1)
+    assert_op_matches_paddle("nms", boxes[0], threshold=0.1)
+
+
+@needs_paddle
 @pytest.mark.parametrize("spread", [0, 1])
 @pytest.mark.parametrize("normalized", [False, True])
 def test_boxes_that_are_empty_or_inside_out(spread, normalized):
