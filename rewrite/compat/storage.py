@@ -10,6 +10,7 @@ from rewrite.builder.copies import copy_before
 from rewrite.builder.core import CoreBuilder
 from rewrite.builder.literals import CONVERTERS
 from rewrite.compat.releases import is_versioned
+from rewrite.formats.legacy.untranslated import DIALECT as LEGACY_DIALECT
 from rewrite.formats.pir.codec import DIALECTS
 from rewrite.ir import PARAMETER, Op, Program, is_stored
 from rewrite.ops import DEFINITIONS
@@ -127,7 +128,7 @@ def unreadable_dtypes(program: Program) -> list[Op]:
 
 
 def unreadable_ops(program: Program) -> list[Op]:
-    known = DIALECTS.values()
+    known = (*DIALECTS.values(), LEGACY_DIALECT.rstrip("."))  # those have an error of their own
     return [op for op in program.walk() if op.name.partition(".")[0] not in known]
 
 

@@ -29,6 +29,8 @@ def _deviations(op: OpDescription) -> Iterator[str]:
     for name, assumed in _IGNORED.get(op.type, {}).items():
         if op.attrs.get(name, assumed) != assumed:
             yield f"ignore the {name} of {op.type}"
+    if op.type in ("reduce_amax", "reduce_amin") and op.attrs.get("reduce_all"):
+        yield f"ignore the reduce_all of {op.type}"
     if op.type == "round":
         yield "round halves to even"
     if op.type.endswith("_interp") and ("Scale" in op.inputs or op.attrs.get("scale", 0) % 1):

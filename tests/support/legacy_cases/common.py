@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-BY_EXECUTOR, BY_NUMPY = [], []
+BY_EXECUTOR, BY_NUMPY, REFUSED = [], [], []
 _rng = np.random.default_rng(0)
 
 
@@ -13,22 +13,37 @@ class Case:
     type: str
     inputs: dict
     outputs: dict  # how many variables each slot has; one that starts with _ is not fetched
-    attrs: dict
+    attrs: dict  # an array, or a list of them, is fed, and the attribute names it
     declared: tuple
     dtype: str
     expected: np.ndarray | None
+    like: str | None = None  # the later version that the executor runs, as it has lost this op
 
 
 def case(
-    types, inputs, *variants, out="Out", declared=(), dtype_out="float32", gives=None, **attrs
+    types,
+    inputs,
+    *variants,
+    out="Out",
+    declared=(),
+    dtype_out="float32",
+    gives=None,
+    like=None,
+    **attrs,
 ):
     """One case with `attrs`, and one more for each dictionary of further attributes."""
     inputs = inputs if isinstance(inputs, dict) else {"X": inputs}
     slots = {slot: out.split().count(slot) for slot in out.split()}
     for type in types.split():
         for more in ({}, *variants):
-            made = Case(type, inputs, slots, attrs | more, declared, dtype_out, gives)
+            made = Case(type, inputs, slots, attrs | more, declared, dtype_out, gives, like)
             (BY_EXECUTOR if gives is None else BY_NUMPY).append(made)
+
+
+def refused(types, inputs, reason, **attrs):
+    inputs = inputs if isinstance(inputs, dict) else {"X": inputs}
+    for type in types.split():
+        REFUSED.append((Case(type, inputs, {"Out": 1}, attrs, (), "float32", None), reason))
 
 
 def each(**attrs):

@@ -45,7 +45,11 @@ def binary(b: Builder, op: LegacyOp) -> Value:
 @translates("scale")
 def scale(b: Builder, op: LegacyOp) -> Value:
     factor, is_after = op.number("ScaleTensor", "scale", 1.0), op.attr("bias_after_scale", True)
-    return b.scale(op.input(), factor, bias=op.attr("bias", 0.0), bias_after_scale=is_after)
+    x, bias = op.input(), op.number("BiasTensor", "bias", 0.0)
+    if not isinstance(bias, Value):
+        return b.scale(x, factor, bias=bias, bias_after_scale=is_after)
+    bias = cast_to(b, b.reshape(bias, []), x.dtype)
+    return b.add(b.scale(x, factor), bias) if is_after else b.scale(b.add(x, bias), factor)
 
 
 @translates("clip")

@@ -132,7 +132,7 @@ def _resized(
     listed = [cast_to(b, each, "int32") for each in op.inputs("SizeTensor")]
     if listed:
         size, scale, scales = None, None, ()
-    method = op.attr("interp_method", op.type.partition("_")[0])
+    method = op.attr("interp_method", "bilinear")  # it decides, and not the name of the op
     return b.emit(
         f"{method}_interp",
         *(op.input(), size and cast_to(b, size, "int32"), listed or None, scale),

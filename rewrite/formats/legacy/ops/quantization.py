@@ -25,8 +25,11 @@ def _steps(op: LegacyOp) -> int:
 def _quantized(b: Builder, op: LegacyOp, x: Value, scale: Value, usual_rounding: int) -> Value:
     steps = _steps(op)
     factor = b.scale(b.reciprocal(b.maximum(scale, _SMALLEST_SCALE)), steps)
-    if op.attr("round_type", usual_rounding) == _HALF_TO_EVEN:
-        return b.clip(b.round(b.multiply(x, factor)), op.attr("qmin", -steps - 1), steps)
+    rounding = op.attr("round_type", usual_rounding)
+    if rounding not in (_HALF_TO_EVEN, _HALF_AWAY):
+        raise Untranslatable("it rounds to float8")
+    if rounding == _HALF_TO_EVEN:  # Paddle ignores `qmin`
+        return b.clip(b.round(b.multiply(x, factor)), -steps - 1, steps)
     return b.clip(round_half_away(b, b.multiply(x, factor)), -steps, steps)
 
 

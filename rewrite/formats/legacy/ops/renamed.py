@@ -6,16 +6,18 @@ from rewrite.builder import Builder
 from rewrite.formats.legacy.translation import LegacyOp, translates
 from rewrite.ir import UNPACK, VectorType
 from rewrite.ops import Kind, find_definition
+from rewrite.ops.schema import REQUIRED
 
 # Where the legacy default of an attribute is not PIR's, by PIR's names.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "batch_norm_": {"is_test": False},
     "channel_shuffle": {"groups": 1},
     "conv3d": {"data_format": "NCDHW"},
+    "distribute_fpn_proposals": {"pixel_offset": True},
     "leaky_relu": {"negative_slope": 0.02},
     "hardsigmoid": {"slope": 0.2},
     "hardtanh": {"t_min": 0.0, "t_max": 24.0},
-    "pool3d": {"data_format": "NCDHW"},
+    "pool3d": {"data_format": "NCDHW", "pooling_type": REQUIRED},
 }
 
 

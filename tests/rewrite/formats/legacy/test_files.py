@@ -139,6 +139,7 @@ def test_all_that_cannot_be_translated_is_named_and_nothing_is_written(pirw, tmp
         result = pirw(*command, source)
         assert all(text in result.output for text in named)
         assert (result.exit_code == 0) == (command == ["info"])
+        assert "lowered" not in result.output
     with pytest.raises(FormatError, match="6 legacy ops cannot be translated"):
         rewrite.save(rewrite.load(source), tmp_path / "new/inference.json")
     assert not list(tmp_path.glob("new/*"))

@@ -124,6 +124,21 @@ def test_assigning_an_array_copies_it(runtimes, tmp_path):
     assert_agrees(runtimes, source, INPUT_SETS[:1], tmp_path, [[-X, X]])
 
 
+def test_an_array_is_joined_along_any_axis(runtimes, tmp_path):
+    m = started()
+    array = m.declare("array", (-1, 3), kind=ARRAY)
+    for element in ("x", "y"):
+        m.op("lod_array_length", {"X": array}, {"Out": m.declare(f"{element}.i", (1,), "int64")})
+        m.op("write_to_array", {"X": element, "I": f"{element}.i"}, {"Out": array})
+    for i, attrs in enumerate(
+        [{}, {"axis": 1}, {"use_stack": True}, {"axis": 2, "use_stack": True}]
+    ):
+        outputs = {"Out": m.declare(f"out{i}"), "OutIndex": m.declare(f"sizes{i}", (-1,), "int32")}
+        m.op("tensor_array_to_tensor", {"X": array}, outputs, **attrs)
+        m.fetch(f"out{i}")
+    assert_agrees(runtimes, m.save(tmp_path), INPUT_SETS[:1], tmp_path)
+
+
 def test_a_weight_that_is_written_keeps_its_value_for_the_next_run(runtimes, tmp_path):
     m = started()
     m.op(
