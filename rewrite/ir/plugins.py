@@ -10,6 +10,8 @@ from rewrite.errors import UsageError
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint, EntryPoints
 
+LOADED_PACKAGES: set[str] = set()  # those that an entry point was loaded from
+
 
 @functools.cache
 def _installed() -> EntryPoints:
@@ -32,6 +34,7 @@ def load_entry_point(group: str, name: str) -> Any:
     entry = entry_points(group).get(name)
     if entry is None:
         raise UsageError(f"no installed package provides {name!r} in the group {group}")
+    LOADED_PACKAGES.add(entry.module.partition(".")[0])
     try:
         return entry.load()
     except Exception as error:

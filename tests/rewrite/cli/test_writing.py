@@ -329,6 +329,21 @@ def test_ctrl_c_during_the_work_cleans_up():
     assert sorted(snapshot(Path("m"))) == [SOURCE.name, WEIGHTS.name]
 
 
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_a_file_that_a_plugin_leaves_open_is_flushed(is_installed):
+    Path("logger.py").write_text(
+        "import rewrite\nlog = open('log', 'w')\n"
+        "note = rewrite.program_pass('note')(lambda program: log.write('ran'))\n"
+    )
+    if is_installed:
+        (record := Path("logger-1.dist-info")).mkdir()
+        (record / "METADATA").write_text("Name: logger\nVersion: 1\n")
+        (record / "entry_points.txt").write_text("[pirw.passes]\nlogger = logger\n")
+    options = () if is_installed else ("--plugin", "logger.py")
+    command = start_pirw("optimize", SOURCE, "-o", "out", "--passes", "note", *options)
+    assert (command.communicate()[1], Path("log").read_text()) == ("", "ran")
+
+
 def test_the_work_goes_on_after_a_closed_pipe():
     reader, writer = os.pipe()
     os.close(reader)
