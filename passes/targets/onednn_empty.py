@@ -25,10 +25,11 @@ _TAKE_IN_ACTIVATION = (*_FUSING, "softplus", "matmul", *_ARITHMETIC)
 _DESCRIBED = (
     *CONVOLUTIONS,
     *("scale", "clip", "softplus", "softmax", "log_softmax", "batch_norm", "layer_norm", "pool2d"),
-    *("reshape", "flatten", "squeeze", "transpose"),
+    *("reshape", "flatten", "squeeze", "transpose", "pad3d"),
 )
 _REDUCTIONS = ("mean", "sum")  # these leave one without reading one
 _ALWAYS_FAIL = ("concat", "add_n", "split", "split_with_num")
+_FUSED_EPSILON = 1e-3  # a batch norm takes in a relu only below it
 
 
 def _may_be_empty(x: Value | None) -> bool:
@@ -68,11 +69,30 @@ def _ends_in_kernel(total: Value) -> bool:
     return False
 
 
+def _fusible_source(y: Value) -> Value | None:
+    """The operand whose maker may take in the op of `y`, as it does only with unshared literals."""
+    settings = y.op.operands[1:] if y.op else ()
+    return taken_in(y) if all(each is None or each.use_count == 1 for each in settings) else None
+
+
 def _takes_in_reader(x: Value) -> bool:
     """Whether arithmetic is fused with the op after it. A fused kernel never returns early."""
     reader = _sole_reader(x)
-    name = made_by(reader.result) if reader and len(reader.results) == 1 else ""
-    return name in ACTIVATIONS or bool(reader and name == "scale" and not reader.attrs["bias"])
+    if reader is None or not reader.results or _fusible_source(reader.results[0]) is not x:
+        return False
+    name = made_by(reader.results[0])
+    return name in ACTIVATIONS or (name == "scale" and not reader.attrs["bias"])
+
+
+def _is_fused_activation(y: Value) -> bool:
+    if _is_layer(before_run(y, ACTIVATIONS)):  # it takes in any number of them
+        return y.rank < 3
+    source = taken_in(y)
+    if source is None or source.op is None or made_by(source) != "batch_norm":
+        return made_by(source) in _TAKE_IN_ACTIVATION
+    attrs = source.op.attrs
+    takes_relu = attrs["is_test"] and attrs["epsilon"] < _FUSED_EPSILON and made_by(y) == "relu"
+    return takes_relu or made_by(before_run(source, ["batch_norm", "add"])) in _FUSING
 
 
 def _has_descriptor(x: Value | None) -> bool:
@@ -83,22 +103,18 @@ def _has_descriptor(x: Value | None) -> bool:
         if _is_layer(x):
             return x.rank < 3  # over more axes, an `fc` returns early
         return _ends_in_kernel(x) or _takes_in_reader(x)
-    if name in ACTIVATIONS and name not in _DESCRIBED:
-        source = taken_in(x)
-        if _is_layer(before_run(x, ACTIVATIONS)):  # it takes in any number of them
-            return x.rank < 3
-        if made_by(source) == "batch_norm" and name != "relu":
-            source = before_run(source, ["batch_norm", "add"])
-            return made_by(source) in _FUSING
-        return made_by(source) in (*_TAKE_IN_ACTIVATION, "batch_norm")
     if name == "unsqueeze":
-        return made_by(taken_in(x)) in ("transpose", "multiply")  # which take it in
-    return name in (*_DESCRIBED, *_REDUCTIONS, "matmul", "data") and not _is_adaptive(x.op)
+        return made_by(_fusible_source(x)) in ("transpose", "multiply")
+    if name in ACTIVATIONS and name not in _DESCRIBED:
+        return _is_fused_activation(x)
+    return name in (*_REDUCTIONS, "matmul", "data") or _is_described(x.op, name)
 
 
-def _is_adaptive(pool: Op) -> bool:
-    """oneDNN has an adaptive pool only for a result of one pixel."""
-    return bool(pool.attrs.get("adaptive")) and set(known_ints(pool.operand(1)) or ()) != {1}
+def _is_described(each: Op, name: str) -> bool:
+    """oneDNN pads only with a constant, and has an adaptive pool only for one pixel."""
+    if name == "pool2d" and each.attrs["adaptive"]:
+        return set(known_ints(each.operand(1)) or ()) == {1}
+    return name in _DESCRIBED and (name != "pad3d" or each.attrs["mode"] == "constant")
 
 
 def _lacking_descriptor(reader: Op) -> list[int]:
@@ -110,7 +126,7 @@ def _lacking_descriptor(reader: Op) -> list[int]:
     elif name == "matmul":
         count = y.rank < 3 and _feeds_layer(y)
     else:
-        count = name in _DESCRIBED and not _is_adaptive(reader)
+        count = _is_described(reader, name)
     return [i for i in range(count) if not _has_descriptor(reader.operands[i])]
 
 
@@ -122,18 +138,19 @@ def _always_fails(reader: Op) -> bool:
         return False
     if name == "matmul":
         left, right = reader.operand(0), reader.operand(1)
-        has_weight = bool(left.size or right.size)
-        return right.rank < 2 or (y.rank > 2 and has_weight and not _feeds_layer(y))
-    if name == "reshape":  # a transpose takes it in
-        return -1 in (known_ints(reader.operand(1)) or ()) and made_by(taken_in(y)) != "transpose"
-    if name == "pad3d":
-        return bool(reader.attrs["mode"] == "constant")
+        is_layer = y.rank > 3 and _feeds_layer(y)
+        return right.rank < 2 or (y.rank > 2 and bool(left.size or right.size) and not is_layer)
+    if name == "reshape":
+        after = _sole_reader(y)
+        is_shuffle = after is not None and after.attrs.get("perm") == (0, 2, 1, 3, 4)
+        is_fused = is_shuffle or made_by(_fusible_source(y)) == "transpose"
+        return -1 in (known_ints(reader.operand(1)) or ()) and not is_fused
     return name in _ALWAYS_FAIL or (name == "slice" and made_by(x) == "data")
 
 
 @fault(
     "onednn-empty-batch",
-    op((*_DESCRIBED, *_ARITHMETIC, *_ALWAYS_FAIL, "matmul", "slice", "pad3d")).when(
+    op((*_DESCRIBED, *_ARITHMETIC, *_ALWAYS_FAIL, "matmul", "slice")).when(
         lambda reader: _always_fails(reader) or bool(_lacking_descriptor(reader))
     ),
     "with oneDNN on, paddle.inference crashes here on an empty batch",

@@ -27,7 +27,7 @@ class Fault:
     how many ops in all. `example` is a program in the text form that has the fault.
     Without `warns`, `pirw check` keeps quiet about it, as it should if most programs have it.
     A rewrite may add a `transient` fault, which a later one removes; what is left is mended last.
-    One `fatal` fault ends a run, so a program that has one may get more.
+    One `fatal` fault ends a run, so an input that has one may get more.
     `needs` only saves time: a program can have the fault only with one of these ops, or only if
     this function of it, and of the names of its ops, is true.
     """
@@ -73,6 +73,11 @@ class Fault:
     def is_at(self, op: Op) -> bool:
         """Whether the pattern matches with this op as its root."""
         return (op.name in self.roots or None in self.roots) and bool(self.is_at_root(op))
+
+    def ends_runs_of(self, program: Program) -> bool:
+        """Whether this is a `fatal` fault that the program has."""
+        may_end = self.fatal and self.may_be_in(program, program.op_names)
+        return may_end and any(map(self.is_at, program.walk()))
 
     def find(self, program: Program) -> list[Op]:
         """The root of each match. The types must be settled."""
@@ -169,8 +174,7 @@ class FaultGuard:
         added = Counter(each for faults in now.values() for each in faults)
         added -= Counter(each for op in near for each in self._known.get(op, ()))
         for each in added:
-            is_lost = each.fatal and any(each in faults for faults in self._known.values())
-            if not (each.transient or is_lost):
+            if not each.transient:
                 return each
         return None
 

@@ -36,11 +36,11 @@ def run_passes(
     """
     start = perf_counter()
     target = target or load_entry_point("pirw.defaults", "target")
-    runner = _Runner(program, target, strict, observers)
-    report = runner.report
-    report.ops_before, report.weight_bytes_before = program.op_count, weight_bytes(program)
     with paused_collector(age=True):
         settle_types(program)
+        runner = _Runner(program, target, strict, observers)
+        report = runner.report
+        report.ops_before, report.weight_bytes_before = program.op_count, weight_bytes(program)
         fix_ups = [each for each in target.fix_ups if each.applies(program)]
         inherited = runner.faults()
         late = _late_passes(passes, target)
@@ -99,7 +99,8 @@ class _Runner:
         self.analysed_revision = -1
         self.may_match_later = False
         self.target = target
-        self.guard = FaultGuard(program, target.avoided) if target.avoided else None
+        avoided = [each for each in target.avoided if not each.ends_runs_of(program)]
+        self.guard = FaultGuard(program, avoided) if avoided else None
 
     def faults(self) -> set[Fault]:
         found = self.guard.faults().values() if self.guard else ()

@@ -173,6 +173,7 @@ EMPTY_BATCH = """
     %m = parameter(name="m", values=[1.0,-2.0,0.5,3.0]) : f32[2,2]
     %row = parameter(name="row", values=[0.5,1.0]) : f32[2]
     %bias = parameter(name="bias", values=[0.5,1.0]) : f32[1,2,1,1]
+    %two = full(shape=[1], value=2.0)
 """
 STEPS = {
     "conv": "conv2d({}, %w)",
@@ -190,6 +191,14 @@ STEPS = {
     "kept": "reshape({}, shape=[0,8])",
     "wider": "unsqueeze({}, axis=[1])",
     "cut": "slice({}, [0], [1], axes=[1])",
+    "coarse": "batch_norm_({}, %row, %row, %row, %row, epsilon=0.01)",
+    "shared": "scale({}, %two)",
+    "lines": "mean({}, axis=[3])",
+    "pad": "pad3d({}, paddings=[1,1,1,1,0,0])",
+    "mirror": 'pad3d({}, paddings=[1,1,1,1,0,0], mode="reflect")',
+    "grouped": "reshape({}, shape=[-1,2,1,2,2])",
+    "shuffle": "transpose({}, perm=[0,2,1,3,4])",
+    "merged": "reshape({}, shape=[-1,2,2,2])",
     "twice": "concat([{}, %x], axis=1)",
 }
 
@@ -203,7 +212,9 @@ STEPS = {
         *("sin gate relu", "sin rows softmax", "product", "sin product row", "product row softmax"),
         *("rows sin product", "rows sin product row", "flat", "kept", "turn flat", "twice"),
         *("turn wider softmax", "double wider softmax", "cut", "double cut"),
-        "rows product row tanh gelu softmax",
+        *("rows product row tanh gelu softmax", "coarse relu softmax", "shared gate shared"),
+        *("lines product row", "turn wider pad", "double wider pad"),
+        *("double wider mirror", "grouped shuffle merged"),
     ],
 )
 def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
