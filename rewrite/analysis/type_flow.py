@@ -118,28 +118,22 @@ class _Flow:
 
     def _block(self, block: Block) -> None:
         special, cells, gaps = self.special, self.cells, self.gaps
-        op = block.first
-        while op is not None:
-            definition = DEFINITIONS.get(op.name)
-            if definition is None or op.name in special:
+        for op in block.ops:
+            if op.name in special or op.name not in DEFINITIONS:
                 self._special(op)
             elif gaps and (op in self.errors or not gaps.keys().isdisjoint(op.operands)):
                 self._give(op, self._infer(op))
             else:
                 try:
-                    types = infer_results(definition, op.operands, op.attrs)
-                except MALFORMED:
-                    types = ()
-                results = op.results
-                # Nearly every op ends here: its one result has the right type already.
-                if not (
-                    len(types) == len(results) == 1
-                    and types[0] is results[0].type
-                    and results[0].trusted
-                    and not (cells and (results[0] in cells or self.has_arrays))
-                ):
+                    (type,) = infer_results(DEFINITIONS[op.name], op.operands, op.attrs)
+                    (result,) = op.results
+                except MALFORMED:  # or it has several results
                     self._give(op, self._infer(op))
-            op = op.next
+                    continue
+                # Nearly every op ends here: its one result has the right type already.
+                is_right = type is result.type and result.trusted
+                if not is_right or (cells and (result in cells or self.has_arrays)):
+                    self._give(op, self._infer(op))
 
     def _special(self, op: Op) -> None:
         definition = DEFINITIONS.get(op.name)

@@ -169,7 +169,7 @@ class CoreBuilder:
         result_types: Sequence[Type],
         regions: Sequence[Sequence[Block]] = (),
     ) -> Op:
-        if (source := self.source) is not None:
+        if (source := self.source) is not None and source.attrs:
             for key in PROVENANCE:
                 if key in source.attrs:
                     attrs.setdefault(key, source.attrs[key])
@@ -237,7 +237,10 @@ class CoreBuilder:
 def _method(name: str) -> Callable[..., Any]:
     def method(self: CoreBuilder, /, *args: Any, **kwargs: Any) -> Any:
         definition = DEFINITIONS[name]
-        return self._unwrap(definition, self._emit(definition, args, kwargs))
+        op = self._emit(definition, args, kwargs)
+        if len(op.results) == 1 and type(op.results[0].type) is TensorType:
+            return op.results[0]
+        return self._unwrap(definition, op)
 
     method.__name__, method.__doc__ = short_name(name), DEFINITIONS[name].kernel.__doc__
     return method

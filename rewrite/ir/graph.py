@@ -7,6 +7,7 @@ A value's uses are stored nowhere else.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from rewrite.ir.nodes import WHILE, YIELD, Adjacency, Block, Op, Value
@@ -112,22 +113,24 @@ def disconnect(op: Op) -> None:
 
 def redirect(op: Op, old: Value, new: Value) -> None:
     """Make an op without regions read `new` for `old`, and leave its other edges alone."""
-    source, target, operands, incoming = old.owner, new.owner, op.operands, op._pred
-    if target not in incoming and len(keyed := incoming.get(source, {})) == 1:
+    source, target, incoming, operands = old.owner, new.owner, op._pred, [*op.operands]
+    if source in incoming and target not in incoming and len(keyed := incoming[source]) == 1:
         (position,) = keyed  # the most common: there is one edge, and it moves as it is
         if operands[position] is old:
             incoming[target] = target._succ[op] = keyed
             del incoming[source], source._succ[op]
-            keyed[position] = new._edge
-            changed = list(operands)
-            changed[position] = new
-            op.operands = tuple(changed)
+            keyed[position], operands[position] = new._edge, new
+            op.operands = tuple(operands)
             old.use_count -= 1
             new.use_count += 1
             return
     disconnect(op)
-    op.operands = tuple([new if value is old else value for value in operands])
+    op.operands = replaced(op.operands, old, new)
     connect(op)
+
+
+def replaced(values: Iterable[Value | None], old: Value, new: Value) -> tuple[Value | None, ...]:
+    return tuple([new if value is old else value for value in values])
 
 
 def _add_edge(value: Value, target: Block, key: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from rewrite.errors import StructureError, UsageError, suggestion
 from rewrite.ir.copying import flatten, unflatten
-from rewrite.ir.graph import GraphStore, connect, disconnect, redirect
+from rewrite.ir.graph import GraphStore, connect, disconnect, redirect, replaced
 from rewrite.ir.nodes import FETCH, INPUTS, PARAMETER, Block, Op, Value
 from rewrite.ir.order import link, unlink
 from rewrite.ir.plugins import load_entry_point
@@ -224,7 +224,7 @@ class Program:
         for user in old.users if users is None else users:
             before = user.operands
             if user.program is not self or new.owner.program is not self or user.regions:
-                self.set_operands(user, [new if value is old else value for value in before])
+                self.set_operands(user, replaced(before, old, new))
                 continue
             self.revision += 1
             if self.journal is not None:

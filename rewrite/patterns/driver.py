@@ -71,7 +71,7 @@ class _Driver:
         backward: bool,
     ) -> None:
         self.program, self.rules, self.options, self.observers = program, rules, options, observers
-        self.faults = faults
+        self.faults = self.unready_guard = faults
         self.memory = Memory.of(program)
         self.builder = Builder(program)
         self.worklist = Worklist(rules, program.walk()[:: -1 if backward else 1])
@@ -175,8 +175,9 @@ class _Driver:
         if self.observers:
             for observer in self.observers:
                 observer.before_rewrite(rule, list(dict.fromkeys([root, *matcher.ops.values()])))
-        if self.faults is not None:
-            self.faults.faults()
+        if self.unready_guard is not None:  # a pass that matches nothing is spared the search
+            self.unready_guard.faults()
+            self.unready_guard = None
 
         builder.insertion_point, builder.source, builder.origin = last, root, rule.name
         builder.declined = None
