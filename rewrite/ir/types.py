@@ -1,6 +1,8 @@
 """The types of values: immutable, and equal by value."""
 
 import dataclasses
+import functools
+import math
 import operator
 import weakref
 from collections.abc import Iterable
@@ -29,7 +31,7 @@ class Type(metaclass=_Interned):
     """The base of all types."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(vars(self).values())
+        return type(self), tuple(getattr(self, each.name) for each in dataclasses.fields(self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +51,10 @@ class ShapedType(Type):
     def rank(self) -> int:
         return len(self.shape)
 
-    @property
+    @functools.cached_property
     def size(self) -> int | None:
         """The number of elements, or None when a dimension is dynamic."""
-        size = 1
-        for dimension in self.shape:
-            if dimension < 0:
-                return None
-            size *= dimension
-        return size
+        return None if min(self.shape, default=0) < 0 else math.prod(self.shape)
 
     def with_shape(self, shape: Iterable[int]) -> Self:
         return dataclasses.replace(self, shape=tuple(shape))
