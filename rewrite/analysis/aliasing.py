@@ -144,9 +144,10 @@ class Memory:
             self.has_writers = bool(self._written)
         if op.program is None:
             return
+        if op.regions:
+            self.has_regions = True
         if op.name in (WHILE, YIELD, FETCH):
             self.has_loops |= op.name == WHILE
-            self.has_regions |= op.name != FETCH
             for consumed in op.operands:
                 if consumed is not None:
                     self._consumers.setdefault(consumed, {})[op] = None

@@ -90,15 +90,11 @@ class Value(Operators):
     @property
     def users(self) -> list[Op]:
         """The ops that use this value, each once."""
-        readers: dict[Any, Any] = self.owner._succ
-        if self.use_count == 1 == len(readers):
-            return [*readers]
-        users = []  # a loop, since before Python 3.12 a comprehension costs a call
-        for user in readers:
-            for operand in user.operands if type(user) is Op else ():
-                if operand is self:  # `in` would go through the slow comparison of `Operators`
-                    users.append(user)
-                    break
+        owner, users = self.owner, []  # loops, since before Python 3.12 a comprehension is a call
+        is_only_result = type(owner) is Op and len(owner.results) == 1
+        for user in owner._succ:
+            if type(user) is Op and (is_only_result or self in user.operands):
+                users.append(user)
         return users
 
     @property

@@ -251,9 +251,9 @@ class _Driver:
             for result in op.results:
                 if not result.use_count:
                     released.append(result)
-        self._sweep(released, erased, affected)
+        sources = self._sweep(released, erased, affected)
         # Faults depend on uses, so they can be judged only now.
-        if self.faults is not None and (added := self.faults.admit([*affected, *erased], rule)):
+        if self.faults and (added := self.faults.admit(affected, erased, sources, rule)):
             program.undo(mark)
             return Obstacle(f"the target avoids the fault {added.name}: {added.effect}")
         if self.outer_journal is None:
@@ -272,13 +272,19 @@ class _Driver:
 
     def _sweep(
         self, released: list[Value | None], erased: list[Op], affected: dict[Op, None]
-    ) -> None:
-        """Erase what has lost its last use, and add to `affected` what may now match."""
+    ) -> dict[Op | Block, None]:
+        """Erase what has lost its last use, and add to `affected` what may now match.
+
+        Return the owners of the other values, which still have several uses.
+        """
+        sources: dict[Op | Block, None] = {}
         while released:
             value = released.pop()
-            if value is None or value.use_count > 1 or (producer := value.owner).program is None:
+            if value is None or (producer := value.owner).program is None:
                 continue
-            if value.use_count:  # its one user may match now
+            if value.use_count > 1:
+                sources[producer] = None
+            elif value.use_count:  # its one user may match now
                 for user in producer._succ:
                     if type(user) is Op:
                         affected[user] = None
@@ -289,6 +295,7 @@ class _Driver:
                 self._erase(producer, released, erased)
             else:
                 affected[producer] = None
+        return sources
 
     def _erase(self, op: Op, released: list[Value | None], erased: list[Op]) -> None:
         released += op.operands

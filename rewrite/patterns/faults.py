@@ -129,50 +129,50 @@ class FaultGuard:
         self._revision = -1
 
     def faults(self) -> dict[Op, list[Fault]]:
-        """The faults that the program has now, by root. Call it before the edits to be judged."""
+        """The faults that the program has now, by root. Call it before a pass's first edit."""
+        self._memory = Memory.of(self._program)
         if self._revision != self._program.revision:
             self._choose_faults()
-            self._known = self._faults_at(self._program.walk())
-            self._revision = self._program.revision
+            rooted_at = self._rooted_at
+            roots = [op for op in self._program.walk() if op.name in rooted_at] if rooted_at else ()
+            self._known, self._revision = self._faults_at(roots), self._program.revision
         return self._known
 
-    def admit(self, touched: Sequence[Op], by: Rule) -> Fault | None:
-        """Return a fault of which an edit of these ops left more; with None, the edit stands."""
-        program, known = self._program, self._known
-        if len(program.op_names) > self._name_count or (
-            not self._had_writers and Memory.of(program).has_writers
-        ):
+    def admit(
+        self, touched: Iterable[Op], erased: Iterable[Op], near: dict[Any, Any], by: Rule
+    ) -> Fault | None:
+        """Return a fault of which an edit left more; with None, the edit stands.
+
+        `touched` are the ops that are new or edited. The keys of `near` are the owners of the
+        values that lost a use; it gains all other ops at which a match may have changed.
+        """
+        program, known, memory = self._program, self._known, self._memory
+        if len(program.op_names) > self._name_count or memory.has_writers > self._had_writers:
             self._choose_faults()
-        near: dict[Op | Block, None] = {}  # where a match may have changed
-        looks_further = self._reach > 1
         for op in touched:
             near[op] = None
-            for value in op.operands:
-                if value is not None:
-                    near[value.owner] = None
-            if op.block.owner is not None:
-                looks_further = True
+            near |= op._pred
         now = self._faults_at(near)
-        if looks_further:
-            for op, distance in self._downstream(touched).items():
+        if self._reach > 1 or memory.has_regions:
+            for op, distance in self._downstream([*touched, *erased]).items():
                 if op not in near:
                     near[op] = None
                     if faults := self._faults_downstream(op, distance):
                         now[op] = faults
-        has_more = now and not now.items() <= known.items()
-        if has_more and not isinstance(by, Remedy) and (added := self._added(now, near)):
-            return added
-        if known:
-            for gone in known.keys() & near.keys():
-                del known[gone]
-        if now:
+        if known or now:
+            stale = known.keys() & (*near, *erased)
+            has_more = not (now.items() <= known.items() or isinstance(by, Remedy))
+            if has_more and (added := self._added(now, stale)):
+                return added
+            for op in stale:
+                del known[op]
             known |= now
         self._revision = program.revision
         return None
 
-    def _added(self, now: dict[Op, list[Fault]], near: Iterable[Any]) -> Fault | None:
+    def _added(self, now: dict[Op, list[Fault]], stale: Iterable[Op]) -> Fault | None:
         added = Counter(each for faults in now.values() for each in faults)
-        added -= Counter(each for op in near for each in self._known.get(op, ()))
+        added -= Counter(each for op in stale for each in self._known[op])
         for each in added:
             if not each.transient:
                 return each
@@ -181,7 +181,7 @@ class FaultGuard:
     def _choose_faults(self) -> None:
         """Index by root the faults that the program can have, given its kinds of ops."""
         names = self._program.op_names
-        self._name_count, self._had_writers = len(names), Memory.of(self._program).has_writers
+        self._name_count, self._had_writers = len(names), self._memory.has_writers
         faults = [each for each in self._all if each.may_be_in(self._program, names)]
         self._reach = max((each.reach for each in faults), default=0)
         self._rooted_at: dict[str, list[Fault]] = {}

@@ -32,8 +32,10 @@ def judge(
                 )
     if type(outcome) is dict:
         return _judge_mapping(outcome, last, edited, memory)
+    if len(roots) == 1 and _is_routine(outcome, last, last, edited, memory):
+        return ((last.results[0], outcome),), roots
     leaving = roots
-    pairs = None if memory.has_writers else _routine_pairs(outcome, roots, last, edited, memory)
+    pairs = _routine_pairs(outcome, roots, last, edited, memory)
     if pairs is None:
         pairs = _pair_up(outcome, roots, rule.result_indices)
         leaving = [*dict.fromkeys(old.op for old, _ in pairs if old.op and old.op not in roots)]
@@ -72,25 +74,24 @@ def _judge_mapping(
 def _routine_pairs(
     outcome: Any, roots: Sequence[Op], last: Op, edited: list[Op], memory: Memory
 ) -> Pairs | None:
-    """The usual case, which needs no guard: each pure op's one result gets a newly computed one."""
-    if len(roots) == 1:
-        is_routine = _is_routine(outcome, last, last, edited, memory)
-        return ((last.results[0], outcome),) if is_routine else None
-    if type(outcome) is not tuple or len(outcome) != len(roots):
+    """Each root's result with its replacement, if there are several and all are routine."""
+    if len(roots) == 1 or type(outcome) is not tuple or len(outcome) != len(roots):
         return None
-    pairs = []
-    for i, new in enumerate(outcome):
-        if not _is_routine(new, roots[i], last, edited, memory) or new in outcome[:i]:
+    pairs: list[tuple[Value, Value]] = []
+    for root in roots:
+        new = outcome[len(pairs)]
+        if not _is_routine(new, root, last, edited, memory):
             return None
-        pairs.append((roots[i].results[0], new))
-    return pairs
+        pairs.append((root.results[0], new))
+    return pairs if len({*outcome}) == len(pairs) else None
 
 
 def _is_routine(new: Any, root: Op, last: Op, edited: list[Op], memory: Memory) -> bool:
+    """The usual case, which needs no guard: a pure op's one result gets a newly computed one."""
     if type(new) is not Value or len(root.results) != 1 or new.type is not root.results[0].type:
         return False
     op = new.owner
-    if type(op) is not Op or op not in edited or not op.operands:
+    if type(op) is not Op or op not in edited or not op.operands or memory.has_writers:
         return False
     return op.block is last.block and op._order < last._order and memory.is_plain(root)
 

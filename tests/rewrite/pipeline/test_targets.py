@@ -7,6 +7,7 @@ import pytest
 import passes
 import rewrite
 from rewrite import op, program_pass, rule, var
+from rewrite.analysis import Memory
 from rewrite.errors import RefusedError
 from rewrite.patterns import Fault, fault
 from rewrite.pipeline import Explainer, Target
@@ -135,3 +136,35 @@ def test_a_fatal_fault_may_be_added_only_where_there_is_one_already():
 def test_a_fault_is_seen_when_the_op_that_it_needs_first_appears(needs):
     target = Target("chip", tolerated=(Fault("tanh-of-square", FAULTY, "it stops", needs=needs),))
     assert not passes.optimize(rewrite.parse(SPELLED_OUT), [use_square], target=target).rewrites
+
+
+def test_a_fault_is_seen_when_an_edit_in_place_takes_one_of_many_readers():
+    @rule(op("subtract", var("x"), op("square")))
+    def read_twice(b, root, x):
+        b.program.set_operand(root, 1, x)
+        return True
+
+    target = Target("chip", tolerated=(Fault("two", op("square").where(uses=2), "it stops"),))
+    text = X + "%s = square(%x) %y = subtract(%x, %s) %a = sin(%s) %b = cos(%s) fetch(%y, %a, %b)"
+    assert not passes.optimize(rewrite.parse(text), [read_twice], False, target=target).rewrites
+
+
+def test_a_fault_that_needs_a_write_is_seen_after_a_rule_has_declined_one():
+    @rule(op("sin", var("x")))
+    def try_a_write(b, x):
+        b.relu_(b.assign(x))
+        return b.decline("it only tried")
+
+    @rule(op("cos", var("x")))
+    def copy_instead(b, x):
+        return b.assign(x)
+
+    @rule(op("relu", var("x")))
+    def in_place(b, x):
+        return b.relu_(b.assign(x))
+
+    write = Fault("write", op("relu_"), "it stops", needs=lambda p, _: Memory.of(p).has_writers)
+    program = rewrite.parse(X + "%s = sin(%x) %c = cos(%s) %y = relu(%c) fetch(%y)")
+    target = Target("chip", tolerated=(write,))
+    passes.optimize(program, [try_a_write, copy_instead, in_place], False, target=target)
+    assert names(program) == ["sin", "assign", "relu"]
