@@ -16,6 +16,7 @@ from rewrite.ir import (
     COMBINE,
     UNPACK,
     Op,
+    Shape,
     TensorType,
     Type,
     Value,
@@ -26,6 +27,9 @@ from rewrite.ops import DEFINITIONS, OpDefinition
 from rewrite.ops.namespaces import is_tensor
 
 _WORK_PER_OP = 4000  # a call takes about as long as it takes to write so many bytes
+_SIZES_KEPT = 4096
+
+_Attributes = tuple[tuple[str, Any], ...]
 
 
 class Budget(Probe):
@@ -53,6 +57,8 @@ class Budget(Probe):
         if op.name in (COMBINE, UNPACK):
             return kernel
         definition = DEFINITIONS[op.name]
+        keywords = definition.keywords(op.attrs).items()
+        attrs = tuple((name, tuple(x) if isinstance(x, list) else x) for name, x in keywords)
         last_key: Any = None
         size = 0
 
@@ -60,7 +66,7 @@ class Budget(Probe):
             nonlocal last_key, size
             key = [x.shape if is_tensor(x) else _outline(x) for x in operands]
             if key != last_key:
-                last_key, size = key, _expected_bytes(definition, op, operands)
+                last_key, size = key, _expected_bytes(definition, op, attrs, operands)
             self.work += size + _WORK_PER_OP
             self._room -= size
             if self._room < 0:
@@ -95,36 +101,53 @@ def _outline(operand: Any) -> Any:
     return operand
 
 
-def _expected_bytes(definition: OpDefinition, op: Op, operands: Sequence[Any]) -> int:
+def _expected_bytes(
+    definition: OpDefinition, op: Op, attrs: _Attributes, operands: Sequence[Any]
+) -> int:
     """The size of an op's results, by its type rule; else that of its tensor operands."""
     tensors = [x for x in operands if is_tensor(x)]
-    read = sum(tensor.nbytes for tensor in tensors)
     if definition.view or (definition.elementwise and len({x.shape for x in tensors}) == 1):
         return tensors[0].nbytes if tensors else 0
     if definition.elementwise and tensors:  # far quicker than the type rule
         with contextlib.suppress(ValueError):  # prelu has its own way to broadcast
-            size: int = math.prod(np.broadcast_shapes(*(x.shape for x in tensors)))
-            return size * int(max(x.itemsize for x in tensors))
-    literals = {position: operands[position] for position in definition.literal_positions}
+            return _broadcast_size(*[x.shape for x in tensors]) * max(x.itemsize for x in tensors)
+    types = tuple(map(_type_of, operands, op.operands))
+    literals = tuple(operands[position] for position in definition.literal_positions)
+    return _inferred_bytes(definition, attrs, types, literals) or sum(x.nbytes for x in tensors)
+
+
+# Layers repeat within a program, and most stand in the original and the candidate alike.
+@functools.lru_cache(_SIZES_KEPT)
+def _inferred_bytes(
+    definition: OpDefinition,
+    attrs: _Attributes,
+    types: tuple[Type | None, ...],
+    literals: tuple[Any, ...],
+) -> int:
+    known = dict(zip(definition.literal_positions, literals, strict=True))
     try:
-        types = list(map(_type_of, operands, op.operands))
-        return sum(map(_bytes_in, definition.infer_types(types, op.attrs, literals))) or read
+        return sum(map(_bytes_in, definition.infer_types(types, dict(attrs), known)))
     except PirwError:
-        return read
+        return 0
 
 
-@functools.cache
-def _dtype_name(dtype: np.dtype[Any]) -> str:
-    return dtype.name  # numpy works it out anew each time
+@functools.lru_cache(_SIZES_KEPT)
+def _broadcast_size(*shapes: Shape) -> int:
+    return math.prod(np.broadcast_shapes(*shapes))
+
+
+@functools.lru_cache(_SIZES_KEPT)
+def _tensor_type(dtype: np.dtype[Any], shape: Shape) -> TensorType:
+    return TensorType(dtype.name, shape)
 
 
 def _type_of(operand: Any, value: Value | None) -> Type | None:
     if value is None:
         return None
     if is_tensor(operand):
-        return TensorType(_dtype_name(operand.dtype), operand.shape)
+        return _tensor_type(operand.dtype, operand.shape)
     if isinstance(value.type, VectorType) and isinstance(operand, list):
-        return VectorType(tuple(TensorType(x.dtype.name, x.shape) for x in tensors_in(operand)))
+        return VectorType(tuple(_tensor_type(x.dtype, x.shape) for x in tensors_in(operand)))
     return value.type
 
 
