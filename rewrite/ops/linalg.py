@@ -19,11 +19,13 @@ from rewrite.ops.elementwise import (
     narrowed,
     widened,
 )
+from rewrite.ops.namespaces import is_on_device
 from rewrite.ops.schema import Tensor, Tensors
 
 define = Family("linalg", costly=True, accumulates="products")
 _SOLVABLE = COMPLEX | {"float32", "float64"}
 _FIRST_OF_THREE = 9
+_FEW_ROWS = 3  # BLAS takes longer to pack a matrix than to multiply so many vectors by it
 
 
 def _same_size(a: int, b: int) -> int:
@@ -71,6 +73,8 @@ def matmul(x: Tensor, y: Tensor, *, transpose_x: bool = False, transpose_y: bool
     x = matched(x, y)
     a = widened(x.mT if transpose_x and x.ndim > 1 else x)
     b = widened(y.mT if transpose_y and y.ndim > 1 else y)
+    if a.ndim == b.ndim == 2 and len(a) <= _FEW_ROWS and not is_on_device(a):
+        return narrowed((a[:, None] @ b)[:, 0], x)
     if a.ndim > 2 and b.ndim == 2:  # one large product is faster than one for each matrix
         rows = a.reshape(math.prod(a.shape[:-1]), a.shape[-1])
         return narrowed((rows @ b).reshape(*a.shape[:-1], b.shape[1]), x)
