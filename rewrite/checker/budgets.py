@@ -77,8 +77,8 @@ class Budget(Probe):
 
     def _recount(self, wanted: int) -> None:
         """Frees are not followed, so see what is really held before refusing."""
-        owners = {id(owner): owner for owner in map(_owner, tensors_in(self._slots))}
-        given = {id(_owner(tensor)) for tensor in tensors_in(self._given)}
+        owners = {id(owner): owner for owner in map(owner_of, tensors_in(self._slots))}
+        given = {id(owner_of(tensor)) for tensor in tensors_in(self._given)}
         held = sum(owner.nbytes for key, owner in owners.items() if key not in given)
         self._room = self._limit - held - wanted
         if self._room < 0:
@@ -91,7 +91,7 @@ def too_large(needed: int, limit: int) -> LimitError:
     )
 
 
-def _owner(tensor: Any) -> Any:
+def owner_of(tensor: Any) -> Any:
     return tensor.base if is_tensor(tensor.base) else tensor
 
 
@@ -110,7 +110,8 @@ def _expected_bytes(
         return tensors[0].nbytes if tensors else 0
     if definition.elementwise and tensors:  # far quicker than the type rule
         with contextlib.suppress(ValueError):  # prelu has its own way to broadcast
-            return _broadcast_size(*[x.shape for x in tensors]) * max(x.itemsize for x in tensors)
+            size = _broadcast_size(*(x.shape for x in tensors))
+            return size * int(max(x.itemsize for x in tensors))
     types = tuple(map(_type_of, operands, op.operands))
     literals = tuple(operands[position] for position in definition.literal_positions)
     return _inferred_bytes(definition, attrs, types, literals) or sum(x.nbytes for x in tensors)

@@ -11,6 +11,7 @@ import numpy as np
 from rewrite.analysis import Memory
 from rewrite.checker import rounding
 from rewrite.checker.budgets import Budget
+from rewrite.checker.checkpoint import Resuming
 from rewrite.checker.comparison import Comparison, compare
 from rewrite.checker.coverage import coverage_warnings, unreached_blocks
 from rewrite.checker.jitter import jitters, without_near_ties
@@ -154,7 +155,7 @@ class Checker:
         if not found.difference or not any(map(is_decision, self._original.walk())):
             return found
         if id(sample) not in self._jittered:
-            runs = (self._run_original(sample, probe) for probe in jitters(self._tolerance))
+            runs = (self._decide_again(sample, probe) for probe in jitters(self._tolerance))
             self._jittered[id(sample)] = [run for run in runs if run]
         rows = zip(outputs, expected, sample.outputs, *self._jittered[id(sample)], strict=False)
         outputs = [without_near_ties(*row, tolerance=self._tolerance) for row in rows]
@@ -183,6 +184,10 @@ class Checker:
             return self._run(self._plan(self._original, sample, *probes), sample)
         except EvaluationError:
             return None
+
+    def _decide_again(self, sample: Sample, probe: Probe) -> list[Tensor] | None:
+        """Run the original under a probe that changes only its decisions."""
+        return self._run_original(sample, probe, Resuming(sample.checkpoint))
 
     def _second_run(self, candidate: Program) -> list[Sample]:
         """The input sets to run twice: none, unless a program writes a parameter."""
@@ -261,7 +266,7 @@ class Checker:
             recording = Recording()
             self._run(self._plan(candidate, sample, recording), sample)
         replay = Replay(recording, self._tolerance)
-        replayed = self._run_original(sample, replay)
+        replayed = self._decide_again(sample, replay)
         if not replayed or not replay.flipped:
             return None
         names = Names(self._original)

@@ -5,16 +5,18 @@ import functools
 import itertools
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from rewrite.checker import guesses
 from rewrite.checker.budgets import Budget, WindowWatch, too_large
+from rewrite.checker.checkpoint import Checkpoint, Checkpointing, ops_before_decisions
 from rewrite.checker.coverage import Coverage, ways_through
 from rewrite.checker.guesses import Range, Shapes
 from rewrite.errors import EvaluationError
+from rewrite.evaluator.devices import CPU
 from rewrite.evaluator.failures import EndlessLoopError, LimitError, RunError
 from rewrite.evaluator.probes import is_float, tensors_in
 from rewrite.evaluator.running import Evaluator
@@ -35,6 +37,7 @@ _WORK_FOR_SEARCHING = 12_000_000_000
 _WORK_FOR_EXPLORING = 400_000_000
 _WORK_FOR_EDGES = 40_000_000  # beyond the empty batch and the smallest size, which are always run
 _WORK_PER_SMALL_OP = 16_000  # on tiny tensors, the calls are the cost
+_CHECKPOINTS_IN_LIMIT = 16
 _SHAPES_TRIED = 160
 _LARGEST_GUESS = 4_000_000  # elements in all inputs
 _VARIATIONS_TRIED = 64
@@ -51,6 +54,7 @@ class Sample:
     work: int
     is_edge: bool = False
     runs: int = 1
+    checkpoint: Checkpoint = field(default_factory=dict, repr=False)
 
     @property
     def shapes(self) -> Shapes:
@@ -98,6 +102,9 @@ class Search:
         self._rng = np.random.default_rng(seed)
         self._budget = Budget(memory_limit)
         self._coverage, self._windows = Coverage(), WindowWatch()
+        # An eager view may be written through, and a device's plan copies what a kernel returns.
+        skipped = set() if eager or device != CPU else ops_before_decisions(program)
+        self._checkpointing = Checkpointing(skipped, memory_limit // _CHECKPOINTS_IN_LIMIT)
         self._spent = 0
         self._ranges: dict[str, Range] = {}
 
@@ -109,7 +116,7 @@ class Search:
                 eager=self._eager,
                 device=self._device,
                 max_iterations=self.max_iterations,
-                probes=(self._budget, self._coverage, self._windows),
+                probes=(self._budget, self._coverage, self._windows, self._checkpointing),
             )
             self._vary_shapes()
             if (
@@ -133,7 +140,8 @@ class Search:
         finally:
             self._spent += self._budget.work
             self._budget.release()
-        return Sample(feeds, outputs, self._coverage.seen, self._budget.work)
+        checkpoint = self._checkpointing.checkpoint
+        return Sample(feeds, outputs, self._coverage.seen, self._budget.work, checkpoint=checkpoint)
 
     def _try(self, feeds: Feeds) -> Sample | None:
         try:
