@@ -40,6 +40,7 @@ SHARED = (
     "rewrite.formats.pir.writer",
     "rewrite.lazy",
     "rewrite.ops.definition",
+    "rewrite.ops.padding",
     "rewrite.patterns.language",
     "rewrite.pipeline.blame",
     "rewrite.pipeline.checked",
