@@ -5,6 +5,7 @@ tensor only if that holds memory, as an input does from the call before. So the 
 an empty tensor has to leave one, but many return early, and ops outside oneDNN never do.
 """
 
+from passes.targets.onednn_fusions import ends_convolution
 from passes.targets.onednn_layouts import (
     ACTIVATIONS,
     CONVOLUTIONS,
@@ -19,8 +20,6 @@ from rewrite.ir import TensorType
 from rewrite.patterns import fault
 
 _ARITHMETIC = ("add", "subtract", "multiply")
-_FUSING = ("conv2d", "depthwise_conv2d")
-_TAKE_IN_ACTIVATION = (*_FUSING, "softplus", "matmul", *_ARITHMETIC)
 # These read a descriptor, and leave one.
 _DESCRIBED = (
     *CONVOLUTIONS,
@@ -57,16 +56,8 @@ def _feeds_layer(product: Value) -> bool:
 
 def _ends_in_kernel(total: Value) -> bool:
     """Whether a convolution or a product takes in this addition, as a bias or a residual."""
-    if made_by(total) != "add" or total.op is None:
-        return False
-    is_residual = all(map(_may_be_empty, total.op.operands))
-    for position in range(1 + is_residual):
-        source = taken_in(total, position)
-        if is_residual and made_by(before_run(source, ["batch_norm", "add"])) in _FUSING:
-            return True
-        if made_by(source) in (*_FUSING, "matmul"):
-            return True
-    return False
+    terms = [taken_in(total, position) for position in (0, 1)] if made_by(total) == "add" else []
+    return ends_convolution(total) or "matmul" in map(made_by, terms)
 
 
 def _fusible_source(y: Value) -> Value | None:
@@ -88,11 +79,15 @@ def _is_fused_activation(y: Value) -> bool:
     if _is_layer(before_run(y, ACTIVATIONS)):  # it takes in any number of them
         return y.rank < 3
     source = taken_in(y)
-    if source is None or source.op is None or made_by(source) != "batch_norm":
-        return made_by(source) in _TAKE_IN_ACTIVATION
-    attrs = source.op.attrs
-    takes_relu = attrs["is_test"] and attrs["epsilon"] < _FUSED_EPSILON and made_by(y) == "relu"
-    return takes_relu or made_by(before_run(source, ["batch_norm", "add"])) in _FUSING
+    if ends_convolution(source) or made_by(source) in ("softplus", "matmul", *_ARITHMETIC):
+        return True
+    if (
+        source is None
+        or source.op is None
+        or (made_by(source), made_by(y)) != ("batch_norm", "relu")
+    ):
+        return False
+    return bool(source.op.attrs["is_test"] and source.op.attrs["epsilon"] < _FUSED_EPSILON)
 
 
 def _has_descriptor(x: Value | None) -> bool:

@@ -12,7 +12,6 @@ from passes.targets.onednn_layouts import (
     made_by,
     read_copy,
     taken_in,
-    upstream,
 )
 from passes.targets.predictor import depends_on_no_input
 from rewrite import Builder, Op, Value, const, maybe, one_of, op, var
@@ -41,10 +40,34 @@ _LINEAR = """
 # After a convolution
 
 
+def ends_convolution(x: Value | None) -> bool:
+    """Whether `x` is of one kernel: a convolution, then any of bias, norm and residual."""
+    if _is_biased_convolution(x):
+        return True
+    if x is None or x.op is None or made_by(x) != "add":
+        return False
+    is_residual = x.op.operand(0).shape == x.op.operand(1).shape
+    return is_residual and any(_is_biased_convolution(taken_in(x, i)) for i in (0, 1))
+
+
+def _is_taken_for_bias(addend: Value, image: Value) -> bool:
+    by_channel = addend.rank > 1 and addend.shape[1] == addend.size == image.shape[1]
+    return (addend.rank == 1 or by_channel) and depends_on_no_input(addend)
+
+
+def _is_biased_convolution(x: Value | None) -> bool:
+    if x and made_by(x) in ("batch_norm", "affine_channel"):
+        x = taken_in(x)
+    if x and x.op and made_by(x) == "add" and _is_taken_for_bias(x.op.operand(1), x):
+        x = taken_in(x)
+    return made_by(x) in CONVOLUTIONS and made_by(x) != "conv2d_transpose"
+
+
 def _follows_convolution(x: Value) -> bool:
-    # What the predictor takes into a convolution, or removes, before it fuses the activation.
-    absorbed = ("add", "batch_norm", "affine_channel", "cast", "dropout", "concat", "combine")
-    return any(made_by(each) in CONVOLUTIONS for each in upstream(x, absorbed, sole=True))
+    """An activation after a concat goes into each convolution before that."""
+    pack = x.op.operand(0).op if x.op and made_by(x) == "concat" else None
+    parts = pack.operands if pack else [x]
+    return x.use_count == 1 and all(map(ends_convolution, parts))
 
 
 @fault(
@@ -70,9 +93,7 @@ def _is_mistaken_for_bias(addition: Op) -> bool:
     source = before_run(taken_in(total), ["batch_norm"])
     if source is None or made_by(source) not in CONVOLUTIONS or not 0 < addend.rank < total.rank:
         return False
-    channels = source.shape[1]
-    like_bias = addend.rank == 1 or addend.shape[1] == addend.size == channels
-    return like_bias and not addend.size == channels == 1 and depends_on_no_input(addend)
+    return not addend.size == source.shape[1] == 1 and _is_taken_for_bias(addend, source)
 
 
 @fault(

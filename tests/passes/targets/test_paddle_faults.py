@@ -6,7 +6,7 @@ import pytest
 import passes
 import rewrite
 from passes.runtimes.client import RuntimeFailure
-from passes.targets import ONEDNN, TARGETS, onednn_empty, predictor, resizes
+from passes.targets import ONEDNN, TARGETS, onednn_empty, onednn_fusions, predictor, resizes
 from rewrite.pipeline import run_passes
 from tests.support.loaders import random_feeds
 from tests.support.oracle import needs_paddle
@@ -167,7 +167,7 @@ def test_a_program_that_takes_an_empty_batch_still_does(rest, error_in):
     assert error_in("onednn", original, program, inputs) < ROUNDING
 
 
-EMPTY_BATCH = """
+OPERANDS = """
     %x = data(name="x") : f32[-1,2,2,2]
     %w = parameter(name="w", values=[1.0,-2.0,0.5,3.0]) : f32[2,2,1,1]
     %m = parameter(name="m", values=[1.0,-2.0,0.5,3.0]) : f32[2,2]
@@ -200,7 +200,30 @@ STEPS = {
     "shuffle": "transpose({}, perm=[0,2,1,3,4])",
     "merged": "reshape({}, shape=[-1,2,2,2])",
     "twice": "concat([{}, %x], axis=1)",
+    "same": 'cast({}, dtype="float32")',
+    "back": "conv2d_transpose({}, %w)",
 }
+
+
+def chained(steps):
+    lines, last = [], "%x"
+    for i, step in enumerate(steps.split()):
+        lines.append(f"%v{i} = {STEPS.get(step, step + '({})').format(last)}")
+        last = f"%v{i}"
+    return parse(f"{OPERANDS} {' '.join(lines)} fetch({last})")
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        *("conv bias norm residual", "conv residual", "conv norm bias", "conv bias bias"),
+        *("conv residual norm", "conv same", "conv twice", "back"),
+    ],
+)
+def test_it_is_known_where_a_leaky_relu_crashes(chain, error_in):
+    program = chained(f"{chain} leaky_relu")
+    crashes = error_in("onednn", program, program) > ROUNDING
+    assert bool(onednn_fusions.leaky_relu_as_prelu.find(program)) == crashes
 
 
 @pytest.mark.parametrize(
@@ -218,11 +241,7 @@ STEPS = {
     ],
 )
 def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
-    lines, last = [], "%x"
-    for i, step in enumerate(chain.split()):
-        lines.append(f"%v{i} = {STEPS.get(step, step + '({})').format(last)}")
-        last = f"%v{i}"
-    program = parse(f"{EMPTY_BATCH} {' '.join(lines)} fetch({last})")
+    program = chained(chain)
     inputs = [{"x": np.ones((rows, 2, 2, 2), "float32")} for rows in (3, 0)]
     crashes = error_in("onednn", program, program, inputs) > ROUNDING
     assert bool(onednn_empty.describe_empty_operand.find(program)) == crashes
