@@ -14,7 +14,9 @@ demo: $(VENV)/.has-render
 	$(BIN)/pirw check out/inference.json
 	$(BIN)/pirw draw $(DEMO) --diff out/inference.json -o out/before-after.svg
 
+# Tests start pirw many times. Where Python may not cache bytecode, each start would compile it.
 test: $(VENV)/.has-dev
+	$(BIN)/python -m compileall -q pirw.py rewrite passes viz
 	$(BIN)/python -m pytest -q -n auto --dist loadfile
 
 lint: $(VENV)/.has-dev $(BIOME)

@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Tests run in several processes, so each keeps to one thread.
@@ -7,6 +8,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+
+gc.set_threshold(100_000)  # a full sweep, over Paddle and all collected tests, is slow
 
 settings.register_profile(
     "seeded",

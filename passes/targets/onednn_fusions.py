@@ -106,8 +106,8 @@ def _is_mistaken_for_bias(addition: Op) -> bool:
         _CONVOLUTION.format("%c = conv2d(%x, %w) %y = add(%c, %row)"),
         _CONVOLUTION.format("%c = conv2d(%x, %w) %k = reshape(%row, [1,4,1]) %y = add(%c, %k)"),
         _CONVOLUTION.format(
-            """%c = conv2d_transpose(%x, %w) %n = batch_norm_(%c, %row, %row, %row, %row)
-            %y = add(%n, %row)"""
+            """%taps = parameter(name="taps") : f32[4,4,1,1] %c = conv2d_transpose(%x, %taps)
+            %n = batch_norm_(%c, %row, %row, %row, %row) %y = add(%n, %row)"""
         ),
     ],
 )

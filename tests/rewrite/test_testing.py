@@ -15,7 +15,9 @@ right = rule(RELUS)(lambda b, x: b.relu(x))
 
 @pytest.mark.parametrize("own", Registry().rules.values(), ids=lambda own: own.name)
 def test_each_of_our_rules_passes_its_trial(own):
-    assert try_rule(own).failures == []
+    trial = try_rule(own)
+    assert trial.failures == []
+    assert trial.fired
 
 
 @pytest.mark.parametrize(

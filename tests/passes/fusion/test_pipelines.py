@@ -1,4 +1,4 @@
-"""The rules together: none undoes another, and each withstands `pirw test-rules`."""
+"""The rules together: none undoes another."""
 
 import pytest
 
@@ -8,18 +8,12 @@ from passes.identities import remove_identities
 from passes.rearrangements import merge_rearrangements
 from passes.shape_arithmetic import reduce_shape_arithmetic
 from rewrite.pipeline import Registry
-from rewrite.testing import try_rule
 from tests.passes.fusion.support import batch_norm, fed, rewrites, stored
 
 PASSES = [
     *(getattr(fusion, name) for name in fusion.__all__),
     *(fold_constants, remove_identities, merge_rearrangements, reduce_shape_arithmetic),
 ]
-
-
-@pytest.mark.parametrize("rule", [r for each in PASSES for r in each.rules], ids=lambda r: r.name)
-def test_a_rule_withstands_the_variants_of_its_example(rule):
-    assert try_rule(rule).failures == []
 
 
 # A block of PP-LCNetV3, as PaddleOCR exports it, and then a head that enlarges.

@@ -17,11 +17,11 @@ def merge_scales(b, x, inner, outer, bias):
     return b.scale(x, inner * outer, bias=bias)  # wrong: the bias is scaled too
 
 
-def model(odd_layer):
+def model(odd_layer, layers=10):
     """Pairs of scales, of which only one has a bias."""
     b = rewrite.Builder()
     value = b.input("x", [2, 3])
-    for layer in range(LAYERS):
+    for layer in range(layers):
         value = b.scale(b.scale(value, 2.0, bias=float(layer == odd_layer)), 0.5)
         value = b.flip(value, axis=[0])
     return b.finish(value)
@@ -35,7 +35,7 @@ def failure(program, pipeline):
 
 @pytest.mark.parametrize("odd_layer", [0, 173, LAYERS - 1])
 def test_one_wrong_rewrite_among_hundreds_is_found_by_bisection(odd_layer):
-    error = failure(model(odd_layer), [merge_scales])
+    error = failure(model(odd_layer, LAYERS), [merge_scales])
     assert error.culprit == "merge_scales"
     assert f"number {odd_layer + 1} of {LAYERS}" in error.message
     assert "test_blame.py:" in error.message and "bias=1" in error.message
@@ -57,7 +57,7 @@ def test_the_program_is_left_as_it_was():
 
 
 def test_the_saved_reproducer_shows_the_fault(tmp_path):
-    path = failure(model(40), [merge_scales]).reproducer.save(tmp_path)
+    path = failure(model(4), [merge_scales]).reproducer.save(tmp_path)
     feeds, program = dict(np.load(tmp_path / "inputs.npz")), rewrite.load(path)
     (right,) = rewrite.evaluate(program, feeds)
     passes.optimize(program, [merge_scales], check=False)
