@@ -2,19 +2,8 @@
 
 import pytest
 
-from passes import fusion
-from passes.constant_folding import fold_constants
-from passes.identities import remove_identities
-from passes.rearrangements import merge_rearrangements
-from passes.shape_arithmetic import reduce_shape_arithmetic
 from rewrite.pipeline import Registry
 from tests.passes.fusion.support import batch_norm, fed, rewrites, stored
-
-PASSES = [
-    *(getattr(fusion, name) for name in fusion.__all__),
-    *(fold_constants, remove_identities, merge_rearrangements, reduce_shape_arithmetic),
-]
-
 
 # A block of PP-LCNetV3, as PaddleOCR exports it, and then a head that enlarges.
 BLOCK = (
