@@ -1,6 +1,7 @@
 """`pirw optimize`."""
 
 import dataclasses
+import os
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from rewrite.cli import PATH, json_option, parse_shapes, plugins, say, say_aside
 from rewrite.cli.options import check_options, device_option, output_options
 from rewrite.errors import FormatError, UsageError, about
 from rewrite.formats import find_program, scan_tree
+from rewrite.formats.legacy.paths import json_name
 from rewrite.formats.legacy.translation import TRANSLATIONS
 from rewrite.formats.origins import note_origin
 from rewrite.formats.outputs import check_output, names_a_program, program_output, program_target
@@ -127,7 +129,9 @@ def optimize(
             count = len(batch.tree.programs)
             raise UsageError(f"--tune is for one program, and the folder has {count}", source)
         if tune and not dry_run:
-            settings = _tuned(source / batch.tree.programs[0], settings, watch, **tuning)
+            name = batch.tree.programs[0]
+            target = batch.output / json_name(name)
+            settings = _tuned(source / name, target, settings, watch, **tuning)
             batch = Batch(source, output, settings, in_place=in_place, force=force)
         run_tree(batch, Placement(**placing), watch, dry_run)
     else:
@@ -136,7 +140,7 @@ def optimize(
         given, source = source, _only_program(source)
         target = program_target(source, output, in_place)
         if not dry_run:
-            settings = _tuned(source, settings, watch, **tuning) if tune else settings
+            settings = _tuned(source, target, settings, watch, **tuning) if tune else settings
             with program_output(source, output, in_place):
                 _run_file(source, target, settings, placing, watch)
             if not in_place:
@@ -149,6 +153,7 @@ def optimize(
 
 def _tuned(
     source: Path,
+    target: Path,
     settings: Settings,
     watch: Watch,
     tune_seconds: float | None,
@@ -160,6 +165,8 @@ def _tuned(
 
     if save_choices is not None:
         check_output(save_choices, ".json", source)
+        if os.path.realpath(save_choices) == os.path.realpath(target):
+            raise UsageError("the program is written here too; name another file", save_choices)
     tuning = tune(source, settings, tune_seconds or _TUNE_SECONDS, threads or 1)
     tell = say_aside if watch.as_json else say
     tell(str(tuning))

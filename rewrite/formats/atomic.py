@@ -57,6 +57,8 @@ def hold_lock(lock_file: Path, subject: Path, *, wait: bool) -> Iterator[None]:
 
 def refuse_special_file(path: Path) -> None:
     """A rename would put a regular file in the place of a device or a pipe."""
+    for folder in filter(Path.is_file, path.parents):
+        raise FormatError(f"cannot write it: {folder} is a file, not a folder", path)
     if path.exists() and not path.is_file():
         kind = "a folder" if path.is_dir() else "not a regular file"
         raise FormatError(f"cannot write it: it is {kind}", path)

@@ -88,7 +88,7 @@ def test_a_failure_names_the_model(pirw, model, tmp_path):
 
 
 def test_unusable_arguments_are_refused(pirw, model, tmp_path):
-    optimize = ("optimize", model, "-o", tmp_path / "out")
+    optimize, both = ("optimize", model, "-o", tmp_path / "out"), tmp_path / "both.json"
     for arguments, cause in [
         (("bench", model, "--shape", "x=1,4,8,8"), "its shape cannot be"),
         (("bench", model, "--shape", "x=1,3,99999,99999"), "too large"),
@@ -96,6 +96,7 @@ def test_unusable_arguments_are_refused(pirw, model, tmp_path):
         (("bench", model, "--onnx", "--onednn"), "does not go with"),
         ((*optimize, "--tune-seconds", 5), "is for --tune"),
         ((*optimize, "--tune", "--save-choices", model / "inference.json"), "would be lost"),
+        (("optimize", model, "-o", both, "--tune", "--save-choices", both), "here too"),
         ((*optimize, "--choices", tmp_path / "none.json"), "cannot read it"),
         (("optimize", tmp_path, "--in-place", "--tune"), "is for one program"),
     ]:

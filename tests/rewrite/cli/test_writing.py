@@ -153,6 +153,12 @@ def test_a_pipe_is_not_replaced(refused, arguments):
     assert Path(arguments[-1]).is_fifo()
 
 
+@EACH_COMMAND
+def test_a_file_in_the_place_of_the_output_folder_is_named(refused, command):
+    Path("notes").write_text("mine")
+    refused("notes is a file, not a folder", command[0], SOURCE, *command[1:], "-o", "notes/a.json")
+
+
 def test_a_picture_does_not_replace_its_program(refused):
     shutil.copy(SOURCE, "program.dot")
     refused("would be lost", "draw", "program.dot", "-o", "program.dot")
