@@ -35,9 +35,9 @@ def nearest_as_tiles(b: Builder, root: Op, x: Value) -> Value | None:
         return b.decline("it does not enlarge floats by whole factors")
     if root.attrs["data_format"] != "NCHW":
         return b.decline("with channels last, oneDNN mixes up the axes of a reshaped image")
-    sizes = [_size(b, x, axis) for axis in range(1, x.rank)]
+    sizes = [size_along(b, x, axis) for axis in range(1, x.rank)]
     # Beside a size that may be 0, a -1 cannot be worked out.
-    sizes.insert(0, x.shape[0] if min(x.shape[1:]) > 0 else _size(b, x, 0))
+    sizes.insert(0, x.shape[0] if min(x.shape[1:]) > 0 else size_along(b, x, 0))
     for axis, factor in reversed(factors.items()):
         if factor > 1:
             row = _product(b, sizes[axis + 1 :])
@@ -62,7 +62,7 @@ def nearest_as_selections(b: Builder, root: Op, x: Value) -> Value | None:
     axes, scales = _image_axes(root), _scales(root)
     if scales and (doubt := _doubt(root, scales)):
         return b.decline(doubt)
-    sizes = [_size(b, x, axis) for axis in axes]
+    sizes = [size_along(b, x, axis) for axis in axes]
     counts = _counts(b, root, sizes, scales)
     steps = list(zip(axes, sizes, counts, scales or [None] * len(axes), strict=True))
     shrinking = [step for step in steps if _shrinks(*step[1:])]
@@ -109,7 +109,7 @@ def resized_sizes(b: Builder, resize: Op) -> list[tuple[Size, Size]] | None:
     scales = _scales(resize)
     if scales and (resize.operands[1] is not None or any(scale % 1 for scale in scales)):
         return None
-    sizes = [_size(b, resize.operand(0), axis) for axis in _image_axes(resize)]
+    sizes = [size_along(b, resize.operand(0), axis) for axis in _image_axes(resize)]
     return list(zip(sizes, _counts(b, resize, sizes, scales), strict=True))
 
 
@@ -184,7 +184,8 @@ def _rounded(b: Builder, x: Value) -> Value:
     return b.cast(b.cast(x, dtype="float32"), dtype="float64")
 
 
-def _size(b: Builder, x: Value, axis: int) -> Size:
+def size_along(b: Builder, x: Value, axis: int) -> Size:
+    """The size of an axis, as a number if it is known."""
     return x.shape[axis] if x.shape[axis] >= 0 else _element(b, b.shape64(x), axis)
 
 

@@ -8,6 +8,7 @@ from passes.targets import (
     onednn_fusions,
     onednn_kernels,
     onednn_layouts,
+    onednn_regions,
     predictor,
     resizes,
     scalars,
@@ -24,6 +25,7 @@ _PADDLE_RUNTIMES = ("executor", "predictor", "onednn")
 # Any target may be run in Paddle, so all of them mend these.
 _IN_PADDLE = (
     *onednn_layouts.FAULTS,
+    onednn_regions.yield_plain_layout,
     *onednn_kernels.FAULTS,
     *onednn_fusions.FAULTS,
     *predictor.FAULTS,

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
-
+from passes.nearest import size_along
 from passes.targets import scalars
 from passes.targets.onednn_layouts import read_copy
 from passes.targets.resizes import STAND_IN
@@ -155,8 +154,7 @@ def _border(b: Builder, x: Value, axis: int, width: int, value: float) -> list[V
     """A tensor like `x`, but of this width along an axis; none for the width 0."""
     if not width:
         return []
-    is_axis = (np.arange(x.rank) == axis).astype("int64")
-    sizes = b.add(b.multiply(b.shape64(x), b.constant(1 - is_axis)), b.constant(is_axis * width))
+    sizes = [width if each == axis else size_along(b, x, each) for each in range(x.rank)]
     return [b.full_with_tensor(b.full(shape=[1], value=value, dtype=x.dtype), sizes, dtype=x.dtype)]
 
 

@@ -5,12 +5,12 @@ that. An op without a oneDNN kernel, such as `assign`, gets the tensor in the pl
 """
 
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, rule_pass, var
 from rewrite.analysis.traversal import reachable
 from rewrite.compat import copy_before
-from rewrite.ir import UNPACK, TensorType, full_name, short_name
+from rewrite.ir import UNPACK, WHILE, TensorType, full_name, short_name
 from rewrite.ops import DEFINITIONS, OpDefinition
 from rewrite.patterns import fault
 from rewrite.patterns.language import op_among
@@ -22,7 +22,7 @@ ACTIVATIONS = (
     *("abs", "clip", "gelu", "hardsigmoid", "hardswish", "leaky_relu", "mish", "relu", "relu6"),
     *("sigmoid", "sqrt", "swish", "tanh"),
 )
-_KEEP_LAYOUT = {
+KEEP_LAYOUT = {
     *ACTIVATIONS,
     *("elu", "exp", "round", "softplus", "prelu", "scale", "cast", "softmax", "log_softmax"),
     *("add", "subtract", "multiply", "divide", "add_n", "batch_norm", "layer_norm", "lrn"),
@@ -30,11 +30,9 @@ _KEEP_LAYOUT = {
     *("concat", "stack", "split", "split_with_num", "combine", UNPACK),
 }
 # The ops whose results are oneDNN tensors. Paddle 3.3 divides without it.
-_IN_ONEDNN = {*_KEEP_LAYOUT, *CONVOLUTIONS, "matmul", "transpose", "reshape", "flatten"} - {
-    "divide"
-}
-_MAKERS = {full_name(name) + mark for name in _IN_ONEDNN for mark in ("", "_")}
-_NO_COPY = {*map(full_name, _IN_ONEDNN), "pd_op.batch_norm_"}  # these read such a tensor as it is
+IN_ONEDNN = {*KEEP_LAYOUT, *CONVOLUTIONS, "matmul", "transpose", "reshape", "flatten"} - {"divide"}
+_MAKERS = {full_name(name) + mark for name in IN_ONEDNN for mark in ("", "_")}
+NO_COPY = {*map(full_name, IN_ONEDNN), "pd_op.batch_norm_"}  # these read such a tensor as it is
 _PASS_BUFFER_ON = ("pd_op.assign", "pd_op.unsqueeze", "pd_op.dropout")
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW", "NLC": "NCL"}
 REACH = 8  # ops; a layout is followed further, but a rule so far upstream is not refused
@@ -64,21 +62,20 @@ def before_run(value: Value | None, names: Collection[str]) -> Value | None:
     return value
 
 
-def upstream(value: Value, through: Collection[str], *, sole: bool = False) -> Iterator[Value]:
-    """This value, and those from which it is made by these ops alone.
-
-    With `sole`, only values that have one reader count.
-    """
+def upstream(value: Value, through: Collection[str]) -> Iterator[Value]:
+    """This value, and those from which it is made by these ops alone, or handed into a loop."""
     found, seen = [value], {value}
     for each in found:
-        if sole and each.use_count > 1:
-            continue
         yield each
-        if type(maker := each.owner) is Op and _plain_name(maker.name) in through:
-            for operand in maker.operands:
-                if operand is not None and operand not in seen:
-                    seen.add(operand)
-                    found.append(operand)
+        sources: Sequence[Value | None] = ()
+        if each.op is not None:
+            sources = each.op.operands if made_by(each) in through else ()
+        elif (loop := each.block.owner) is not None and loop.name == WHILE:
+            sources = loop.operands[each.index + 1 : each.index + 2]
+        for source in sources:
+            if source is not None and source not in seen:
+                seen.add(source)
+                found.append(source)
 
 
 def read_copy(b: Builder, reader: Op, position: int = 0) -> bool:
@@ -92,7 +89,7 @@ def _in_convolution_layout(value: Value) -> bool:
         reshaped = taken_in(value)
         if reshaped and reshaped.op and made_by(reshaped) == "reshape" and reshaped.rank <= 4:
             value = reshaped.op.operand(0)
-    return any(made_by(each) in CONVOLUTIONS for each in upstream(value, _KEEP_LAYOUT))
+    return any(made_by(each) in CONVOLUTIONS for each in upstream(value, KEEP_LAYOUT))
 
 
 @fault(
@@ -126,9 +123,9 @@ def multiply_plain_layout(b: Builder, root: Op, x: Value | None) -> bool:
 
 
 def _has_lost_axes(x: Value) -> bool:
-    sources = upstream(x, {*_KEEP_LAYOUT, "transpose"})
-    return x.rank < 4 and any(
-        made_by(each) == "squeeze" or (made_by(each) == "matmul" and each.rank < 3)
+    sources = upstream(x, {*KEEP_LAYOUT, "transpose"})
+    return any(
+        made_by(each) == "squeeze" or (made_by(each) == "matmul" and each.rank < 3 and x.rank < 4)
         for each in sources
     )
 
@@ -138,13 +135,18 @@ def _has_lost_axes(x: Value) -> bool:
     op("prelu", var(dtype=FLOATS, test=_has_lost_axes), mode="all"),
     "with oneDNN on, a prelu with one slope is wrong after a matmul of matrices, or a squeeze",
     reach=REACH,
-    example="""
-        %x = data(name="x") : f32[4,4]
+    example=[
+        f"""
         %slope = parameter(name="slope", values=[0.3]) : f32[1]
-        %product = matmul(%x, %x)
-        %y = prelu(%product, %slope, mode="all")
+        {start}
+        %y = prelu(%h, %slope, mode="all")
         fetch(%y)
-    """,
+        """
+        for start in (
+            '%x = data(name="x") : f32[4,4] %h = matmul(%x, %x)',
+            '%x = data(name="x") : f32[2,4,1,4,4] %h = squeeze(%x, axis=[2])',
+        )
+    ],
 )
 def prelu_of_plain_layout(b: Builder, root: Op) -> bool:
     """A copy is in the plain layout."""
@@ -177,14 +179,14 @@ def _may_run_in_place(reader: Op) -> bool:
 
 def _passed_on_to(reader: Op) -> list[Op]:
     users = reader.result.users if reader.name in _PASS_BUFFER_ON else []
-    return [u for u in users if u.operands[0] is reader.result and u.name not in _NO_COPY]
+    return [u for u in users if u.operands[0] is reader.result and u.name not in NO_COPY]
 
 
 def _overwritten_results(maker: Op) -> list[Value]:
     found = []
     for x in maker.results:
         for user in x.users:
-            if user.name in _NO_COPY or (x.use_count == 1 and user.block is maker.block):
+            if user.name in NO_COPY or (x.use_count == 1 and user.block is maker.block):
                 continue
             if (
                 isinstance(x.type, TensorType)
@@ -201,7 +203,7 @@ def _overwritten_results(maker: Op) -> list[Value]:
     op_among(_MAKERS, "an op of oneDNN").when(_overwritten_results),
     "with oneDNN on, a reader such as sin or pow may overwrite this result for the other readers",
     needs=lambda _, names: any(
-        _has_in_place_variant(each.name) and each.name not in _NO_COPY
+        _has_in_place_variant(each.name) and each.name not in NO_COPY
         for each in _definitions(names)
     ),
     example=[

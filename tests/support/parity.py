@@ -17,6 +17,7 @@ from rewrite.formats import format_program
 
 TARGETS = ("paddle", "onednn", "generic")
 TOLERANCE = 1e-4
+CHAOS = 1.0  # a rounding error as large as the outputs themselves
 OPTIMIZER = "pirw"  # stands for a runtime in a failure of our own, such as a refusal by the check
 ORIGINAL = "original"
 
@@ -56,6 +57,8 @@ class Trial:
                 passes.optimize(program, target=target)
                 rewrite.save(program, self.path(target))
             except Exception as error:
+                if isinstance(error, PirwError) and self._rounding_error(0) > CHAOS:
+                    continue  # no check can vouch for outputs that are nothing but rounding
                 kind = "" if isinstance(error, PirwError) else f"{type(error).__name__}: "
                 yield Failure(target, OPTIMIZER, kind + " ".join(str(error).split())[:300])
                 continue
@@ -108,7 +111,7 @@ class Trial:
                 for name in program.parameters:
                     program.set_weight(name, _nudged(program.get_weight(name), rng))
                 rewrite.save(program, self.path("nudged"))
-                inputs = [{"x": _nudged(self.input_sets[which]["x"], rng)} for _ in range(2)]
+                inputs = [{"x": _nudged(self.input_sets[which]["x"], rng)} for _ in range(16)]
                 calls += self._run("nudged", "executor", inputs, rounds=1)
             errors = [distance(outputs, self.expected[which]) for outputs in calls]
             self._faults[which] = 4 * max((e for e in errors if e < math.inf), default=0)

@@ -470,6 +470,16 @@ def cond(n, x):
     return paddle.static.nn.cond(flag, lambda: n.branch(x), lambda: other(x))
 
 
+@layer(2)
+def loop(n, x):
+    def body(i, y):
+        return i + 1, n.pick(lambda y: y, lambda y: y + x, paddle.tanh)(n.branch(y))
+
+    start, turns = paddle.zeros([], "int64"), n.pick(1, 2, 3)
+    first = n.pick(paddle.clone, n.branch)(x)
+    return paddle.static.nn.while_loop(lambda i, _: i < turns, body, [start, first])[1]
+
+
 @layer(3)
 def write_in_place(n, x):
     """Static mode has these only under `_C_ops`; `paddle.jit.save` writes them for `y += x`."""

@@ -1,0 +1,109 @@
+"""oneDNN tensors that leave a branch or go round a loop.
+
+The predictor takes the result of a branch for a plain tensor, and a loop variable for whatever its
+first value is. It converts nothing that is yielded.
+"""
+
+from collections.abc import Iterator
+
+from passes.targets.onednn_layouts import (
+    CONVOLUTIONS,
+    FLOATS,
+    IN_ONEDNN,
+    KEEP_LAYOUT,
+    NO_COPY,
+    made_by,
+    read_copy,
+    upstream,
+)
+from rewrite import Builder, Op, Value, op
+from rewrite.analysis import Memory
+from rewrite.ir import WHILE
+from rewrite.patterns import fault
+
+_LOOP = """
+    %first = {first}
+    %count = full(value=0) : i64[]
+    %n, %r = while(%go, %count, %first) {{ ^(%i, %a)
+        %one = full(value=1) : i64[]
+        %j = add(%i, %one)
+        %more = less_than(%i, %one)
+        %h = conv2d(%a, %w)
+        %b = {next}
+        yield(%more, %j, %b)
+    }}
+    %y = {last}
+"""
+
+
+def _misreads(reader: Op, x: Value, is_reordered: bool) -> bool:
+    """Whether an op goes wrong on a oneDNN tensor that the predictor takes for a plain one."""
+    if reader.short_name in ("fetch", "shape", "shape64"):
+        return False
+    if is_reordered or reader.regions or reader.short_name == "yield":
+        return True
+    # A result of the same type inherits the mark of oneDNN, without a layout to go with it.
+    return reader.short_name not in NO_COPY and any(y.type == x.type for y in reader.results)
+
+
+def _is_in_onednn(x: Value | None) -> bool:
+    return x is not None and made_by(x) in IN_ONEDNN and getattr(x.type, "dtype", None) in FLOATS
+
+
+def _is_misread(x: Value, receivers: list[Value]) -> bool:
+    if not _is_in_onednn(x):
+        return False
+    sources = map(made_by, upstream(x, KEEP_LAYOUT))
+    is_reordered = any(name in (*CONVOLUTIONS, "transpose") for name in sources)
+    return any(_misreads(user, y, is_reordered) for y in receivers for user in y.users)
+
+
+def _unsafe_operands(owner: Op) -> Iterator[tuple[Op, int]]:
+    """The operands of a loop, or of a yield, that must be plain tensors but are not."""
+    first = int(owner.name == WHILE)  # the condition comes before them
+    for block in owner.blocks:
+        for i, (x, result) in enumerate(zip(block.yielded[first:], owner.results, strict=False)):
+            variable = block.arguments[i : i + 1]
+            if is_copied := _is_misread(x, [result, *variable]):
+                assert block.last is not None
+                yield block.last, first + i
+            turns_plain = variable and x not in variable and (is_copied or not _is_in_onednn(x))
+            if turns_plain and _is_in_onednn(owner.operands[first + i]):
+                yield owner, first + i
+
+
+@fault(
+    "onednn-yield-layout",
+    op(("if", "while")).when(lambda owner: any(_unsafe_operands(owner))),
+    "with oneDNN on, what a branch or a loop yields is read as if it were in the plain layout",
+    transient=True,  # or no branch could be made
+    example=[
+        f"""
+        %x = data(name="x") : f32[1,4,4,4]
+        %w = data(name="w") : f32[4,4,1,1]
+        %squares = square(%w)
+        %total = sum(%squares, axis=[])
+        %zero = full(value=0.0) : f32[]
+        %go = greater_than(%total, %zero)
+        {rest}
+        fetch(%y)
+        """
+        for rest in (
+            """%r = if(%go) { %a = conv2d(%x, %w) yield(%a) } else { %b = sin(%x) yield(%b) }
+            %y = flip(%r, axis=[1])""",
+            """%r = if(%go) { %a = relu(%x) yield(%a) } else { %b = sin(%x) yield(%b) }
+            %y = sin(%r)""",
+            _LOOP.format(first="sin(%x)", next="relu(%h)", last="matmul(%r, %x)"),
+            _LOOP.format(first="conv2d(%x, %w)", next="sin(%h)", last="relu(%r)"),
+            _LOOP.format(first="conv2d(%x, %w)", next="relu(%h)", last="matmul(%r, %x)"),
+        )
+    ],
+)
+def yield_plain_layout(b: Builder, root: Op) -> bool | None:
+    """A copy inside the block is in the plain layout. One after it would come too late."""
+    places, memory = list(_unsafe_operands(root)), Memory.of(b.program)
+    for reader, position in places:
+        x = reader.operand(position)
+        if memory.writer_inside(x, reader) or memory.writer_after(x, reader):
+            return b.decline("the tensor is written in place later, and a copy would not see that")
+    return all(read_copy(b, *place) for place in places)
