@@ -33,6 +33,7 @@ KEEP_LAYOUT = {
 IN_ONEDNN = {*KEEP_LAYOUT, *CONVOLUTIONS, "matmul", "transpose", "reshape", "flatten"} - {"divide"}
 _MAKERS = {full_name(name) + mark for name in IN_ONEDNN for mark in ("", "_")}
 NO_COPY = {*map(full_name, IN_ONEDNN), "pd_op.batch_norm_"}  # these read such a tensor as it is
+_RESHAPES = ("reshape", "flatten", "squeeze")
 _PASS_BUFFER_ON = ("pd_op.assign", "pd_op.unsqueeze", "pd_op.dropout")
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW", "NLC": "NCL"}
 REACH = 8  # ops; a layout is followed further, but a rule so far upstream is not refused
@@ -122,18 +123,20 @@ def multiply_plain_layout(b: Builder, root: Op, x: Value | None) -> bool:
     return read_copy(b, root, 0 if x else 1)
 
 
+def _drops_axes(y: Value) -> bool:
+    name = made_by(y)
+    is_reshaped = y.op and name in (*_RESHAPES, "slice") and y.rank < y.op.operand(0).rank
+    return bool(is_reshaped) or (name == "matmul" and y.rank < 3)
+
+
 def _has_lost_axes(x: Value) -> bool:
-    sources = upstream(x, {*KEEP_LAYOUT, "transpose"})
-    return any(
-        made_by(each) == "squeeze" or (made_by(each) == "matmul" and each.rank < 3 and x.rank < 4)
-        for each in sources
-    )
+    return any(map(_drops_axes, upstream(x, {*KEEP_LAYOUT, *_RESHAPES, "transpose"})))
 
 
 @fault(
     "onednn-prelu-layout",
     op("prelu", var(dtype=FLOATS, test=_has_lost_axes), mode="all"),
-    "with oneDNN on, a prelu with one slope is wrong after a matmul of matrices, or a squeeze",
+    "with oneDNN on, a prelu with one slope is wrong after a 2-d matmul, or if axes were dropped",
     reach=REACH,
     example=[
         f"""
@@ -145,6 +148,7 @@ def _has_lost_axes(x: Value) -> bool:
         for start in (
             '%x = data(name="x") : f32[4,4] %h = matmul(%x, %x)',
             '%x = data(name="x") : f32[2,4,1,4,4] %h = squeeze(%x, axis=[2])',
+            '%x = data(name="x") : f32[2,4,4,4] %h = reshape(%x, shape=[0,4,16])',
         )
     ],
 )

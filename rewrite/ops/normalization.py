@@ -28,6 +28,8 @@ _UPDATES_STATISTICS = Effects(
     writes=("mean", "variance"), shares=(None, "mean", "variance"), stores=True
 )
 
+_LONGEST_PLAIN_SUM = 1024
+
 
 def _statistics_type(x: TensorType, shape: Shape) -> TensorType:
     return TensorType("float64" if x.dtype == "float64" else "float32", shape)
@@ -51,6 +53,8 @@ def _standardize(x: Tensor, leading: int, epsilon: float) -> tuple[Tensor, Tenso
     length = math.prod(x.shape[leading:])
     rows = x.reshape(*x.shape[:leading], length)
     mean = _row_sums(rows) / x.dtype.type(length)
+    if length > _LONGEST_PLAIN_SUM:  # a long sum drifts, and its remainder shows by how much
+        mean = mean + _row_sums(rows - mean[..., None]) / x.dtype.type(length)
     centred = rows - mean[..., None]
     variance = _row_sums(centred, squared=True) / x.dtype.type(length)
     centred *= (1 / np.sqrt(variance + epsilon))[..., None]

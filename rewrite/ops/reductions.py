@@ -75,14 +75,20 @@ def reduce_sum(
     """The sum, after a cast to `dtype`. By default bool and int32 are summed as int64."""
     if dtype != UNDEFINED or x.dtype.kind != "f":
         x = convert(x, _sum_dtype(x.dtype.name, dtype))
-    return _reduce(np.add, x, axis, keepdim)
+    return narrowed(_total(x, reduced_axes(axis, x.ndim), keepdim), x)
+
+
+def _total(x: Tensor, axes: tuple[int, ...], keepdim: bool) -> Any:
+    """Across rows numpy adds term by term, which in float32 would round worse than Paddle does."""
+    wide = widened(x)
+    return wide.sum(axes, dtype=np.float64 if wide.dtype == np.float32 else None, keepdims=keepdim)
 
 
 @define("mean", dtypes=WIDE_NUMBERS | BOOL, infer=reduced_type, succeeds="any_sizes", device=True)
 def mean(x: Tensor, axis: IntsOperand = (), *, keepdim: bool = False) -> Tensor:
     """The mean; that of integers is cut off toward zero."""
     axes = reduced_axes(axis, x.ndim)
-    total = widened(x).sum(axes or None, keepdims=keepdim)
+    total = _total(x, axes, keepdim)
     return narrowed(total / math.prod(x.shape[a] for a in axes), x)
 
 

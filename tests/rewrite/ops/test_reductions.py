@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import rewrite
 from tests.support.op_cases import FLOAT, REAL, check, generated
 from tests.support.operands import sample
 from tests.support.oracle import assert_op_matches_paddle, needs_paddle
@@ -100,3 +101,16 @@ def test_dist(draw):
     x = draw.tensor(draw.shape(), FLOAT)
     y = draw.tensor([draw.choice([1, size]) for size in x.shape[draw.flag() :]], x.dtype)
     check("dist", x, y, p=draw.choice([0, 1, 2, 2.5, -1, np.inf, -np.inf]))
+
+
+@pytest.mark.parametrize(("name", "expected"), [("mean", 0.35), ("sum", 0.35 * 40_000)])
+def test_a_long_column_adds_up_without_drift(name, expected):
+    program = rewrite.parse(f'%x = data(name="x") : f32[-1,2] %y = {name}(%x, axis=[0]) fetch(%y)')
+    (got,) = rewrite.evaluate(program, {"x": np.full((40_000, 2), 0.35, "float32")})
+    np.testing.assert_allclose(got, expected, rtol=2e-7)
+
+
+def test_the_norm_of_a_large_even_image_is_zero():
+    text = '%x = data(name="x") : f32[1,2,96,96] %y = group_norm(%x, groups=1) fetch(%y)'
+    (got,) = rewrite.evaluate(rewrite.parse(text), {"x": np.full((1, 2, 96, 96), 0.7, "float32")})
+    assert not got.any()
