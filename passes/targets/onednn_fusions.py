@@ -242,7 +242,43 @@ def keep_epsilon_apart(b: Builder, root: Op) -> bool:
     return read_copy(b, root)
 
 
+# After a transpose
+
+
+def _misleads_next_fusion(transpose: Op) -> bool:
+    """With the squeeze taken in, the result is typed as if it still had the axis."""
+    squeeze = transpose.operand(0).op
+    if squeeze is None or squeeze.short_name != "squeeze":
+        return False
+    last = squeeze.operand(0).shape[-1:]
+    return any(
+        user.short_name.removesuffix("_") in (*CONVOLUTIONS, "batch_norm")
+        or (user.short_name == "matmul" and user.operand(1).shape[:1] == last)
+        for user in transpose.result.users
+    )
+
+
+@fault(
+    "onednn-squeezed-transpose",
+    op("transpose", op("squeeze").where(dtype=FLOATS, uses=1)).when(_misleads_next_fusion),
+    "with oneDNN on, paddle.inference fails on a fused layer after a squeeze and a transpose",
+    example=[
+        _CONVOLUTION.format(
+            f"""%u = data(name="u") : f32[2,1,4,4,4] %s = squeeze(%u, axis=[1])
+            %t = transpose(%s, perm=[0,3,1,2]) {layer}"""
+        )
+        for layer in (
+            "%c = conv2d(%t, %w) %y = relu(%c)",
+            '%m = parameter(name="m") : f32[4,4] %p = matmul(%t, %m) %y = add(%p, %row)',
+        )
+    ],
+)
+def keep_squeeze_apart(b: Builder, root: Op) -> bool:
+    """The predictor does not look through a copy."""
+    return read_copy(b, root)
+
+
 FAULTS = (
-    *(give_addend_full_rank, keep_norm_apart),
+    *(give_addend_full_rank, keep_norm_apart, keep_squeeze_apart),
     *(keep_second_step_apart, keep_addend_apart, keep_epsilon_apart),
 )
