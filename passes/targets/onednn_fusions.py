@@ -253,7 +253,7 @@ def _misleads_next_fusion(transpose: Op) -> bool:
     last = squeeze.operand(0).shape[-1:]
     return any(
         user.short_name.removesuffix("_") in (*CONVOLUTIONS, "batch_norm")
-        or (user.short_name == "matmul" and user.operand(1).shape[:1] == last)
+        or (user.short_name == "matmul" and user.operand(1).shape[:1] == last != (-1,))
         for user in transpose.result.users
     )
 

@@ -34,6 +34,21 @@ def have_one_size(*axes: Axis) -> bool:
     return sources is not None and all(each == sources[0] for each in sources)
 
 
+def may_vanish(axis: Axis) -> bool:
+    """Whether the op that sets this size gives 0 or fails on small operands, as a crop may."""
+    while axis.size == -1 and (op := axis.value.op) and op.operands and op.name in DEFINITIONS:
+        if origins := _origins(axis, None):
+            axis = origins[0]
+            continue
+        least = [None if x is None else _smallest(x.type) for x in op.operands]
+        return not _inferred_size(op, DEFINITIONS[op.name], least, [axis.value.index], axis.number)
+    return False
+
+
+def _smallest(type: Type) -> Type:
+    return type.with_shape([*map(abs, type.shape)]) if isinstance(type, TensorType) else type
+
+
 def is_size_of(sizes: Value, index: int, tensor: Value, axis: int) -> bool:
     """Whether an element of a list of sizes is, on every run, the size of an axis of a tensor."""
     members = listed_sizes(sizes) or [sizes]

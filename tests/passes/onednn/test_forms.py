@@ -95,3 +95,17 @@ def test_a_near_miss_is_left_alone(rule, old, new):
     last = next(each for each in program.walk() if each.results and each.result.label == "y")
     passes.optimize(program, [RULES[rule]], target="onednn", check=False)
     assert last.program is program
+
+
+@pytest.mark.parametrize("axis", ["[2,3]", "[1]"])
+@pytest.mark.parametrize(("margin", "is_rewritten"), [(0, False), (1, True)])
+def test_a_mean_stays_if_its_image_may_be_cropped_to_nothing(axis, margin, is_rewritten):
+    program = rewrite.parse(f"""
+        %x = data(name="x") : f32[1,2,-1,-1]
+        %w = data(name="w") : f32[2,2,3,3]
+        %c = conv2d(%x, %w, paddings=[1,{margin}])
+        %r = relu(%c)
+        %y = mean(%r, axis={axis}, keepdim=true)
+        fetch(%y)
+    """)
+    assert bool(passes.optimize(program, [pools.pool_forms], check=False).rewrites) == is_rewritten
