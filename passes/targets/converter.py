@@ -82,7 +82,7 @@ def spell_out_gelu(b: Builder, x: Value) -> Value:
     op("leaky_relu", var("x"), negative_slope=const("slope")).when(
         _stored_as_f64("negative_slope")
     ),
-    "paddle2onnx misreads the slope of a leaky_relu that Paddle 3.3 saved",
+    "paddle2onnx takes stray memory for the slope of a leaky_relu that Paddle 3.3 saved",
     example="""
         pirw_text 1 (version=4)
         %x = data(name="x") : f32[3,4]
@@ -239,9 +239,9 @@ def start_from_copy(b: Builder, root: Op) -> bool | None:
 
 
 # These can be right by luck, and a rewrite changes the luck.
-READ_STRAY_MEMORY = (spell_out_group_norm, concatenate_borders)
+READ_STRAY_MEMORY = (slope_as_parameter, spell_out_group_norm, concatenate_borders)
 MISREAD = (
-    *(nearest_stand_in, spell_out_gelu, slope_as_parameter, scalars.in_onnx, channels_last),
+    *(nearest_stand_in, spell_out_gelu, scalars.in_onnx, channels_last),
     *(*READ_STRAY_MEMORY, scaled_number, start_from_copy),
 )
 

@@ -250,11 +250,12 @@ def _misleads_next_fusion(transpose: Op) -> bool:
     squeeze = transpose.operand(0).op
     if squeeze is None or squeeze.short_name != "squeeze":
         return False
-    last = squeeze.operand(0).shape[-1:]
+    y, columns = transpose.result, squeeze.operand(0).shape[-1]
     return any(
         user.short_name.removesuffix("_") in (*CONVOLUTIONS, "batch_norm")
-        or (user.short_name == "matmul" and user.operand(1).shape[:1] == last != (-1,))
-        for user in transpose.result.users
+        or (user.short_name == "matmul" and user.operand(1).shape[:1] == (columns,) and columns > 0)
+        for user in y.users
+        if user.operands[0] is y
     )
 
 

@@ -18,7 +18,8 @@ from passes.targets.onednn_layouts import (
 )
 from rewrite import Builder, Op, Value, op
 from rewrite.analysis import Memory
-from rewrite.ir import WHILE
+from rewrite.analysis.traversal import reachable
+from rewrite.ir import WHILE, YIELD
 from rewrite.patterns import fault
 
 _LOOP = """
@@ -38,44 +39,66 @@ _LOOP = """
 
 def _misreads(reader: Op, x: Value, is_reordered: bool) -> bool:
     """Whether an op goes wrong on a oneDNN tensor that the predictor takes for a plain one."""
-    if reader.short_name in ("fetch", "shape", "shape64"):
+    if reader.short_name in ("fetch", "shape", "shape64", "yield", "while"):
         return False
-    if is_reordered or reader.regions or reader.short_name == "yield":
-        return True
     # A result of the same type inherits the mark of oneDNN, without a layout to go with it.
-    return reader.short_name not in NO_COPY and any(y.type == x.type for y in reader.results)
+    inherits = reader.name not in NO_COPY and any(y.type == x.type for y in reader.results)
+    return is_reordered or inherits
+
+
+def _receivers(giver: Op, position: int) -> list[Value]:
+    """The results and loop variables that get an operand of a yield or of a loop."""
+    owner = giver.parent if giver.name == YIELD else giver
+    if owner is None or not owner.regions:
+        return []
+    i = position - (owner.name == WHILE)  # the condition comes before them
+    return [*owner.results[i : i + 1], *owner.blocks[0].arguments[i : i + 1]]
+
+
+def _handed_on(x: Value) -> list[Value]:
+    return [each for use in x.uses for each in _receivers(*use)]
 
 
 def _is_in_onednn(x: Value | None) -> bool:
     return x is not None and made_by(x) in IN_ONEDNN and getattr(x.type, "dtype", None) in FLOATS
 
 
-def _is_misread(x: Value, receivers: list[Value]) -> bool:
-    if not _is_in_onednn(x):
+def _is_reordered(x: Value) -> bool:
+    return any(made_by(each) in (*CONVOLUTIONS, "transpose") for each in upstream(x, KEEP_LAYOUT))
+
+
+def _is_misread(end: Op, position: int) -> bool:
+    x = end.operands[position]
+    if x is None or not _is_in_onednn(x):
         return False
-    sources = map(made_by, upstream(x, KEEP_LAYOUT))
-    is_reordered = any(name in (*CONVOLUTIONS, "transpose") for name in sources)
+    is_reordered = _is_reordered(x)
+    receivers = reachable(_receivers(end, position), _handed_on)
     return any(_misreads(user, y, is_reordered) for y in receivers for user in y.users)
 
 
 def _unsafe_operands(owner: Op) -> Iterator[tuple[Op, int]]:
     """The operands of a loop, or of a yield, that must be plain tensors but are not."""
-    first = int(owner.name == WHILE)  # the condition comes before them
     for block in owner.blocks:
-        for i, (x, result) in enumerate(zip(block.yielded[first:], owner.results, strict=False)):
-            variable = block.arguments[i : i + 1]
-            if is_copied := _is_misread(x, [result, *variable]):
-                assert block.last is not None
-                yield block.last, first + i
-            turns_plain = variable and x not in variable and (is_copied or not _is_in_onednn(x))
-            if turns_plain and _is_in_onednn(owner.operands[first + i]):
-                yield owner, first + i
+        for i, x in enumerate(block.yielded):
+            assert block.last is not None
+            if is_copied := _is_misread(block.last, i):
+                yield block.last, i
+            first = (
+                owner.operands[i] if owner.name == WHILE and 0 < i < len(owner.operands) else None
+            )
+            if first is None or not _is_in_onednn(first) or x in block.arguments[i - 1 : i]:
+                continue
+            # A plain tensor is read by the first value's layout, which may not fit it.
+            turns_plain = is_copied or not _is_in_onednn(x)
+            if turns_plain and (_is_reordered(first) or not first.size):
+                yield owner, i
 
 
 @fault(
     "onednn-yield-layout",
     op(("if", "while")).when(lambda owner: any(_unsafe_operands(owner))),
     "with oneDNN on, what a branch or a loop yields is read as if it were in the plain layout",
+    warns=False,  # many loops have one, and most are right by luck
     transient=True,  # or no branch could be made
     example=[
         f"""

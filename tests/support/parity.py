@@ -1,6 +1,7 @@
 """Wherever a runtime runs a random model right, it must run the optimized model right."""
 
 import dataclasses
+import itertools
 import math
 import shutil
 from dataclasses import dataclass
@@ -37,17 +38,22 @@ class Trial:
         shutil.rmtree(folder, ignore_errors=True)
         self.layers = model.export(self.folder / ORIGINAL)
         if empty_branch.find(rewrite.load(self.path(ORIGINAL))):  # the Executor is no oracle there
-            inputs = tuple(each for each in model.inputs if each != "empty")
+            inputs = tuple(each for each in model.inputs if each not in ("empty", "tiny"))
             model = dataclasses.replace(model, inputs=inputs)
         self.model, self.expected = model, None
         # Not every model takes a tiny image or an empty batch: such an input set is left out.
         while self.expected is None and self.model.inputs:
             self.input_sets = self.model.input_sets()
             try:
-                self.expected = self._run(ORIGINAL, "executor", self.input_sets, rounds=1)
+                calls = self._run(ORIGINAL, "executor", self.input_sets, rounds=1)
             except RuntimeFailure as failure:
+                calls = failure.outputs
+            calls = list(itertools.takewhile(_has_real_sizes, calls))
+            if len(calls) == len(self.input_sets):
+                self.expected = calls
+            else:
                 inputs = [*self.model.inputs]
-                del inputs[len(failure.outputs)]
+                del inputs[len(calls)]
                 self.model = dataclasses.replace(model, inputs=tuple(inputs))
 
     def failures(self, targets=TARGETS, runtimes=tuple(RUNTIMES)):
@@ -116,6 +122,11 @@ class Trial:
             errors = [distance(outputs, self.expected[which]) for outputs in calls]
             self._faults[which] = 4 * max((e for e in errors if e < math.inf), default=0)
         return self._faults[which]
+
+
+def _has_real_sizes(outputs):
+    """Integer outputs are shapes. A resize of an empty batch may leave -1 in them."""
+    return all(each.dtype.kind == "f" or (each >= 0).all() for each in outputs)
 
 
 def _nudged(array, rng):

@@ -140,6 +140,9 @@ class Original:
 
 
 def _changes_again(program, passes):
+    yielded = (x for op in program.walk() for block in op.blocks for x in block.yielded)
+    if len(passes) > 1 and any(x.op and x.op.short_name == "assign" for x in yielded):
+        run_passes(program, passes)  # the last pass adds such a copy, which may free its source
     # By the text: a copy that keeps two outputs apart may be dropped, and is then put back.
     before = rewrite.format_program(program, exact=False)
     is_busy = run_passes(program, passes).rewrites
