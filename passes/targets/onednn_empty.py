@@ -91,8 +91,12 @@ def _is_fused_activation(y: Value) -> bool:
 
 
 def _has_descriptor(x: Value | None) -> bool:
-    if x is None or x.op is None or not _may_be_empty(x):
+    if x is None or not _may_be_empty(x):
         return True
+    if x.op is None:  # a loop variable
+        loop, i = x.block.owner, x.index + 1
+        sources = (*loop.operands[i : i + 1], *x.block.yielded[i : i + 1]) if loop else ()
+        return all(_has_descriptor(each) for each in sources if each and each.op)
     name = made_by(x)
     if name in _ARITHMETIC:
         if _is_layer(x):

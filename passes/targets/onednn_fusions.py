@@ -16,6 +16,7 @@ from passes.targets.onednn_layouts import (
 from passes.targets.predictor import depends_on_no_input
 from rewrite import Builder, Op, Value, const, maybe, one_of, op, var
 from rewrite.analysis import constant_value
+from rewrite.ir import COMBINE
 from rewrite.patterns import fault
 
 _NO_BIAS = 1e-6  # what `matmul_scale_fuse_pass` takes for zero
@@ -86,6 +87,34 @@ def leaky_relu_as_prelu(b: Builder, x: Value, slope: float) -> Value:
     """A prelu with one slope is the same, and the predictor does not fuse it into a convolution."""
     alpha = b.parameter([slope], x.dtype, name="slope", stop_gradient=True)
     return b.prelu(x, alpha, mode="all")
+
+
+def _is_fused_convolution(x: Value | None) -> bool:
+    if x is None or x.use_count > 1 or made_by(x) in CONVOLUTIONS:
+        return False
+    return ends_convolution(taken_in(x) if made_by(x) in ACTIVATIONS else x)
+
+
+def _joins_fused_convolutions(x: Value) -> bool:
+    pack = x.op.operand(0).op if x.op and made_by(x) == "concat" and x.use_count == 1 else None
+    return pack is not None and all(map(_is_fused_convolution, pack.operands))
+
+
+@fault(
+    "onednn-concat-activation",
+    op(ACTIVATIONS, var(dtype=FLOATS, test=_joins_fused_convolutions)),
+    "with oneDNN on, paddle.inference fails on an activation after a concat of biased convolutions",
+    needs=("concat",),
+    reach=REACH,
+    example=_CONVOLUTION.format(
+        """%k = parameter(name="k") : f32[4,4,1,1] %bias = parameter(name="bias") : f32[1,4,1,1]
+        %c = conv2d(%x, %k) %a = add(%c, %bias) %d = conv2d(%x, %w) %b = tanh(%d)
+        %both = concat([%a, %b], axis=1) %y = relu(%both)"""
+    ),
+)
+def keep_activation_apart(b: Builder, root: Op) -> bool:
+    """The predictor does not look through a copy."""
+    return read_copy(b, root)
 
 
 def _is_mistaken_for_bias(addition: Op) -> bool:
@@ -259,6 +288,10 @@ def _misleads_next_fusion(transpose: Op) -> bool:
     )
 
 
+def _is_listed(y: Value) -> bool:
+    return any(user.name == COMBINE for user in y.users)
+
+
 @fault(
     "onednn-squeezed-transpose",
     op("transpose", op("squeeze").where(dtype=FLOATS, uses=1)).when(_misleads_next_fusion),
@@ -279,7 +312,28 @@ def keep_squeeze_apart(b: Builder, root: Op) -> bool:
     return read_copy(b, root)
 
 
+@fault(
+    "onednn-listed-reshape",
+    one_of(
+        op("unsqueeze", op(("multiply", "transpose")).where(dtype=FLOATS, uses=1)),
+        op("transpose", op("squeeze").where(dtype=FLOATS, uses=1)),
+    ).where(_is_listed),
+    "with oneDNN on, paddle.inference fails on a list of tensors if it fuses a change of rank",
+    example=[
+        _CONVOLUTION.format(f"{steps} %y = concat([%h, %h], axis=1)")
+        for steps in (
+            "%p = multiply(%x, %x) %h = unsqueeze(%p, axis=[1])",
+            "%s = squeeze(%w, axis=[2]) %h = transpose(%s, perm=[0,2,1])",
+        )
+    ],
+)
+def keep_change_of_rank_apart(b: Builder, root: Op) -> bool:
+    """The predictor does not look through a copy."""
+    return read_copy(b, root)
+
+
 FAULTS = (
+    *(keep_activation_apart, keep_change_of_rank_apart),
     *(give_addend_full_rank, keep_norm_apart, keep_squeeze_apart),
     *(keep_second_step_apart, keep_addend_apart, keep_epsilon_apart),
 )

@@ -259,6 +259,20 @@ def test_a_remedy_does_not_make_an_empty_batch_crash(error_in):
     assert error_in("onednn", original, program, inputs) < ROUNDING
 
 
+def test_a_loop_variable_still_takes_an_empty_batch_after_its_copy(error_in):
+    original = parse(f"""{OPERANDS}
+        %first = conv2d(%x, %w) %zero = full(value=0) : i64[] %go = full(value=1) : bool[]
+        %n, %y = while(%go, %zero, %first) {{ ^(%i, %a)
+            %one = full(value=1) : i64[] %j = add(%i, %one) %more = less_than(%i, %one)
+            %next = softmax(%a) yield(%more, %j, %next)
+        }}
+        fetch(%y)
+    """)
+    inputs = [{"x": np.ones((rows, 2, 2, 2), "float32")} for rows in (3, 0)]
+    passes.optimize(program := original.clone())
+    assert error_in("onednn", original, program, inputs) < ROUNDING
+
+
 def test_a_where_stays_if_its_result_may_be_empty(error_in):
     original = parse(f"""{ROWS}
         %flag = data(name="flag") : bool[1]
