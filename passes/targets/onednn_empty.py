@@ -5,7 +5,7 @@ tensor only if that holds memory, as an input does from the call before. So the 
 an empty tensor has to leave one, but many return early, and ops outside oneDNN never do.
 """
 
-from passes.targets.onednn_fusions import ends_convolution
+from passes.targets.onednn_fusions import ends_convolution, is_fc
 from passes.targets.onednn_layouts import (
     ACTIVATIONS,
     CONVOLUTIONS,
@@ -39,19 +39,9 @@ def _sole_reader(x: Value) -> Op | None:
     return x.users[0] if x.use_count == 1 else None
 
 
-def _is_layer(total: Value | None) -> bool:
-    """Whether this is a product with a weight plus a bias, of which the predictor makes an `fc`."""
-    if total is None or total.op is None or made_by(total) != "add":
-        return False
-    product = taken_in(total)
-    if product is None or product.op is None or made_by(product) != "matmul":
-        return False
-    return bool(product.op.operand(1).size and total.op.operand(1).size)
-
-
 def _feeds_layer(product: Value) -> bool:
     reader = _sole_reader(product)
-    return reader is not None and any(map(_is_layer, reader.results))
+    return reader is not None and any(map(is_fc, reader.results))
 
 
 def _ends_in_kernel(total: Value) -> bool:
@@ -76,7 +66,7 @@ def _takes_in_reader(x: Value) -> bool:
 
 
 def _is_fused_activation(y: Value) -> bool:
-    if _is_layer(before_run(y, ACTIVATIONS)):  # it takes in any number of them
+    if is_fc(before_run(y, ACTIVATIONS)):  # it takes in any number of them
         return y.rank < 3
     source = taken_in(y)
     if ends_convolution(source) or made_by(source) in ("softplus", "matmul", *_ARITHMETIC):
@@ -99,7 +89,7 @@ def _has_descriptor(x: Value | None) -> bool:
         return all(_has_descriptor(each) for each in sources if each and each.op)
     name = made_by(x)
     if name in _ARITHMETIC:
-        if _is_layer(x):
+        if is_fc(x):
             return x.rank < 3  # over more axes, an `fc` returns early
         return _ends_in_kernel(x) or _takes_in_reader(x)
     if name == "unsqueeze":

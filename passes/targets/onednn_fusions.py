@@ -64,22 +64,44 @@ def _is_biased_convolution(x: Value | None) -> bool:
     return made_by(x) in CONVOLUTIONS and made_by(x) != "conv2d_transpose"
 
 
-def _follows_convolution(x: Value) -> bool:
+def is_fc(total: Value | None) -> bool:
+    """Whether this is a product with a weight plus a bias, of which the predictor makes an `fc`."""
+    if total is None or total.op is None or made_by(total) != "add":
+        return False
+    product = taken_in(total)
+    if product is None or product.op is None or made_by(product) != "matmul":
+        return False
+    return bool(product.op.operand(1).size and total.op.operand(1).size)
+
+
+def _ends_fused_product(x: Value) -> bool:
+    """Whether `x` comes from a product that takes in a factor, an addend or a reshaped operand."""
+    if x.op and made_by(x) == "matmul":
+        inputs = [taken_in(x, position) for position in (0, 1)]
+        turned = (taken_in(each) for each in inputs if each and made_by(each) == "transpose")
+        return "scale" in map(made_by, inputs) or "reshape" in map(made_by, turned)
+    if made_by(x) == "add":
+        has_product = any(_is_product(taken_in(x, position)) for position in (0, 1))
+        return has_product and not (is_fc(x) and x.op and x.op.operand(1).rank == 1)
+    return bool(x.op and _is_product(x) and not x.op.attrs["bias"])
+
+
+def _follows_fused_layer(x: Value) -> bool:
     """An activation after a concat goes into each convolution before that."""
     pack = x.op.operand(0).op if x.op and made_by(x) == "concat" else None
     parts = pack.operands if pack else [x]
-    return x.use_count == 1 and all(map(ends_convolution, parts))
+    return x.use_count == 1 and (all(map(ends_convolution, parts)) or _ends_fused_product(x))
 
 
 @fault(
     "onednn-leaky-relu",
     op(
         ("leaky_relu", "leaky_relu_"),
-        var("x", dtype=FLOATS, test=_follows_convolution),
+        var("x", dtype=FLOATS, test=_follows_fused_layer),
         negative_slope=const("slope"),
     ),
-    "with oneDNN on, its default, paddle.inference 3.3 crashes on a leaky_relu after a conv",
-    needs=CONVOLUTIONS,
+    "with oneDNN on, its default, paddle.inference 3.3 crashes on a leaky_relu after a layer",
+    needs=(*CONVOLUTIONS, "matmul"),
     reach=REACH,
     example=_CONVOLUTION.format("%c = conv2d(%x, %w) %y = leaky_relu(%c, negative_slope=0.1)"),
 )

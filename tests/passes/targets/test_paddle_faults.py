@@ -218,6 +218,8 @@ def chained(steps):
     [
         *("conv bias norm residual", "conv residual", "conv norm bias", "conv bias bias"),
         *("conv residual norm", "conv same", "conv twice", "back"),
+        *("product", "product double", "product shift", "product residual", "product bias"),
+        *("product row", "double product", "turn product"),
     ],
 )
 def test_it_is_known_where_a_leaky_relu_crashes(chain, error_in):

@@ -185,7 +185,7 @@ def test_other_ops_run_under_onednn(rest):
 @pytest.mark.parametrize(
     ("rest", "because"),
     [
-        ("%t = tanh(%c) %y = leaky_relu(%t)", "_follows_convolution"),
+        ("%t = tanh(%c) %y = leaky_relu(%t)", "_follows_fused_layer"),
         ("%y = softplus(%c)", "its threshold is 20.0"),
     ],
 )
