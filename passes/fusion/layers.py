@@ -9,6 +9,7 @@ from passes.fusion.affine import Numbers, is_plain, numbers_of, sole_user, weigh
 from passes.weight_growth import NEGLIGIBLE_BYTES, folded_name
 from rewrite import Builder, Op, Value
 from rewrite.analysis import is_constant
+from rewrite.analysis.symbolic_dims import may_be_cropped_away
 
 CONVS = ("conv2d", "depthwise_conv2d", "conv3d")
 TRANSPOSED_CONVS = ("conv2d_transpose", "depthwise_conv2d_transpose", "conv3d_transpose")
@@ -88,6 +89,8 @@ class Layer:
         # With a stride, Paddle also gives one result for an image that is smaller than the window.
         sizes = self.input.shape[2:] if self.axis == 1 else self.input.shape[1:-1]
         steps = self.op.attrs["strides"], self.op.attrs["dilations"]
+        if max(steps[0]) > 1 and may_be_cropped_away(self.input):
+            return False
         return all(
             stride == 1 or (taps - 1) * dilation < max(size, 1)
             for size, taps, stride, dilation in zip(sizes, self.window, *steps, strict=True)

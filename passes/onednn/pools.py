@@ -20,15 +20,11 @@ from passes.tuning.choices import is_faster, usual_shape
 from rewrite import Builder, Op, Value, const, op, rule, rule_pass, var
 from rewrite.analysis import known_ints
 from rewrite.analysis.sensitivity import SENSITIVE, is_sensitive
-from rewrite.analysis.symbolic_dims import Axis, may_vanish
+from rewrite.analysis.symbolic_dims import may_be_cropped_away
 from rewrite.ops import Ints
 
 _IMAGE = var("x", rank=4, test=is_plain)
 _VANISHES = "the image may be cropped to nothing, and only a mean takes that"
-
-
-def _may_vanish(image: Value) -> bool:
-    return may_vanish(Axis(image, -2)) or may_vanish(Axis(image, -1))
 
 
 @rule(
@@ -43,7 +39,7 @@ def mean_as_pool(b: Builder, root: Op, x: Value, axes: Ints, keeps: bool) -> Val
     """The mean over an image is an average pool to one pixel."""
     if sorted(axis % 4 for axis in axes) != [2, 3]:
         return b.decline("it is not over the height and the width")
-    if _may_vanish(x):
+    if may_be_cropped_away(x):
         return b.decline(_VANISHES)
     if is_sensitive(root.result):
         return b.decline(SENSITIVE)
@@ -63,7 +59,7 @@ def mean_as_convolution(b: Builder, root: Op, x: Value, axes: Ints) -> Value | N
     """The mean over the channels is a 1x1 convolution with equal weights."""
     if [axis % 4 for axis in axes] != [1] or x.shape[1] < 1:
         return b.decline("it is not over a known number of channels")
-    if _may_vanish(x):
+    if may_be_cropped_away(x):
         return b.decline(_VANISHES)
     if is_sensitive(root.result):
         return b.decline(SENSITIVE)

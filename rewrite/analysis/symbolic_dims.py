@@ -34,7 +34,12 @@ def have_one_size(*axes: Axis) -> bool:
     return sources is not None and all(each == sources[0] for each in sources)
 
 
-def may_vanish(axis: Axis) -> bool:
+def may_be_cropped_away(x: Value) -> bool:
+    """Whether a small input may leave this tensor with a size of 0."""
+    return any(_may_vanish(Axis(x, number)) for number in range(-x.rank, 0))
+
+
+def _may_vanish(axis: Axis) -> bool:
     """Whether the op that sets this size gives 0 or fails on small operands, as a crop may."""
     while axis.size == -1 and (op := axis.value.op) and op.operands and op.name in DEFINITIONS:
         if origins := _origins(axis, None):

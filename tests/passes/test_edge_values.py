@@ -176,3 +176,12 @@ def test_an_order_that_paddle_chooses_is_not_folded(ranking):
     program = parse(text(*lines, f"%values, %y = {ranking}"))
     passes.optimize(program, [fold_constants], check=False)
     assert program.outputs[0].op.short_name == "topk"
+
+
+def test_a_shift_stays_before_a_stride_that_makes_a_pixel_of_an_empty_image():
+    lines = """%c = slice(%x, [1], [99], axes=[2]); %s = scale(%c, 1.0, bias=2.0)
+        %y = conv2d(%s, %w, strides=[2,2])"""
+    weight = stored("w", [1, 1, 1, 1], 3.0)
+    passes.optimize(program := parse(text(fed("x", [1, 1, -1, 2]), weight, lines)), check=False)
+    (conv,) = (op for op in program.walk() if op.short_name == "conv2d")
+    assert conv.operand(0).op.short_name == "scale"
