@@ -249,27 +249,21 @@ def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
     assert bool(onednn_empty.describe_empty_operand.find(program)) == crashes
 
 
-def test_a_remedy_does_not_make_an_empty_batch_crash(error_in):
-    original = parse("""
-        %x = data(name="x") : f32[-1,3,3,2]
-        %w = parameter(name="w", values=[1.0,-2.0]) : f32[2,1,1,1]
-        %y = depthwise_conv2d_transpose(%x, %w, groups=2, data_format="NHWC")
-        fetch(%y)
-    """)
-    inputs = [{"x": np.ones((rows, 3, 3, 2), "float32")} for rows in (3, 0)]
-    passes.optimize(program := original.clone())
-    assert error_in("onednn", original, program, inputs) < ROUNDING
-
-
-def test_a_loop_variable_still_takes_an_empty_batch_after_its_copy(error_in):
-    original = parse(f"""{OPERANDS}
-        %first = conv2d(%x, %w) %zero = full(value=0) : i64[] %go = full(value=1) : bool[]
-        %n, %y = while(%go, %zero, %first) {{ ^(%i, %a)
+@pytest.mark.parametrize(
+    "rest",
+    [
+        """%each = parameter(name="each", values=[1.0,-2.0]) : f32[2,1,1,1]
+        %y = depthwise_conv2d_transpose(%x, %each, groups=2, data_format="NHWC")""",
+        """%first = conv2d(%x, %w) %zero = full(value=0) : i64[] %go = full(value=1) : bool[]
+        %n, %y = while(%go, %zero, %first) { ^(%i, %a)
             %one = full(value=1) : i64[] %j = add(%i, %one) %more = less_than(%i, %one)
             %next = softmax(%a) yield(%more, %j, %next)
-        }}
-        fetch(%y)
-    """)
+        }""",
+    ],
+    ids=["channels first", "a copied loop variable"],
+)
+def test_a_remedy_does_not_make_an_empty_batch_crash(rest, error_in):
+    original = parse(f"{OPERANDS} {rest} fetch(%y)")
     inputs = [{"x": np.ones((rows, 2, 2, 2), "float32")} for rows in (3, 0)]
     passes.optimize(program := original.clone())
     assert error_in("onednn", original, program, inputs) < ROUNDING
