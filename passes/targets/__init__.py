@@ -35,7 +35,7 @@ _IN_PADDLE = (
 # These have no remedy for all cases, so a rewrite is only kept from adding them.
 _INCURABLE = (
     *(predictor.empty_branch, predictor.dropped_branch, predictor.exclusive_cumsum),
-    onednn_empty.describe_empty_operand,
+    *(onednn_empty.empty_batch, onednn_empty.empty_image),
 )
 
 

@@ -1,4 +1,4 @@
-"""How the predictor of Paddle 3.3 fails on an empty batch with oneDNN on.
+"""How the predictor of Paddle 3.3 fails on an empty batch or image with oneDNN on.
 
 A oneDNN kernel finds its operand's sizes in a memory descriptor. The predictor makes one for a
 tensor only if that holds memory, as an input does from the call before. So the kernel that writes
@@ -14,10 +14,11 @@ from passes.targets.onednn_layouts import (
     made_by,
     taken_in,
 )
-from rewrite import Builder, Op, Value, op
+from rewrite import Builder, Op, Program, Value, op
 from rewrite.analysis import known_ints
+from rewrite.analysis.symbolic_dims import may_be_cropped_away
 from rewrite.ir import TensorType
-from rewrite.patterns import fault
+from rewrite.patterns import Fault
 
 _ARITHMETIC = ("add", "subtract", "multiply")
 # These read a descriptor, and leave one.
@@ -119,10 +120,14 @@ def _lacking_descriptor(reader: Op) -> list[int]:
     return [i for i in range(count) if not _has_descriptor(reader.operands[i])]
 
 
-def _always_fails(reader: Op) -> bool:
+def _main_tensor(reader: Op) -> Value:
     y = reader.results[0]
+    return y if made_by(y) in ("concat", "add_n", "matmul") else reader.operand(0)
+
+
+def _always_fails(reader: Op) -> bool:
+    x, y = _main_tensor(reader), reader.results[0]
     name = made_by(y)
-    x = y if name in ("concat", "add_n", "matmul") else reader.operands[0]
     if not _may_be_empty(x):
         return False
     if name == "matmul":
@@ -137,23 +142,18 @@ def _always_fails(reader: Op) -> bool:
     return name in _ALWAYS_FAIL or (name == "slice" and made_by(x) == "data")
 
 
-@fault(
-    "onednn-empty-batch",
-    op((*_DESCRIBED, *_ARITHMETIC, *_ALWAYS_FAIL, "matmul", "slice")).when(
-        lambda reader: _always_fails(reader) or bool(_lacking_descriptor(reader))
-    ),
-    "with oneDNN on, paddle.inference crashes here on an empty batch",
-    needs=lambda program, _: not all(getattr(x.type, "size", 0) for x in program.inputs.values()),
-    reach=4,
-    warns=False,  # nearly every model has one
-    fatal=True,
-    example="""
-        %x = data(name="x") : f32[-1,3]
-        %s = sin(%x)
-        %y = softmax(%s)
-        fetch(%y)
-    """,
-)
+def _fails_on_empty_image(reader: Op) -> bool:
+    if _always_fails(reader):
+        suspects = [_main_tensor(reader)]
+    else:
+        suspects = [reader.operand(position) for position in _lacking_descriptor(reader)]
+    return any(map(may_be_cropped_away, suspects))
+
+
+def _has_dynamic_input(program: Program, first_axis: int) -> bool:
+    return any(-1 in getattr(x.type, "shape", [-1])[first_axis:] for x in program.inputs.values())
+
+
 def describe_empty_operand(b: Builder, root: Op) -> bool | None:
     """A sum over a new axis is a copy that leaves a descriptor."""
     positions = _lacking_descriptor(root)
@@ -164,3 +164,35 @@ def describe_empty_operand(b: Builder, root: Op) -> bool | None:
         stacked = b.unsqueeze(x, axis=[x.rank])
         b.program.set_operand(root, position, b.sum(stacked, axis=[x.rank]))
     return True
+
+
+_READER = op((*_DESCRIBED, *_ARITHMETIC, *_ALWAYS_FAIL, "matmul", "slice"))
+
+empty_batch = Fault(
+    "onednn-empty-batch",
+    _READER.when(lambda reader: _always_fails(reader) or bool(_lacking_descriptor(reader))),
+    "with oneDNN on, paddle.inference crashes here on an empty batch",
+    describe_empty_operand,
+    needs=lambda program, _: _has_dynamic_input(program, 0),
+    reach=4,
+    warns=False,  # nearly every model has one
+    fatal=True,
+    example="""
+        %x = data(name="x") : f32[-1,3]
+        %s = sin(%x)
+        %y = softmax(%s)
+        fetch(%y)
+    """,
+)
+
+# A program that fails on an empty batch may still take an image that it crops to nothing.
+empty_image = Fault(
+    "onednn-empty-image",
+    _READER.when(_fails_on_empty_image),
+    "with oneDNN on, paddle.inference crashes here if a small input is cropped to nothing",
+    describe_empty_operand,
+    needs=lambda program, _: _has_dynamic_input(program, 1),
+    reach=4,
+    warns=False,
+    fatal=True,
+)

@@ -34,20 +34,32 @@ def have_one_size(*axes: Axis) -> bool:
     return sources is not None and all(each == sources[0] for each in sources)
 
 
+class _Vanishing(dict[Axis, bool]):
+    """The answers so far for a program. They stay true, as a rewrite keeps each value's sizes."""
+
+
 def may_be_cropped_away(x: Value) -> bool:
-    """Whether a small input may leave this tensor with a size of 0."""
-    return any(_may_vanish(Axis(x, number)) for number in range(-x.rank, 0))
+    """Whether a small input may leave this tensor with a size of 0 after its first axis."""
+    known: _Vanishing = x.program.analyses.setdefault(_Vanishing, _Vanishing())
+    return any(_may_vanish(Axis(x, number), known) for number in range(1 - x.rank, 0))
 
 
-def _may_vanish(axis: Axis) -> bool:
+def _may_vanish(axis: Axis, known: _Vanishing) -> bool:
     """Whether the op that sets this size gives 0 or fails on small operands, as a crop may."""
-    while axis.size == -1 and (op := axis.value.op) and op.operands and op.name in DEFINITIONS:
-        if origins := _origins(axis, None):
+    passed = []
+    while axis not in known:
+        op = axis.value.op
+        if axis.size != -1 or op is None or not op.operands or op.name not in DEFINITIONS:
+            known[axis] = False
+        elif origins := _origins(axis, None):
+            passed.append(axis)
             axis = origins[0]
-            continue
-        least = [None if x is None else _smallest(x.type) for x in op.operands]
-        return not _inferred_size(op, DEFINITIONS[op.name], least, [axis.value.index], axis.number)
-    return False
+        else:
+            least = [None if x is None else _smallest(x.type) for x in op.operands]
+            path = [axis.value.index]
+            known[axis] = not _inferred_size(op, DEFINITIONS[op.name], least, path, axis.number)
+    known.update(dict.fromkeys(passed, known[axis]))
+    return known[axis]
 
 
 def _smallest(type: Type) -> Type:

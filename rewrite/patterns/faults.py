@@ -9,7 +9,7 @@ from typing import Any
 from rewrite.analysis import Memory
 from rewrite.ir import Block, Op, Program, full_name
 from rewrite.patterns.matcher import Matcher
-from rewrite.patterns.pattern import OpPattern, Pattern, depth
+from rewrite.patterns.pattern import OneOf, OpPattern, Pattern, depth
 from rewrite.patterns.rule import Rule, root_names
 
 _Test = Callable[[Op], object]
@@ -54,11 +54,8 @@ class Fault:
         self.looks_upstream = reach > 0
         self.roots = frozenset(root_names(pattern))
         # Most ops fail the root's tests, at a fraction of the matcher's cost, so those run first.
-        tests: Sequence[_Test] = ()
-        if isinstance(pattern, OpPattern):
-            tests, pattern = pattern.tests, dataclasses.replace(pattern, tests=())
-        self._pattern = pattern
-        steps = tests if tests and _asks_only_for_name(pattern) else (*tests, self._matches)
+        tests, self._pattern = _split_off_tests(pattern)
+        steps = tests if tests and _asks_only_for_name(self._pattern) else (*tests, self._matches)
         self.is_at_root: _Test = functools.reduce(_both, steps)
         """`is_at`, for an op whose name is known to be among `roots`."""
 
@@ -103,6 +100,17 @@ class Fault:
 
     def __repr__(self) -> str:
         return f"<Fault {self.name}>"
+
+
+def _split_off_tests(pattern: Pattern) -> tuple[Sequence[_Test], Pattern]:
+    """The tests that any root must pass, and the pattern without them."""
+    if isinstance(pattern, OpPattern):
+        return pattern.tests, dataclasses.replace(pattern, tests=())
+    if isinstance(pattern, OneOf):
+        tests, rests = zip(*map(_split_off_tests, pattern.alternatives), strict=True)
+        if len(set(tests)) == 1:
+            return tests[0], dataclasses.replace(pattern, alternatives=rests)
+    return (), pattern
 
 
 def _asks_only_for_name(pattern: Pattern) -> bool:

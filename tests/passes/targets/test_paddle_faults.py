@@ -167,6 +167,22 @@ def test_a_program_that_takes_an_empty_batch_still_does(rest, error_in):
     assert error_in("onednn", original, program, inputs) < ROUNDING
 
 
+def test_an_image_cropped_to_nothing_still_runs_though_an_empty_batch_does_not(error_in):
+    original = parse("""
+        %x = data(name="x") : f32[-1,2,2,-1]
+        %w = parameter(name="w") : f32[2,2,1,2]
+        %k = parameter(name="k", values=[3.0]) : f32[1]
+        %narrower = conv2d(%x, %w) %t = sin(%narrower) %y = multiply(%t, %k) fetch(%y)
+        %s = sin(%x) %z = softmax(%s) fetch(%z)
+    """)
+    inputs = [{"x": np.ones((1, 2, 2, width), "float32")} for width in (3, 1)]
+    assert onednn_empty.empty_batch.find(original)
+    run_passes(unguarded := original.clone(), ONEDNN.passes)
+    assert error_in("onednn", original, unguarded, inputs) > ROUNDING
+    passes.optimize(program := original.clone())
+    assert error_in("onednn", original, program, inputs) < ROUNDING
+
+
 OPERANDS = """
     %x = data(name="x") : f32[-1,2,2,2]
     %w = parameter(name="w", values=[1.0,-2.0,0.5,3.0]) : f32[2,2,1,1]
@@ -246,7 +262,7 @@ def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
     program = chained(chain)
     inputs = [{"x": np.ones((rows, 2, 2, 2), "float32")} for rows in (3, 0)]
     crashes = error_in("onednn", program, program, inputs) > ROUNDING
-    assert bool(onednn_empty.describe_empty_operand.find(program)) == crashes
+    assert bool(onednn_empty.empty_batch.find(program)) == crashes
 
 
 @pytest.mark.parametrize(
