@@ -5,13 +5,14 @@ that. An op without a oneDNN kernel, such as `assign`, gets the tensor in the pl
 """
 
 import functools
+import math
 from collections.abc import Collection, Iterator, Sequence
 
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, rule_pass, var
 from rewrite.analysis.traversal import reachable
 from rewrite.compat import copy_before
 from rewrite.ir import UNPACK, WHILE, TensorType, full_name, short_name
-from rewrite.ops import DEFINITIONS, OpDefinition
+from rewrite.ops import DEFINITIONS, Effects, OpDefinition
 from rewrite.patterns import fault
 from rewrite.patterns.language import op_among
 
@@ -165,9 +166,18 @@ def _has_in_place_variant(name: str) -> bool:
     return f"{name.removesuffix('_')}_" in DEFINITIONS
 
 
+def _reused_operand(reader: Op) -> Value | None:
+    """The operand in whose memory the op's in-place variant leaves its result."""
+    variant = DEFINITIONS.get(f"{reader.name.removesuffix('_')}_")
+    effects = variant.effects if variant else None
+    if variant and isinstance(effects, Effects) and effects.writes:
+        return reader.operands[variant.positions[effects.writes[0]]]
+    return reader.operands[0] if reader.operands else None
+
+
 def _may_overwrite(reader: Op, x: Value) -> bool:
     """Whether the predictor's `inplace_pass` may let an op without a oneDNN kernel write `x`."""
-    if reader.operands[0] is not x:
+    if _reused_operand(reader) is not x:
         return False
     if reader.name.endswith("_"):
         return _in_convolution_layout(x)  # it is meant to, but would write a reordered copy
@@ -178,12 +188,18 @@ def _may_overwrite(reader: Op, x: Value) -> bool:
 
 
 def _may_run_in_place(reader: Op) -> bool:
-    return _has_in_place_variant(reader.name) and reader.result.type is reader.operand(0).type
+    """The predictor compares only the dtypes, and the products of the sizes."""
+    if not _has_in_place_variant(reader.name):
+        return False
+    x, y = _reused_operand(reader), reader.results[0]
+    if x is None or not isinstance(x.type, TensorType) or not isinstance(y.type, TensorType):
+        return False
+    return x.dtype == y.dtype and math.prod(x.shape) == math.prod(y.shape)
 
 
 def _passed_on_to(reader: Op) -> list[Op]:
     users = reader.result.users if reader.name in _PASS_BUFFER_ON else []
-    return [u for u in users if u.operands[0] is reader.result and u.name not in NO_COPY]
+    return [u for u in users if _reused_operand(u) is reader.result and u.name not in NO_COPY]
 
 
 def _overwritten_results(maker: Op) -> list[Value]:
@@ -212,7 +228,12 @@ def _overwritten_results(maker: Op) -> list[Value]:
     ),
     example=[
         f'%x = data(name="x") : f32[2,3] %r = relu(%x) {reader} %y = add(%r, %s) fetch(%y)'
-        for reader in ("%s = sin(%r)", "%copy = assign(%r) %s = sin_(%copy)")
+        for reader in (
+            "%s = sin(%r)",
+            "%copy = assign(%r) %s = sin_(%copy)",
+            "%t = cos(%x) %less = less_than(%t, %r) %s = where(%less, %r, %t)",
+            "%three = full(shape=[1,1,1], value=3.0) %s = divide(%r, %three)",
+        )
     ],
 )
 def share_plain_copy(b: Builder, root: Op) -> bool:

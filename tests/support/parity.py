@@ -11,12 +11,14 @@ import numpy as np
 
 import passes
 import rewrite
+from passes import targets
 from passes.runtimes.client import RUNTIMES, RuntimeFailure
 from passes.targets.predictor import empty_branch
 from rewrite.errors import PirwError
 from rewrite.formats import format_program
 
-TARGETS = ("paddle", "onednn", "generic")
+TARGETS = {each.name: each for each in targets.TARGETS}
+EDGES = ("tiny", "empty")  # no target promises to mend the original on these inputs
 TOLERANCE = 1e-4
 CHAOS = 1.0  # a rounding error as large as the outputs themselves
 OPTIMIZER = "pirw"  # stands for a runtime in a failure of our own, such as a refusal by the check
@@ -38,7 +40,7 @@ class Trial:
         shutil.rmtree(folder, ignore_errors=True)
         self.layers = model.export(self.folder / ORIGINAL)
         if empty_branch.find(rewrite.load(self.path(ORIGINAL))):  # the Executor is no oracle there
-            inputs = tuple(each for each in model.inputs if each not in ("empty", "tiny"))
+            inputs = tuple(each for each in model.inputs if each not in EDGES)
             model = dataclasses.replace(model, inputs=inputs)
         self.model, self.expected = model, None
         # Not every model takes a tiny image or an empty batch: such an input set is left out.
@@ -77,6 +79,10 @@ class Trial:
                     continue
                 if not self._fault(ORIGINAL, runtime):
                     yield Failure(target, runtime, str(fault))
+                elif runtime in TARGETS[target].promised and (
+                    fault := self._fault(target, runtime, EDGES)
+                ):
+                    yield Failure(target, runtime, f"as in the original, {fault}")
 
     def path(self, name):
         return self.folder / name / "inference.json"
@@ -84,19 +90,25 @@ class Trial:
     def _run(self, name, runtime, input_sets, rounds=2):
         return self.runner.run(self.path(name), runtime, input_sets, rounds=rounds)
 
-    def _fault(self, name, runtime):
+    def _fault(self, name, runtime, without=()):
         """What goes wrong, if anything. Targets often give the same files, which then run once."""
-        key = runtime, *(file.read_bytes() for file in sorted((self.folder / name).glob("inf*")))
+        key = (
+            runtime,
+            without,
+            *(file.read_bytes() for file in sorted((self.folder / name).glob("inf*"))),
+        )
         if key not in self._faults:
+            sets = [i for i, kind in enumerate(self.model.inputs) if kind not in without]
             try:
-                self._faults[key] = self._difference(self._run(name, runtime, self.input_sets))
+                calls = self._run(name, runtime, [self.input_sets[i] for i in sets]) if sets else []
+                self._faults[key] = self._difference(calls, sets)
             except RuntimeFailure as failure:
-                self._faults[key] = self._difference(failure.outputs) or failure
+                self._faults[key] = self._difference(failure.outputs, sets) or failure
         return self._faults[key]
 
-    def _difference(self, calls):
+    def _difference(self, calls, sets):
         for call, outputs in enumerate(calls):
-            which = call % len(self.expected)
+            which = sets[call % len(sets)]
             error = distance(outputs, self.expected[which])
             if error > TOLERANCE and (error == math.inf or error > self._rounding_error(which)):
                 what = (

@@ -43,6 +43,8 @@ class Net:
             self.last = last
             return x, "nothing"
         self.earlier.append(y)
+        if self.dice.rng.random() < 0.1:  # a later reader shows whether the layer overwrote x
+            self.outputs.append(self.pick(F.relu, paddle.sin)(x))
         return y, function.__name__
 
     def axis(self, x):
