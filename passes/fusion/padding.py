@@ -2,6 +2,7 @@
 
 from passes.fusion.layers import CONVS, Layer, Margins, explicit_padding
 from rewrite import Builder, Op, Value, const, one_of, op, rule, rule_pass, var
+from rewrite.analysis.symbolic_dims import may_be_cropped_away
 from rewrite.ops import Ints
 from rewrite.ops.padding import volume_borders
 
@@ -51,6 +52,8 @@ def pad_in_conv(
         return b.decline("the convolution's own padding depends on the size of its input")
     if any(margins.pop(conv.axis)) or any(margins.pop(0)) or min(sides) < 0:
         return b.decline("it pads the batch or the channels, or crops")
+    if may_be_cropped_away(x):
+        return b.decline("the image may have no pixels, and a convolution cannot pad that")
     total = [(p + r, q + s) for (p, q), (r, s) in zip(margins, conv.margins, strict=True)]
     return conv.emit(b, x, **explicit_padding(total))
 

@@ -23,7 +23,7 @@ _NO_BIAS = 1e-6  # what `matmul_scale_fuse_pass` takes for zero
 
 _CONVOLUTION = """
     %x = data(name="x") : f32[2,4,4,4]
-    %w = data(name="w") : f32[4,4,1,1]
+    %w = parameter(name="w") : f32[4,4,1,1]
     %row = parameter(name="row", values=[0.5,1.0,2.0,4.0]) : f32[4]
     {}
     fetch(%y)
@@ -179,7 +179,8 @@ _GROUPED = op("conv2d_transpose", groups=const(test=lambda groups: groups > 1))
     op("batch_norm_", maybe("add", _GROUPED.where(dtype=FLOATS, uses=1)).where(uses=1)),
     "with oneDNN on, a batch norm is folded wrongly into a transposed convolution with groups",
     example=_CONVOLUTION.format(
-        """%half = data(name="half") : f32[4,2,1,1] %c = conv2d_transpose(%x, %half, groups=2)
+        """%half = parameter(name="half") : f32[4,2,1,1]
+        %c = conv2d_transpose(%x, %half, groups=2)
         %y = batch_norm_(%c, %row, %row, %row, %row)"""
     ),
 )
@@ -302,12 +303,16 @@ def _misleads_next_fusion(transpose: Op) -> bool:
     if squeeze is None or squeeze.short_name != "squeeze":
         return False
     y, columns = transpose.result, squeeze.operand(0).shape[-1]
-    return any(
-        user.short_name.removesuffix("_") in (*CONVOLUTIONS, "batch_norm")
-        or (user.short_name == "matmul" and user.operand(1).shape[:1] == (columns,) and columns > 0)
-        for user in y.users
-        if user.operands[0] is y
-    )
+
+    def is_misled(user: Op) -> bool:
+        name = user.short_name.removesuffix("_")
+        if name == "matmul":
+            return user.operands[0] is y and columns > 0 and user.operand(1).shape[:1] == (columns,)
+        if name in ("add", "subtract", "multiply", "softplus"):
+            return user.result.use_count == 1  # it may take in its reader
+        return name in (*CONVOLUTIONS, "batch_norm", "transpose")
+
+    return any(map(is_misled, y.users))
 
 
 def _is_listed(y: Value) -> bool:
@@ -325,6 +330,7 @@ def _is_listed(y: Value) -> bool:
         )
         for layer in (
             "%c = conv2d(%t, %w) %y = relu(%c)",
+            '%k = parameter(name="k") : f32[2,1,1,1] %a = add(%t, %k) %y = tanh(%a)',
             '%m = parameter(name="m") : f32[4,4] %p = matmul(%t, %m) %y = add(%p, %row)',
         )
     ],

@@ -106,7 +106,7 @@ def _in_convolution_layout(value: Value) -> bool:
     example=[
         f"""
         %x = data(name="x") : f32[2,3,4,4]
-        %w = data(name="w") : f32[4,3,1,1]
+        %w = parameter(name="w") : f32[4,3,1,1]
         %z = data(name="z") : f32[2,4,4,4]
         %features = conv2d(%x, %w)
         {rest}
@@ -278,7 +278,7 @@ def _has_channels_last(layer: Op) -> bool:
     needs=lambda _, names: any("data_format" in each.attributes for each in _definitions(names)),
     example="""
         %x = data(name="x") : f32[2,4,4,4]
-        %w = data(name="w") : f32[4,4,1,1]
+        %w = parameter(name="w") : f32[4,4,1,1]
         %m = data(name="m") : f32[4,4]
         %features = conv2d(%x, %w, data_format="NHWC")
         %mixed = matmul(%features, %m)

@@ -103,7 +103,7 @@ def _unsafe_operands(owner: Op) -> Iterator[tuple[Op, int]]:
     example=[
         f"""
         %x = data(name="x") : f32[1,4,4,4]
-        %w = data(name="w") : f32[4,4,1,1]
+        %w = parameter(name="w") : f32[4,4,1,1]
         %squares = square(%w)
         %total = sum(%squares, axis=[])
         %zero = full(value=0.0) : f32[]

@@ -2,6 +2,7 @@
 
 from rewrite import Builder, Op, Value, any_op, op, var
 from rewrite.analysis import Memory, is_pure
+from rewrite.compat import copy_before
 from rewrite.ir import PARAMETER, WHILE, TensorArrayType, TensorType
 from rewrite.patterns import Fault, fault
 
@@ -121,4 +122,23 @@ exclusive_cumsum = Fault(
     "paddle.inference may run this sum in place, and then overwrites each term before it reads it",
 )
 
-FAULTS = (compute_in_each_run, hide_condition)
+
+@fault(
+    "predictor-stale-output",
+    op("fetch", op("index_put")),
+    "paddle.inference keeps this output, and the next run's index_put starts from it",
+    example="""
+        %x = data(name="x") : f32[4,3]
+        %row = full(shape=[1], value=1) : i64[1]
+        %term = parameter(name="term", values=[5.0]) : f32[1]
+        %y = index_put(%x, [%row], %term, accumulate=true)
+        fetch(%y)
+    """,
+)
+def fetch_copy(b: Builder, root: Op) -> bool:
+    """Only an output's memory outlasts the run."""
+    b.program.set_operand(root, 0, copy_before(root, root.operand(0)))
+    return True
+
+
+FAULTS = (compute_in_each_run, hide_condition, fetch_copy)

@@ -18,7 +18,8 @@ from rewrite.errors import PirwError
 from rewrite.formats import format_program
 
 TARGETS = {each.name: each for each in targets.TARGETS}
-EDGES = ("tiny", "empty")  # no target promises to mend the original on these inputs
+SMALL = ("tiny", "empty")
+EDGES = (*SMALL, "zeros")  # no target promises to mend the original on these inputs
 TOLERANCE = 1e-4
 CHAOS = 1.0  # a rounding error as large as the outputs themselves
 OPTIMIZER = "pirw"  # stands for a runtime in a failure of our own, such as a refusal by the check
@@ -40,7 +41,7 @@ class Trial:
         shutil.rmtree(folder, ignore_errors=True)
         self.layers = model.export(self.folder / ORIGINAL)
         if empty_branch.find(rewrite.load(self.path(ORIGINAL))):  # the Executor is no oracle there
-            inputs = tuple(each for each in model.inputs if each not in EDGES)
+            inputs = tuple(each for each in model.inputs if each not in SMALL)
             model = dataclasses.replace(model, inputs=inputs)
         self.model, self.expected = model, None
         # Not every model takes a tiny image or an empty batch: such an input set is left out.
@@ -79,10 +80,14 @@ class Trial:
                     continue
                 if not self._fault(ORIGINAL, runtime):
                     yield Failure(target, runtime, str(fault))
-                elif runtime in TARGETS[target].promised and (
-                    fault := self._fault(target, runtime, EDGES)
-                ):
+                elif fault := self._broken_promise(target, runtime):
                     yield Failure(target, runtime, f"as in the original, {fault}")
+
+    def _broken_promise(self, target, runtime):
+        """A target may promise a runtime even for an original that only the plain one runs."""
+        if runtime in TARGETS[target].promised and not self._fault(ORIGINAL, "predictor", EDGES):
+            return self._fault(target, runtime, EDGES)
+        return None
 
     def path(self, name):
         return self.folder / name / "inference.json"

@@ -81,3 +81,8 @@ def test_removing_another_axis_than_was_added_is_no_padding():
         "%u = unsqueeze(%x, axis=[2]); %v = pad3d(%u, [1,1,1,1,0,0]); %p = squeeze(%v, axis=[0])"
     )
     stays(absorb_padding, fed("x", [1, 4, 5, 6]), lines, conv(kernel=(2, 1, 3, 3)), because="added")
+
+
+def test_padding_stays_where_it_may_be_all_of_the_image():
+    cut = "%c = slice(%x, [1], [9], axes=[2])"
+    stays(absorb_padding, IMAGE, cut, PAD.replace("%x", "%c"), conv())

@@ -26,10 +26,11 @@ EXAMPLES = [
 
 @pytest.fixture
 def error_in(runtimes, tmp_path):
-    """How far the second call of a runtime is from what the Executor makes of the original."""
+    """How far the last call of a runtime is from what the Executor makes of the original."""
 
     def measure(runtime, original, program, inputs=None):
-        inputs = inputs or [random_feeds(original)]
+        feeds = random_feeds(original)
+        inputs = inputs or [{name: np.flip(x) for name, x in feeds.items()}, feeds]
         expected, got = (tmp_path / name / "inference.json" for name in ("original", "result"))
         rewrite.save(original, expected)
         rewrite.save(program, got)
