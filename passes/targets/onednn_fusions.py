@@ -17,7 +17,7 @@ from passes.targets.predictor import depends_on_no_input
 from rewrite import Builder, Op, Value, const, maybe, one_of, op, var
 from rewrite.analysis import constant_value
 from rewrite.ir import COMBINE
-from rewrite.patterns import fault
+from rewrite.patterns import Pattern, fault
 
 _NO_BIAS = 1e-6  # what `matmul_scale_fuse_pass` takes for zero
 
@@ -315,10 +315,6 @@ def _misleads_next_fusion(transpose: Op) -> bool:
     return any(map(is_misled, y.users))
 
 
-def _is_listed(y: Value) -> bool:
-    return any(user.name == COMBINE for user in y.users)
-
-
 @fault(
     "onednn-squeezed-transpose",
     op("transpose", op("squeeze").where(dtype=FLOATS, uses=1)).when(_misleads_next_fusion),
@@ -340,18 +336,39 @@ def keep_squeeze_apart(b: Builder, root: Op) -> bool:
     return read_copy(b, root)
 
 
+def _is_listed(y: Value) -> bool:
+    return any(user.name == COMBINE for user in y.users)
+
+
+def _is_listed_or_fused_again(y: Value) -> bool:
+    turned = (user.result for user in y.users if user.short_name == "transpose")
+    later = (x.users[0].short_name for x in turned if x.use_count == 1)
+    return _is_listed(y) or "unsqueeze" in later
+
+
+def _taken_in(*names: str) -> Pattern:
+    return op(names).where(dtype=FLOATS, uses=1)
+
+
 @fault(
     "onednn-listed-reshape",
     one_of(
-        op("unsqueeze", op(("multiply", "transpose")).where(dtype=FLOATS, uses=1)),
-        op("transpose", op("squeeze").where(dtype=FLOATS, uses=1)),
-    ).where(_is_listed),
-    "with oneDNN on, paddle.inference fails on a list of tensors if it fuses a change of rank",
+        op("unsqueeze", _taken_in("multiply", "transpose")).where(_is_listed_or_fused_again),
+        op("transpose", _taken_in("squeeze")).where(_is_listed),
+        op("reshape", _taken_in("transpose"), const(test=all))  # a 0 in the shape stops the fusion
+        .where(_is_listed)
+        .when(lambda reshape: reshape.result.rank != reshape.operand(0).rank),
+    ),
+    "with oneDNN on, paddle.inference fuses this change of rank, and then fails on a reader",
     example=[
         _CONVOLUTION.format(f"{steps} %y = concat([%h, %h], axis=1)")
         for steps in (
             "%p = multiply(%x, %x) %h = unsqueeze(%p, axis=[1])",
-            "%s = squeeze(%w, axis=[2]) %h = transpose(%s, perm=[0,2,1])",
+            """%u = data(name="u") : f32[4,4,1,1] %s = squeeze(%u, axis=[2])
+            %h = transpose(%s, perm=[0,2,1])""",
+            "%t = transpose(%x, perm=[0,2,3,1]) %h = reshape(%t, shape=[-1,16,4])",
+            """%p = multiply(%x, %x) %u = unsqueeze(%p, axis=[1])
+            %t = transpose(%u, perm=[0,2,1,4,3]) %v = unsqueeze(%t, axis=[2]) %h = sin(%v)""",
         )
     ],
 )

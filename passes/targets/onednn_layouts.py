@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, rule_pass, var
 from rewrite.analysis.traversal import reachable
 from rewrite.compat import copy_before
-from rewrite.ir import UNPACK, WHILE, TensorType, full_name, short_name
+from rewrite.ir import COMBINE, UNPACK, WHILE, TensorType, full_name, short_name
 from rewrite.ops import DEFINITIONS, Effects, OpDefinition
 from rewrite.patterns import fault
 from rewrite.patterns.language import op_among
@@ -122,6 +122,58 @@ def _in_convolution_layout(value: Value) -> bool:
 def multiply_plain_layout(b: Builder, root: Op, x: Value | None) -> bool:
     """A copy is in the plain layout."""
     return read_copy(b, root, 0 if x else 1)
+
+
+def _is_blocked(x: Value | None) -> bool:
+    """A transposed convolution leaves its channels in blocks of 8 or 16."""
+    sources = upstream(x, KEEP_LAYOUT) if x else ()
+    return any(made_by(each) == "conv2d_transpose" for each in sources)
+
+
+def _misread_blocks(reader: Op) -> list[int]:
+    """The positions of the operands whose blocks the op cannot read."""
+    name, positions = _plain_name(reader.name), [*range(len(reader.operands))]
+    if name == "combine":
+        is_misfit = any(user.short_name == "stack" for user in reader.result.users)
+    elif name in ("add", "subtract", "multiply"):
+        # Only a broadcast along the rows alone fails. The blocks are on the side that has the rows.
+        shapes = [(1, 1, 1, *reader.operand(i).shape)[-3:] for i in positions]
+        is_misfit = any([size == 1 for size in shape] == [False, True, False] for shape in shapes)
+        positions = [i for i in positions if shapes[i][1] != 1]
+    else:
+        is_misfit, positions = name != "slice" or 1 in reader.attrs["axes"], [0]
+    return [i for i in positions if _is_blocked(reader.operands[i])] if is_misfit else []
+
+
+@fault(
+    "onednn-blocked-layout",
+    op_among(
+        set(map(full_name, ("split", "split_with_num", "slice", "add", "subtract", "multiply")))
+        | {COMBINE},
+        "an op that cuts, stacks or broadcasts",
+    ).when(_misread_blocks),
+    "with oneDNN on, paddle.inference fails here on the layout of a transposed convolution",
+    needs=("conv2d_transpose",),
+    reach=REACH,
+    example=[
+        f"""
+        %x = data(name="x") : f32[2,16,4,6]
+        %w = parameter(name="w") : f32[16,16,1,1]
+        %c = conv2d_transpose(%x, %w)
+        {rest}
+        fetch(%y)
+        """
+        for rest in (
+            "%r = tanh(%c) %halves = split_with_num(%r, 1, num=2) %a, %y = builtin.split(%halves)",
+            "%y = slice(%c, [1], [2], axes=[1])",
+            "%y = stack([%c, %x], axis=1)",
+            "%columns = max(%x, axis=[2], keepdim=true) %y = multiply(%columns, %c)",
+        )
+    ],
+)
+def read_plain_layout(b: Builder, root: Op) -> bool:
+    """A copy is in the plain layout."""
+    return read_copy(b, root, _misread_blocks(root)[0])
 
 
 def _drops_axes(y: Value) -> bool:
@@ -315,6 +367,7 @@ FAULTS = (
     move_channels_first,
     count_axes_from_front,
     multiply_plain_layout,
+    read_plain_layout,
     prelu_of_plain_layout,
     share_plain_copy,
 )
