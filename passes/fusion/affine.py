@@ -141,9 +141,15 @@ def emit_affine(b: Builder, x: Value, factor: Numbers, shift: Numbers, axis: int
 
 def emit_batch_norm(b: Builder, x: Value, factor: Numbers, shift: Numbers) -> Value:
     """Write `x * factor + shift` along axis 1 as a batch norm that normalizes nothing."""
-    vectors = {"mean": np.zeros(1), "variance": np.ones(1), "factor": factor, "bias": shift}
+    epsilon = 2.0**-20  # with 0, oneDNN may get NaNs from its own padding; the sum is exactly 1
+    vectors: dict[str, Numbers | float] = {
+        "mean": 0.0,
+        "variance": 1 - epsilon,
+        "factor": factor,
+        "bias": shift,
+    }
     operands = [weight(b, np.broadcast_to(v, x.shape[1]), name) for name, v in vectors.items()]
-    return b.emit("batch_norm_", x, *operands, epsilon=0.0, use_global_stats=True).result
+    return b.emit("batch_norm_", x, *operands, epsilon=epsilon, use_global_stats=True).result
 
 
 def weight(b: Builder, numbers: NDArray[Any], name: str) -> Value:

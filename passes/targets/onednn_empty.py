@@ -10,6 +10,7 @@ from passes.targets.onednn_layouts import (
     ACTIVATIONS,
     CONVOLUTIONS,
     FLOATS,
+    TAKE_IN_UNSQUEEZE,
     before_run,
     made_by,
     taken_in,
@@ -94,7 +95,7 @@ def _has_descriptor(x: Value | None) -> bool:
             return x.rank < 3  # over more axes, an `fc` returns early
         return _ends_in_kernel(x) or _takes_in_reader(x)
     if name == "unsqueeze":
-        return made_by(_fusible_source(x)) in ("transpose", "multiply")
+        return made_by(_fusible_source(x)) in TAKE_IN_UNSQUEEZE
     if name in ACTIVATIONS and name not in _DESCRIBED:
         return _is_fused_activation(x)
     return name in (*_REDUCTIONS, "matmul", "data") or _is_described(x.op, name)

@@ -7,7 +7,9 @@ from passes.targets.onednn_layouts import (
     ACTIVATIONS,
     CONVOLUTIONS,
     FLOATS,
+    IN_ONEDNN,
     REACH,
+    TAKE_IN_UNSQUEEZE,
     before_run,
     made_by,
     read_copy,
@@ -302,7 +304,10 @@ def _misleads_next_fusion(transpose: Op) -> bool:
     squeeze = transpose.operand(0).op
     if squeeze is None or squeeze.short_name != "squeeze":
         return False
-    y, columns = transpose.result, squeeze.operand(0).shape[-1]
+    source = squeeze.operand(0)
+    if source.use_count > 1 and made_by(source) in IN_ONEDNN:
+        return True  # the axis is dropped from the operand itself, for its other readers too
+    y, columns = transpose.result, source.shape[-1]
 
     def is_misled(user: Op) -> bool:
         name = user.short_name.removesuffix("_")
@@ -318,7 +323,7 @@ def _misleads_next_fusion(transpose: Op) -> bool:
 @fault(
     "onednn-squeezed-transpose",
     op("transpose", op("squeeze").where(dtype=FLOATS, uses=1)).when(_misleads_next_fusion),
-    "with oneDNN on, paddle.inference fails on a fused layer after a squeeze and a transpose",
+    "with oneDNN on, a squeeze and a transpose are fused, and ops nearby get wrong shapes",
     example=[
         _CONVOLUTION.format(
             f"""%u = data(name="u") : f32[2,1,4,4,4] %s = squeeze(%u, axis=[1])
@@ -326,6 +331,8 @@ def _misleads_next_fusion(transpose: Op) -> bool:
         )
         for layer in (
             "%c = conv2d(%t, %w) %y = relu(%c)",
+            "%r = relu(%u) %q = squeeze(%r, axis=[1]) %p = transpose(%q, perm=[1,0,2,3])"
+            " fetch(%p) %y = tanh(%r)",
             '%k = parameter(name="k") : f32[2,1,1,1] %a = add(%t, %k) %y = tanh(%a)',
             '%m = parameter(name="m") : f32[4,4] %p = matmul(%t, %m) %y = add(%p, %row)',
         )
@@ -353,7 +360,7 @@ def _taken_in(*names: str) -> Pattern:
 @fault(
     "onednn-listed-reshape",
     one_of(
-        op("unsqueeze", _taken_in("multiply", "transpose")).where(_is_listed_or_fused_again),
+        op("unsqueeze", _taken_in(*TAKE_IN_UNSQUEEZE)).where(_is_listed_or_fused_again),
         op("transpose", _taken_in("squeeze")).where(_is_listed),
         op("reshape", _taken_in("transpose"), const(test=all))  # a 0 in the shape stops the fusion
         .where(_is_listed)

@@ -32,7 +32,8 @@ KEEP_LAYOUT = {
 }
 # The ops whose results are oneDNN tensors. Paddle 3.3 divides without it.
 IN_ONEDNN = {*KEEP_LAYOUT, *CONVOLUTIONS, "matmul", "transpose", "reshape", "flatten"} - {"divide"}
-_MAKERS = {full_name(name) + mark for name in IN_ONEDNN for mark in ("", "_")}
+TAKE_IN_UNSQUEEZE = ("multiply", "transpose")
+_MAKERS = {full_name(name) + mark for name in (*IN_ONEDNN, "unsqueeze") for mark in ("", "_")}
 NO_COPY = {*map(full_name, IN_ONEDNN), "pd_op.batch_norm_"}  # these read such a tensor as it is
 _RESHAPES = ("reshape", "flatten", "squeeze")
 _PASS_BUFFER_ON = ("pd_op.assign", "pd_op.unsqueeze", "pd_op.dropout")
@@ -124,6 +125,9 @@ def multiply_plain_layout(b: Builder, root: Op, x: Value | None) -> bool:
     return read_copy(b, root, 0 if x else 1)
 
 
+_READ_BLOCKS = ("split", "split_with_num", "slice", "add", "subtract", "multiply", "batch_norm_")
+
+
 def _is_blocked(x: Value | None) -> bool:
     """A transposed convolution leaves its channels in blocks of 8 or 16."""
     sources = upstream(x, KEEP_LAYOUT) if x else ()
@@ -140,6 +144,8 @@ def _misread_blocks(reader: Op) -> list[int]:
         shapes = [(1, 1, 1, *reader.operand(i).shape)[-3:] for i in positions]
         is_misfit = any([size == 1 for size in shape] == [False, True, False] for shape in shapes)
         positions = [i for i in positions if shapes[i][1] != 1]
+    elif name == "batch_norm":  # 0 / 0 fills the rest of a block, and the next layer reads that
+        is_misfit, positions = not reader.attrs["epsilon"], [0]
     else:
         is_misfit, positions = name != "slice" or 1 in reader.attrs["axes"], [0]
     return [i for i in positions if _is_blocked(reader.operands[i])] if is_misfit else []
@@ -147,12 +153,8 @@ def _misread_blocks(reader: Op) -> list[int]:
 
 @fault(
     "onednn-blocked-layout",
-    op_among(
-        set(map(full_name, ("split", "split_with_num", "slice", "add", "subtract", "multiply")))
-        | {COMBINE},
-        "an op that cuts, stacks or broadcasts",
-    ).when(_misread_blocks),
-    "with oneDNN on, paddle.inference fails here on the layout of a transposed convolution",
+    op_among({COMBINE, *map(full_name, _READ_BLOCKS)}, "an op of oneDNN").when(_misread_blocks),
+    "with oneDNN on, this op fails or is wrong on the layout of a transposed convolution",
     needs=("conv2d_transpose",),
     reach=REACH,
     example=[
@@ -167,6 +169,10 @@ def _misread_blocks(reader: Op) -> list[int]:
             "%r = tanh(%c) %halves = split_with_num(%r, 1, num=2) %a, %y = builtin.split(%halves)",
             "%y = slice(%c, [1], [2], axes=[1])",
             "%y = stack([%c, %x], axis=1)",
+            """%in = parameter(name="in") : f32[16,2,1,1]
+            %out = parameter(name="out") : f32[2,2,1,1]
+            %v = parameter(name="v", values=[1.0,2.0]) : f32[2] %two = conv2d_transpose(%c, %in)
+            %n = batch_norm_(%two, %v, %v, %v, %v, epsilon=0.0) %y = conv2d_transpose(%n, %out)""",
             "%columns = max(%x, axis=[2], keepdim=true) %y = multiply(%columns, %c)",
         )
     ],
@@ -255,7 +261,12 @@ def _passed_on_to(reader: Op) -> list[Op]:
 
 
 def _overwritten_results(maker: Op) -> list[Value]:
-    found = []
+    found: list[Value] = []
+    if (
+        made_by(y := maker.results[0]) == "unsqueeze"
+        and made_by(taken_in(y)) not in TAKE_IN_UNSQUEEZE
+    ):
+        return found
     for x in maker.results:
         for user in x.users:
             if user.name in NO_COPY or (x.use_count == 1 and user.block is maker.block):
@@ -284,6 +295,7 @@ def _overwritten_results(maker: Op) -> list[Value]:
             "%s = sin(%r)",
             "%copy = assign(%r) %s = sin_(%copy)",
             "%t = cos(%x) %less = less_than(%t, %r) %s = where(%less, %r, %t)",
+            "%p = multiply(%x, %x) %u = unsqueeze(%p, [0]) %v = sin(%u) %s = add(%u, %v)",
             "%three = full(shape=[1,1,1], value=3.0) %s = divide(%r, %three)",
         )
     ],

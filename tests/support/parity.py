@@ -14,6 +14,7 @@ import rewrite
 from passes import targets
 from passes.runtimes.client import RUNTIMES, RuntimeFailure
 from passes.targets.predictor import empty_branch
+from passes.tuning import Choices
 from rewrite.errors import PirwError
 from rewrite.formats import format_program
 
@@ -31,6 +32,13 @@ class Failure:
     target: str
     runtime: str
     detail: str
+
+
+class EveryForm(dict):
+    """Says yes to each form, as `--tune` may. The cost model picks few for such small tensors."""
+
+    def get(self, question, default=None):
+        return True
 
 
 class Trial:
@@ -63,7 +71,8 @@ class Trial:
         for target in targets if self.expected else ():
             try:
                 program = rewrite.load(self.path(ORIGINAL))
-                passes.optimize(program, target=target)
+                choices = Choices(answers=EveryForm()) if self.model.seed % 2 else None
+                passes.optimize(program, target=target, choices=choices)
                 rewrite.save(program, self.path(target))
             except Exception as error:
                 if isinstance(error, PirwError) and self._rounding_error(0) > CHAOS:

@@ -120,7 +120,7 @@ def _same(n, x):
 
 @layer(14, (3, 4))
 def conv(n, x):
-    channels, size = n.channels(x), n.pick(1, 1, 3, 3, 3, 2, 5)
+    channels, size = n.channels(x), n.pick(1, 1, 1, 3, 3, 3, 3, 2, 5, 7)
     groups = n.pick(1, 1, 1, channels, math.gcd(channels, 2))
     outputs = n.width(x) if groups == 1 else channels * n.pick(1, 1, 2)
     options = n.pick(
@@ -140,6 +140,15 @@ def conv_transpose(n, x):
     sizes = channels, n.width(x) if groups == 1 else channels, size, stride, padding, extra
     options = {"groups": groups, "bias_attr": n.pick(None, False), "data_format": n.layout(x)}
     return n.filled(kind(*sizes, **options))(x)
+
+
+@layer(1, (4,))
+def detection_head(n, x):
+    """As in DB."""
+    for outputs in (n.width(x), 1):
+        doubling = nn.Conv2DTranspose(n.channels(x), outputs, 2, 2, data_format=n.layout(x))
+        x = n.branch(n.filled(doubling)(x))
+    return x
 
 
 @layer(10)
@@ -407,7 +416,8 @@ def split(n, x):
     first, second = x.chunk(2, n.axis(x))
     if n.flag():
         return first * F.sigmoid(second)
-    return paddle.concat([first, n.pick(n.branch, n.branch, paddle.assign)(second)], n.axis(x))
+    y = paddle.concat([first, n.pick(n.branch, n.branch, paddle.assign)(second)], n.axis(x))
+    return shuffle(n, y) if x.ndim == 4 and n.flag() else y
 
 
 # Branches

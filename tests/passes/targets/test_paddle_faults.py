@@ -286,6 +286,18 @@ def test_a_remedy_does_not_make_an_empty_batch_crash(rest, error_in):
     assert error_in("onednn", original, program, inputs) < ROUNDING
 
 
+@pytest.mark.parametrize("target", ["paddle", "onednn"])
+def test_the_bias_between_two_transposed_convolutions_brings_no_nans(target, error_in):
+    original = parse(f"""{OPERANDS.replace("-1", "2")} %other = parameter(name="other") : f32[2,2,1,1]
+        %c = conv2d_transpose(%x, %w) %a = add(%c, %bias) %t = tanh(%a)
+        %y = conv2d_transpose(%t, %other) fetch(%y)
+    """)
+    assert (
+        "bias_as_batch_norm" in passes.optimize(program := original.clone(), target=target).rewrites
+    )
+    assert error_in("onednn", original, program) < ROUNDING
+
+
 def test_a_where_stays_if_its_result_may_be_empty(error_in):
     original = parse(f"""{ROWS}
         %flag = data(name="flag") : bool[1]
