@@ -8,6 +8,7 @@ an empty tensor has to leave one, but many return early, and ops outside oneDNN 
 from passes.targets.onednn_fusions import ends_convolution, is_fc
 from passes.targets.onednn_layouts import (
     ACTIVATIONS,
+    ARITHMETIC,
     CONVOLUTIONS,
     FLOATS,
     TAKE_IN_UNSQUEEZE,
@@ -21,7 +22,6 @@ from rewrite.analysis.symbolic_dims import may_be_cropped_away
 from rewrite.ir import TensorType
 from rewrite.patterns import Fault
 
-_ARITHMETIC = ("add", "subtract", "multiply")
 # These read a descriptor, and leave one.
 _DESCRIBED = (
     *CONVOLUTIONS,
@@ -71,7 +71,7 @@ def _is_fused_activation(y: Value) -> bool:
     if is_fc(before_run(y, ACTIVATIONS)):  # it takes in any number of them
         return y.rank < 3
     source = taken_in(y)
-    if ends_convolution(source) or made_by(source) in ("softplus", "matmul", *_ARITHMETIC):
+    if ends_convolution(source) or made_by(source) in ("softplus", "matmul", *ARITHMETIC):
         return True
     if (
         source is None
@@ -90,7 +90,7 @@ def _has_descriptor(x: Value | None) -> bool:
         sources = (*loop.operands[i : i + 1], *x.block.yielded[i : i + 1]) if loop else ()
         return all(_has_descriptor(each) for each in sources if each and each.op)
     name = made_by(x)
-    if name in _ARITHMETIC:
+    if name in ARITHMETIC:
         if is_fc(x):
             return x.rank < 3  # over more axes, an `fc` returns early
         return _ends_in_kernel(x) or _takes_in_reader(x)
@@ -112,7 +112,7 @@ def _lacking_descriptor(reader: Op) -> list[int]:
     """The positions of the operands whose descriptor is read, but absent."""
     y = reader.results[0]
     name = made_by(y)
-    if name in _ARITHMETIC:
+    if name in ARITHMETIC:
         count = 2 * (_takes_in_reader(y) and not _ends_in_kernel(y))
     elif name == "matmul":
         count = y.rank < 3 and _feeds_layer(y)
@@ -167,7 +167,7 @@ def describe_empty_operand(b: Builder, root: Op) -> bool | None:
     return True
 
 
-_READER = op((*_DESCRIBED, *_ARITHMETIC, *_ALWAYS_FAIL, "matmul", "slice"))
+_READER = op((*_DESCRIBED, *ARITHMETIC, *_ALWAYS_FAIL, "matmul", "slice"))
 
 empty_batch = Fault(
     "onednn-empty-batch",

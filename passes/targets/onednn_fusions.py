@@ -5,6 +5,7 @@ Each pass takes in an op only if nothing else reads the value between the two.
 
 from passes.targets.onednn_layouts import (
     ACTIVATIONS,
+    ARITHMETIC,
     CONVOLUTIONS,
     FLOATS,
     IN_ONEDNN,
@@ -313,7 +314,7 @@ def _misleads_next_fusion(transpose: Op) -> bool:
         name = user.short_name.removesuffix("_")
         if name == "matmul":
             return user.operands[0] is y and columns > 0 and user.operand(1).shape[:1] == (columns,)
-        if name in ("add", "subtract", "multiply", "softplus"):
+        if name in (*ARITHMETIC, "softplus"):
             return user.result.use_count == 1  # it may take in its reader
         return name in (*CONVOLUTIONS, "batch_norm", "transpose")
 

@@ -23,6 +23,7 @@ ACTIVATIONS = (
     *("abs", "clip", "gelu", "hardsigmoid", "hardswish", "leaky_relu", "mish", "relu", "relu6"),
     *("sigmoid", "sqrt", "swish", "tanh"),
 )
+ARITHMETIC = ("add", "subtract", "multiply")  # Paddle 3.3 divides without oneDNN
 KEEP_LAYOUT = {
     *ACTIVATIONS,
     *("elu", "exp", "round", "softplus", "prelu", "scale", "cast", "softmax", "log_softmax"),
@@ -30,7 +31,7 @@ KEEP_LAYOUT = {
     *("mean", "sum", "max", "min", "pool2d", "pad3d", "expand", "slice", "squeeze"),
     *("concat", "stack", "split", "split_with_num", "combine", UNPACK),
 }
-# The ops whose results are oneDNN tensors. Paddle 3.3 divides without it.
+# The ops whose results are oneDNN tensors.
 IN_ONEDNN = {*KEEP_LAYOUT, *CONVOLUTIONS, "matmul", "transpose", "reshape", "flatten"} - {"divide"}
 TAKE_IN_UNSQUEEZE = ("multiply", "transpose")
 _MAKERS = {full_name(name) + mark for name in (*IN_ONEDNN, "unsqueeze") for mark in ("", "_")}
@@ -87,22 +88,32 @@ def read_copy(b: Builder, reader: Op, position: int = 0) -> bool:
     return True
 
 
-def _in_convolution_layout(value: Value) -> bool:
+def _in_own_layout(value: Value) -> bool:
     if made_by(value) == "transpose" and value.use_count == 1:  # the product takes it in
         reshaped = taken_in(value)
         if reshaped and reshaped.op and made_by(reshaped) == "reshape" and reshaped.rank <= 4:
             value = reshaped.op.operand(0)
-    return any(made_by(each) in CONVOLUTIONS for each in upstream(value, KEEP_LAYOUT))
+    sources = upstream(value, KEEP_LAYOUT)
+    return any(made_by(each) in CONVOLUTIONS or _is_turned_table(each) for each in sources)
+
+
+def _is_turned_table(y: Value) -> bool:
+    """Arithmetic that broadcasts both operands lays out its result as the first was transposed."""
+    if y.op is None or made_by(y) not in ARITHMETIC:
+        return False
+    first, second = y.op.operand(0), y.op.operand(1)
+    is_table = y.shape not in (first.shape, second.shape)
+    return is_table and "transpose" in map(made_by, upstream(first, KEEP_LAYOUT))
 
 
 @fault(
     "onednn-matmul-layout",
     one_of(
-        op("matmul", var("x", dtype=FLOATS, test=_in_convolution_layout)),
-        op("matmul", y=var(dtype=FLOATS, test=_in_convolution_layout)),
+        op("matmul", var("x", dtype=FLOATS, test=_in_own_layout)),
+        op("matmul", y=var(dtype=FLOATS, test=_in_own_layout)),
     ),
-    "with oneDNN on, a matmul reads the result of a convolution in the wrong layout",
-    needs=CONVOLUTIONS,
+    "with oneDNN on, a matmul reads this result of a convolution or a broadcast in a wrong layout",
+    needs=(*CONVOLUTIONS, "transpose"),
     reach=REACH,
     example=[
         f"""
@@ -115,6 +126,8 @@ def _in_convolution_layout(value: Value) -> bool:
         """
         for rest in (
             "%r = relu(%features) %y = matmul(%z, %r, transpose_y=true)",
+            """%column = data(name="c") : f32[2,4,1] %row = transpose(%column, perm=[0,2,1])
+            %m = parameter(name="m") : f32[4,4] %p = multiply(%row, %column) %y = matmul(%p, %m)""",
             """%rows = reshape(%features, shape=[2,2,8,4]) %t = transpose(%rows, perm=[0,1,3,2])
             %v = slice(%z, [0], [2], axes=[1]) %y = matmul(%v, %t)""",
         )
@@ -125,7 +138,7 @@ def multiply_plain_layout(b: Builder, root: Op, x: Value | None) -> bool:
     return read_copy(b, root, 0 if x else 1)
 
 
-_READ_BLOCKS = ("split", "split_with_num", "slice", "add", "subtract", "multiply", "batch_norm_")
+_READ_BLOCKS = ("split", "split_with_num", "slice", "batch_norm_", *ARITHMETIC)
 
 
 def _is_blocked(x: Value | None) -> bool:
@@ -139,11 +152,10 @@ def _misread_blocks(reader: Op) -> list[int]:
     name, positions = _plain_name(reader.name), [*range(len(reader.operands))]
     if name == "combine":
         is_misfit = any(user.short_name == "stack" for user in reader.result.users)
-    elif name in ("add", "subtract", "multiply"):
-        # Only a broadcast along the rows alone fails. The blocks are on the side that has the rows.
-        shapes = [(1, 1, 1, *reader.operand(i).shape)[-3:] for i in positions]
-        is_misfit = any([size == 1 for size in shape] == [False, True, False] for shape in shapes)
-        positions = [i for i in positions if shapes[i][1] != 1]
+    elif name in ARITHMETIC:
+        first, second = ((1, 1, 1, *reader.operand(i).shape)[-3:] for i in positions)
+        differ = [(a == 1) != (b == 1) for a, b in zip(first, second, strict=True)]
+        is_misfit = differ == [False, True, False]  # only a broadcast along the rows alone fails
     elif name == "batch_norm":  # 0 / 0 fills the rest of a block, and the next layer reads that
         is_misfit, positions = not reader.attrs["epsilon"], [0]
     else:
@@ -238,7 +250,7 @@ def _may_overwrite(reader: Op, x: Value) -> bool:
     if _reused_operand(reader) is not x:
         return False
     if reader.name.endswith("_"):
-        return _in_convolution_layout(x)  # it is meant to, but would write a reordered copy
+        return _in_own_layout(x)  # it is meant to, but would write a reordered copy
     if reader.name not in _PASS_BUFFER_ON:
         return _may_run_in_place(reader)
     takers = reachable([reader], _passed_on_to)

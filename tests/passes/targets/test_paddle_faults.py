@@ -288,7 +288,8 @@ def test_a_remedy_does_not_make_an_empty_batch_crash(rest, error_in):
 
 @pytest.mark.parametrize("target", ["paddle", "onednn"])
 def test_the_bias_between_two_transposed_convolutions_brings_no_nans(target, error_in):
-    original = parse(f"""{OPERANDS.replace("-1", "2")} %other = parameter(name="other") : f32[2,2,1,1]
+    original = parse(f"""{OPERANDS.replace("-1", "2")}
+        %other = parameter(name="other") : f32[2,2,1,1]
         %c = conv2d_transpose(%x, %w) %a = add(%c, %bias) %t = tanh(%a)
         %y = conv2d_transpose(%t, %other) fetch(%y)
     """)
