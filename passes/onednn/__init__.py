@@ -9,7 +9,7 @@ from passes.cse import common_subexpressions
 from passes.onednn.biases import bias_forms, fold_into_sums
 from passes.onednn.broadcasts import tile_broadcasts
 from passes.onednn.bypasses import carry_bypasses
-from passes.onednn.channels import channel_forms
+from passes.onednn.channels import channel_forms, shuffle_forms
 from passes.onednn.heads import head_forms
 from passes.onednn.literals import unshare_literals
 from passes.onednn.loops import plain_layers, widen_small_ops
@@ -27,7 +27,7 @@ PASSES = (
 # These run once, afterwards, since those passes would undo or disturb them.
 LAST_PASSES = (
     *(winograd, common_subexpressions),  # several layers may ask for the size of one image
-    bias_forms,
+    *(bias_forms, shuffle_forms),
     tile_broadcasts,
     *(plain_layers, widen_small_ops),
     unshare_literals,

@@ -16,8 +16,6 @@ from rewrite.ir import UNPACK
 _IMAGE = var("x", rank=4, test=lambda x: is_plain(x) and x.shape[1] > 0)
 _SHUFFLE = {"groups": const("groups"), "data_format": "NCHW"}
 _READERS = ("conv2d", "depthwise_conv2d", "combine")
-# Leaving oneDNN takes a reorder each way, and after it a concat falls to a reference kernel.
-_OPS_TO_LEAVE, _PASSES_TO_LEAVE = 3, 8
 
 
 def _shuffled(channels: int, groups: int | None) -> NDArray[np.int64]:
@@ -101,9 +99,8 @@ def split_by_convolutions(b: Builder, root: Op, x: Value, groups: int | None) ->
     if not all(p.shape[1] > 0 and all(u.short_name in _READERS for u in p.users) for p in parts):
         return b.decline("a part is empty, or is not only convolved or joined")
     channels, elements = x.shape[1], math.prod(usual_shape(x))
-    spared = _OPS_TO_LEAVE if groups else 0
-    moved = 4 * elements * (_PASSES_TO_LEAVE if groups else 2)
-    if not is_faster(root, "split", ops=spared, bytes=moved, multiply_adds=-elements * channels):
+    saved = {"ops": bool(groups), "bytes": 8 * elements, "multiply_adds": -elements * channels}
+    if not is_faster(root, "split", **saved):
         return b.decline("with so many channels, the products cost more than the copies")
     if any(map(is_sensitive, parts)):
         return b.decline(SENSITIVE)
@@ -119,3 +116,19 @@ channel_forms = rule_pass(
     *(shuffle_weights, shuffle_depthwise_weights, split_by_convolutions),
     summary="Move shuffles and splits of channels into the weights of convolutions.",
 )
+
+
+@rule(
+    op("channel_shuffle", _IMAGE, **_SHUFFLE),
+    example="""
+        %x = data(name="x") : f32[2,6,4,4]
+        %y = channel_shuffle(%x, groups=2)
+        fetch(%y)
+    """,
+)
+def shuffle_in_onednn(b: Builder, x: Value, groups: int) -> Value:
+    """Only the op's older name has a oneDNN kernel."""
+    return b.shuffle_channel(x, group=groups)
+
+
+shuffle_forms = rule_pass("shuffle-forms", shuffle_in_onednn)

@@ -267,13 +267,15 @@ unknown_op = Fault(
 
 @fault(
     "onnx-channel-shuffle",
-    op("channel_shuffle", var("x", rank=4), groups=const("groups"), data_format="NCHW"),
+    one_of(
+        op("channel_shuffle", var("x", rank=4), groups=const("groups"), data_format="NCHW"),
+        op("shuffle_channel", var("x", rank=4), group=const("groups")),
+    ),
     "paddle2onnx has no channel_shuffle, and aborts",
-    example="""
-        %x = data(name="x") : f32[-1,6,4,5]
-        %y = channel_shuffle(%x, groups=2)
-        fetch(%y)
-    """,
+    example=[
+        f'%x = data(name="x") : f32[-1,6,4,5] %y = {shuffle} fetch(%y)'
+        for shuffle in ("channel_shuffle(%x, groups=2)", "shuffle_channel(%x, group=2)")
+    ],
 )
 def spell_out_shuffle(b: Builder, x: Value, groups: int) -> Value | None:
     """The channels, as a table with a row for each group, are read by column."""

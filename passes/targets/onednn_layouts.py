@@ -9,6 +9,7 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, rule_pass, var
+from rewrite.analysis import Memory
 from rewrite.analysis.traversal import reachable
 from rewrite.compat import copy_before
 from rewrite.ir import COMBINE, UNPACK, WHILE, TensorType, full_name, short_name
@@ -29,6 +30,7 @@ KEEP_LAYOUT = {
     *("elu", "exp", "round", "softplus", "prelu", "scale", "cast", "softmax", "log_softmax"),
     *("add", "subtract", "multiply", "divide", "add_n", "batch_norm", "layer_norm", "lrn"),
     *("mean", "sum", "max", "min", "pool2d", "pad3d", "expand", "slice", "squeeze"),
+    "shuffle_channel",
     *("concat", "stack", "split", "split_with_num", "combine", UNPACK),
 }
 # The ops whose results are oneDNN tensors.
@@ -189,9 +191,12 @@ def _misread_blocks(reader: Op) -> list[int]:
         )
     ],
 )
-def read_plain_layout(b: Builder, root: Op) -> bool:
+def read_plain_layout(b: Builder, root: Op) -> bool | None:
     """A copy is in the plain layout."""
-    return read_copy(b, root, _misread_blocks(root)[0])
+    position = _misread_blocks(root)[0]
+    if root.name == COMBINE and Memory.of(b.program).is_written(root.operand(position)):
+        return b.decline("the list would miss a write that comes before its reader")
+    return read_copy(b, root, position)
 
 
 def _drops_axes(y: Value) -> bool:

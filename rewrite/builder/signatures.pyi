@@ -862,6 +862,8 @@ class OpMethods:
         """Another name for the same memory."""
     def share_data_(self, x: _Tensor) -> Value:
         """What `detach` saves: another name for the same memory. It writes nothing."""
+    def shuffle_channel(self, x: _Tensor, *, group: SupportsIndex = 1) -> Value:
+        """The older name of `channel_shuffle`."""
     def sigmoid(self, x: _Tensor) -> Value:
         """1 / (1 + exp(-x))."""
     def sigmoid_(self, x: _Tensor) -> Value:

@@ -215,6 +215,14 @@ def channel_shuffle(x: Tensor, *, groups: int, data_format: str = "NCHW") -> Ten
     return x.reshape(grouped).swapaxes(axis, axis + 1).reshape(x.shape)
 
 
+@define(
+    "shuffle_channel", infer=lambda x, group: _channel_shuffled(x, group, "NCHW"), dtypes=FLOATS
+)
+def shuffle_channel(x: Tensor, *, group: int = 1) -> Tensor:
+    """The older name of `channel_shuffle`."""
+    return channel_shuffle(x, groups=group)
+
+
 def _shifted_in_time(x: TensorType, seg_num: int, data_format: str) -> TensorType:
     quotient(_image_sizes(x.shape, data_format)[0], seg_num)
     return x

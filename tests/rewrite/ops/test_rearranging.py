@@ -61,6 +61,8 @@ def test_shuffles(draw):
     check("pixel_shuffle", x, upscale_factor=r, data_format=layout)
     check("pixel_unshuffle", x, downscale_factor=r, data_format=layout)
     check("channel_shuffle", x, groups=r, data_format=layout)
+    if layout == "NCHW":
+        check("shuffle_channel", x, group=r)
 
 
 @pytest.mark.parametrize("shape", [(3,), (2, 4), (-1, 2, 3), (2, -2)])
