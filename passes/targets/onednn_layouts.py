@@ -37,7 +37,8 @@ KEEP_LAYOUT = {
 IN_ONEDNN = {*KEEP_LAYOUT, *CONVOLUTIONS, "matmul", "transpose", "reshape", "flatten"} - {"divide"}
 TAKE_IN_UNSQUEEZE = ("multiply", "transpose")
 _MAKERS = {full_name(name) + mark for name in (*IN_ONEDNN, "unsqueeze") for mark in ("", "_")}
-NO_COPY = {*map(full_name, IN_ONEDNN), "pd_op.batch_norm_"}  # these read such a tensor as it is
+# These read such a tensor as it is. A hardsigmoid is in oneDNN only as part of another kernel.
+NO_COPY = {*map(full_name, IN_ONEDNN - {"hardsigmoid"}), "pd_op.batch_norm_"}
 _RESHAPES = ("reshape", "flatten", "squeeze")
 _PASS_BUFFER_ON = ("pd_op.assign", "pd_op.unsqueeze", "pd_op.dropout")
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW", "NLC": "NCL"}

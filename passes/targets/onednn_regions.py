@@ -117,6 +117,7 @@ def _unsafe_operands(owner: Op) -> Iterator[tuple[Op, int]]:
             """%r = if(%go) { %a = relu(%x) yield(%a) } else { %b = sin(%x) yield(%b) }
             %y = sin(%r)""",
             _LOOP.format(first="sin(%x)", next="relu(%h)", last="matmul(%r, %x)"),
+            _LOOP.format(first="sin(%x)", next="tanh(%a)", last="hardsigmoid(%r)"),
             _LOOP.format(first="conv2d(%x, %w)", next="sin(%h)", last="relu(%r)"),
             _LOOP.format(first="conv2d(%x, %w)", next="relu(%h)", last="matmul(%r, %x)"),
         )
