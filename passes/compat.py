@@ -1,7 +1,7 @@
 """Released names whose home is now `passes.targets`."""
 
 from passes.nearest import copy_nearest, whole_factors
-from passes.targets import ONEDNN, TARGETS, onednn_fusions, onednn_kernels
+from passes.targets import ONEDNN, TARGETS, onednn_costly, onednn_fusions
 from passes.targets.resizes import hide_bilinear, rename_any_resize, restore_resizes
 from rewrite import Program
 from rewrite.compat.traps import Trap, loader_traps
@@ -12,9 +12,9 @@ __all__ = ["copy_nearest", "hide_bilinear", "restore_resizes", "suit_onednn", "w
 suit_onednn = ONEDNN.pipeline[-1]
 
 is_failing_resize = rename_any_resize.is_at
-is_failing_pad = onednn_kernels.pad_in_float64.is_at
+is_failing_pad = onednn_costly.pad_in_float64.is_at
 is_fused_leaky_relu = onednn_fusions.leaky_relu_as_prelu.is_at
-is_cut_off_softplus = onednn_kernels.spell_out_threshold.is_at
+is_cut_off_softplus = onednn_costly.spell_out_threshold.is_at
 
 
 def find_traps(program: Program) -> list[Trap]:

@@ -4,6 +4,8 @@ from passes import onednn, pipelines
 from passes.fix_ups import FIX_UPS
 from passes.targets import (
     converter,
+    onednn_buffers,
+    onednn_costly,
     onednn_empty,
     onednn_fusions,
     onednn_kernels,
@@ -25,6 +27,7 @@ _PADDLE_RUNTIMES = ("executor", "predictor", "onednn")
 # Any target may be run in Paddle, so all of them mend these.
 _IN_PADDLE = (
     *onednn_layouts.FAULTS,
+    onednn_buffers.share_plain_copy,
     onednn_regions.yield_plain_layout,
     *onednn_kernels.FAULTS,
     *onednn_fusions.FAULTS,
@@ -53,7 +56,7 @@ PADDLE = Target(
     faults=(*_IN_PADDLE, leaky_relu_as_prelu, *converter.READ_STRAY_MEMORY),
     tolerated=(
         resizes.rename_any_resize,
-        *onednn_kernels.COSTLY,
+        *onednn_costly.FAULTS,
         *_INCURABLE,
         *(each for each in converter.MISREAD if each not in converter.READ_STRAY_MEMORY),
     ),
@@ -71,7 +74,7 @@ ONEDNN = Target(
         pipelines.finish_for_onednn,
         *onednn.LAST_PASSES,
     ),
-    faults=(*_IN_PADDLE, leaky_relu_as_prelu, resizes.rename_any_resize, *onednn_kernels.COSTLY),
+    faults=(*_IN_PADDLE, leaky_relu_as_prelu, resizes.rename_any_resize, *onednn_costly.FAULTS),
     tolerated=_INCURABLE,
     fix_ups=FIX_UPS,
     runtimes=_PADDLE_RUNTIMES,
@@ -84,7 +87,7 @@ GENERIC = Target(
     "paddle2onnx and ONNX Runtime, or another converter. Paddle runs the result too.",
     passes=(detect_views, resizes.restore_resizes, channels_first, pipelines.fuse_for_size),
     faults=(*_IN_PADDLE, *converter.MISREAD, *converter.UNSUPPORTED),
-    tolerated=(leaky_relu_as_prelu, *onednn_kernels.COSTLY, *_INCURABLE),
+    tolerated=(leaky_relu_as_prelu, *onednn_costly.FAULTS, *_INCURABLE),
     fix_ups=FIX_UPS,
     runtimes=(*_PADDLE_RUNTIMES, "onnx"),
 )

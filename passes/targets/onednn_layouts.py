@@ -5,15 +5,13 @@ that. An op without a oneDNN kernel, such as `assign`, gets the tensor in the pl
 """
 
 import functools
-import math
 from collections.abc import Collection, Iterator, Sequence
 
 from rewrite import Builder, Op, Value, any_op, const, one_of, op, rule_pass, var
 from rewrite.analysis import Memory
-from rewrite.analysis.traversal import reachable
 from rewrite.compat import copy_before
 from rewrite.ir import COMBINE, UNPACK, WHILE, TensorType, full_name, short_name
-from rewrite.ops import DEFINITIONS, Effects, OpDefinition
+from rewrite.ops import DEFINITIONS
 from rewrite.patterns import fault
 from rewrite.patterns.language import op_among
 
@@ -36,11 +34,9 @@ KEEP_LAYOUT = {
 # The ops whose results are oneDNN tensors.
 IN_ONEDNN = {*KEEP_LAYOUT, *CONVOLUTIONS, "matmul", "transpose", "reshape", "flatten"} - {"divide"}
 TAKE_IN_UNSQUEEZE = ("multiply", "transpose")
-_MAKERS = {full_name(name) + mark for name in (*IN_ONEDNN, "unsqueeze") for mark in ("", "_")}
 # These read such a tensor as it is. A hardsigmoid is in oneDNN only as part of another kernel.
 NO_COPY = {*map(full_name, IN_ONEDNN - {"hardsigmoid"}), "pd_op.batch_norm_"}
 _RESHAPES = ("reshape", "flatten", "squeeze")
-_PASS_BUFFER_ON = ("pd_op.assign", "pd_op.unsqueeze", "pd_op.dropout")
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW", "NLC": "NCL"}
 REACH = 8  # ops; a layout is followed further, but a rule so far upstream is not refused
 
@@ -91,7 +87,8 @@ def read_copy(b: Builder, reader: Op, position: int = 0) -> bool:
     return True
 
 
-def _in_own_layout(value: Value) -> bool:
+def in_own_layout(value: Value) -> bool:
+    """Whether oneDNN may hold this tensor in a layout that is not the plain one."""
     if made_by(value) == "transpose" and value.use_count == 1:  # the product takes it in
         reshaped = taken_in(value)
         if reshaped and reshaped.op and made_by(reshaped) == "reshape" and reshaped.rank <= 4:
@@ -112,8 +109,8 @@ def _is_turned_table(y: Value) -> bool:
 @fault(
     "onednn-matmul-layout",
     one_of(
-        op("matmul", var("x", dtype=FLOATS, test=_in_own_layout)),
-        op("matmul", y=var(dtype=FLOATS, test=_in_own_layout)),
+        op("matmul", var("x", dtype=FLOATS, test=in_own_layout)),
+        op("matmul", y=var(dtype=FLOATS, test=in_own_layout)),
     ),
     "with oneDNN on, a matmul reads this result of a convolution or a broadcast in a wrong layout",
     needs=(*CONVOLUTIONS, "transpose"),
@@ -234,102 +231,6 @@ def prelu_of_plain_layout(b: Builder, root: Op) -> bool:
     return read_copy(b, root)
 
 
-def _definitions(names: set[str]) -> list[OpDefinition]:
-    return [DEFINITIONS[name] for name in names if name in DEFINITIONS]
-
-
-def _has_in_place_variant(name: str) -> bool:
-    return f"{name.removesuffix('_')}_" in DEFINITIONS
-
-
-def _reused_operand(reader: Op) -> Value | None:
-    """The operand in whose memory the op's in-place variant leaves its result."""
-    variant = DEFINITIONS.get(f"{reader.name.removesuffix('_')}_")
-    effects = variant.effects if variant else None
-    if variant and isinstance(effects, Effects) and effects.writes:
-        return reader.operands[variant.positions[effects.writes[0]]]
-    return reader.operands[0] if reader.operands else None
-
-
-def _may_overwrite(reader: Op, x: Value) -> bool:
-    """Whether the predictor's `inplace_pass` may let an op without a oneDNN kernel write `x`."""
-    if _reused_operand(reader) is not x:
-        return False
-    if reader.name.endswith("_"):
-        return _in_own_layout(x)  # it is meant to, but would write a reordered copy
-    if reader.name not in _PASS_BUFFER_ON:
-        return _may_run_in_place(reader)
-    takers = reachable([reader], _passed_on_to)
-    return any(_may_run_in_place(each) for each in takers if each.name not in _PASS_BUFFER_ON)
-
-
-def _may_run_in_place(reader: Op) -> bool:
-    """The predictor compares only the dtypes, and the products of the sizes."""
-    if not _has_in_place_variant(reader.name):
-        return False
-    x, y = _reused_operand(reader), reader.results[0]
-    if x is None or not isinstance(x.type, TensorType) or not isinstance(y.type, TensorType):
-        return False
-    return x.dtype == y.dtype and math.prod(x.shape) == math.prod(y.shape)
-
-
-def _passed_on_to(reader: Op) -> list[Op]:
-    users = reader.result.users if reader.name in _PASS_BUFFER_ON else []
-    return [u for u in users if _reused_operand(u) is reader.result and u.name not in NO_COPY]
-
-
-def _overwritten_results(maker: Op) -> list[Value]:
-    found: list[Value] = []
-    if (
-        made_by(y := maker.results[0]) == "unsqueeze"
-        and made_by(taken_in(y)) not in TAKE_IN_UNSQUEEZE
-    ):
-        return found
-    for x in maker.results:
-        for user in x.users:
-            if user.name in NO_COPY or (x.use_count == 1 and user.block is maker.block):
-                continue
-            if (
-                isinstance(x.type, TensorType)
-                and x.type.dtype in FLOATS
-                and _may_overwrite(user, x)
-            ):
-                found.append(x)
-                break
-    return found
-
-
-@fault(
-    "onednn-shared-buffer",
-    op_among(_MAKERS, "an op of oneDNN").when(_overwritten_results),
-    "with oneDNN on, a reader such as sin or pow may overwrite this result for the other readers",
-    needs=lambda _, names: any(
-        _has_in_place_variant(each.name) and each.name not in NO_COPY
-        for each in _definitions(names)
-    ),
-    example=[
-        f'%x = data(name="x") : f32[2,3] %r = relu(%x) {reader} %y = add(%r, %s) fetch(%y)'
-        for reader in (
-            "%s = sin(%r)",
-            "%copy = assign(%r) %s = sin_(%copy)",
-            "%t = cos(%x) %less = less_than(%t, %r) %s = where(%less, %r, %t)",
-            "%p = multiply(%x, %x) %u = unsqueeze(%p, [0]) %v = sin(%u) %s = add(%u, %v)",
-            "%three = full(shape=[1,1,1], value=3.0) %s = divide(%r, %three)",
-        )
-    ],
-)
-def share_plain_copy(b: Builder, root: Op) -> bool:
-    """Each reader outside oneDNN gets the buffer under a new name, which it takes for its own.
-
-    If all read one copy, there is one name, whose last use the predictor knows.
-    """
-    assert root.next is not None
-    for x in _overwritten_results(root):
-        readers = x.users
-        b.program.replace_uses(x, copy_before(root.next, x), readers)
-    return True
-
-
 def _counts_from_end(transpose: Op) -> bool:
     return bool(min(transpose.attrs.get("perm") or (0,)) < 0)
 
@@ -357,7 +258,9 @@ def _has_channels_last(layer: Op) -> bool:
     "onednn-channels-last",
     any_op().when(_has_channels_last),
     "after an op with channels last, oneDNN may turn the axes of any tensor, even of an output",
-    needs=lambda _, names: any("data_format" in each.attributes for each in _definitions(names)),
+    needs=lambda _, names: any(
+        "data_format" in DEFINITIONS[name].attributes for name in names & DEFINITIONS.keys()
+    ),
     example="""
         %x = data(name="x") : f32[2,4,4,4]
         %w = parameter(name="w") : f32[4,4,1,1]
@@ -399,5 +302,4 @@ FAULTS = (
     multiply_plain_layout,
     read_plain_layout,
     prelu_of_plain_layout,
-    share_plain_copy,
 )

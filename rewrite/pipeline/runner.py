@@ -48,6 +48,8 @@ def run_passes(
         for each in passes:
             runner.run_alone(each)
         runner.mend_faults(inherited)
+        if target.pipeline and target.pipeline[-1] in passes:
+            runner.warn_of_unmended(inherited)
         for fix_up in fix_ups:
             fix_up.run(program)
     report.warnings += _consumed_patterns(original, late, report)
@@ -115,6 +117,14 @@ class _Runner:
             if self.strict:
                 raise RefusedError(text)
             self.report.warnings.append(("target", text))
+
+    def warn_of_unmended(self, inherited: set[Fault]) -> None:
+        """A remedy may decline, or be unsafe where the fault is."""
+        left = self.faults() & inherited
+        for each in self.target.faults:
+            if each.warns and each in left:
+                text = f"the fault {each.name} could not be mended: {each.effect}"
+                self.report.warnings.append(("target", text))
 
     def run_alone(self, current: Pass) -> None:
         """Run rules until they are idle, if anything may have looked beyond a pattern.

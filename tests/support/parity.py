@@ -94,9 +94,12 @@ class Trial:
 
     def _broken_promise(self, target, runtime):
         """A target may promise a runtime even for an original that only the plain one runs."""
-        if runtime in TARGETS[target].promised and not self._fault(ORIGINAL, "predictor", EDGES):
-            return self._fault(target, runtime, EDGES)
-        return None
+        if runtime not in TARGETS[target].promised or self._fault(ORIGINAL, "predictor", EDGES):
+            return None
+        result = rewrite.load(self.path(target))
+        is_warned = any(each.warns and each.find(result) for each in TARGETS[target].faults)
+        is_clipped = "pd_op.log_softmax" in result.op_names  # at -64, but not by oneDNN
+        return None if is_warned or is_clipped else self._fault(target, runtime, EDGES)
 
     def path(self, name):
         return self.folder / name / "inference.json"

@@ -139,7 +139,7 @@ def test_the_target_onednn_keeps_its_promise():
 
 
 def test_a_rule_is_named_though_the_original_needs_a_remedy(plugin):
-    from passes.targets.onednn_kernels import spell_out_threshold
+    from passes.targets.onednn_costly import spell_out_threshold
 
     target = Target(
         "bare", faults=(spell_out_threshold,), runtimes=("onednn",), promised=("onednn",)

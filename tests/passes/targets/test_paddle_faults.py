@@ -69,6 +69,40 @@ def test_optimizing_again_keeps_the_remedy(fault, text):
     assert rewrite.format_program(program) == once
 
 
+@pytest.mark.parametrize(
+    "ops",
+    [
+        "%y = slice(%x, [-5], [99], axes=[2])",
+        '%y = pool2d(%x, [1,2], adaptive=true, pooling_type="avg")',
+        '%y = pool2d(%x, [2,2], strides=[2,2], ceil_mode=true, pooling_type="avg")',
+        "%y = pool2d(%x, [2,2], strides=[2,2], ceil_mode=true, exclusive=false)",
+        "%parts = split(%x, [1,-1], 2) %a, %y = builtin.split(%parts)",
+        "%taps = tanh(%w) %y = conv2d(%x, %taps)",
+        "%c = conv2d_transpose(%x, %w) %y = slice(%c, [1], [2], axes=[2])",
+        "%c = conv2d_transpose(%x, %w) %k = max(%x, axis=[3], keepdim=true) %y = add(%c, %k)",
+        "%t = transpose(%x, perm=[0,2,3,1]) %r = reshape(%t, [0,20,2]) %y = concat([%r, %r], 1)",
+    ],
+)
+def test_what_onednn_gets_right_is_no_fault(ops, error_in):
+    program = parse(f"""
+        %x = data(name="x") : f32[2,2,5,4]
+        %w = parameter(name="w") : f32[2,2,1,1]
+        {ops} fetch(%y)
+    """)
+    assert error_in("onednn", program, program) < ROUNDING
+    assert not [fault for fault in ONEDNN.faults if fault.find(program)]
+
+
+@pytest.mark.parametrize("norm", ["batch_norm(%x, %v, %v, _, %v)", "layer_norm(%x, %v, _)"])
+def test_no_weight_is_made_for_a_norm_of_an_unknown_size(norm):
+    program = parse(f"""
+        %x = data(name="x") : f32[2,-1] %v = data(name="v") : f32[-1] %y = {norm} fetch(%y)
+    """)
+    report = run_passes(program, ONEDNN.pipeline[-1:], target=ONEDNN)
+    assert not report.rewrites
+    assert ["could not be mended" in text for _, text in report.warnings] == [True]
+
+
 @pytest.mark.parametrize("shape", ["-1,3,2,2", "-1,-1,2,2"])
 def test_a_norm_over_two_axes_keeps_the_sizes_of_an_empty_batch(shape):
     program = parse(f"""

@@ -1,0 +1,109 @@
+"""How an op without a oneDNN kernel overwrites a oneDNN result that other ops still read."""
+
+import math
+
+from passes.targets.onednn_layouts import (
+    FLOATS,
+    IN_ONEDNN,
+    NO_COPY,
+    TAKE_IN_UNSQUEEZE,
+    in_own_layout,
+    made_by,
+    taken_in,
+)
+from rewrite import Builder, Op, Value
+from rewrite.analysis.traversal import reachable
+from rewrite.compat import copy_before
+from rewrite.ir import TensorType, full_name
+from rewrite.ops import DEFINITIONS, Effects
+from rewrite.patterns import fault
+from rewrite.patterns.language import op_among
+
+_MAKERS = {full_name(name) + mark for name in (*IN_ONEDNN, "unsqueeze") for mark in ("", "_")}
+_PASS_BUFFER_ON = ("pd_op.assign", "pd_op.unsqueeze", "pd_op.dropout")
+
+
+def _has_in_place_variant(name: str) -> bool:
+    return f"{name.removesuffix('_')}_" in DEFINITIONS
+
+
+def _reused_operand(reader: Op) -> Value | None:
+    """The operand in whose memory the op's in-place variant leaves its result."""
+    variant = DEFINITIONS.get(f"{reader.name.removesuffix('_')}_")
+    effects = variant.effects if variant else None
+    if variant and isinstance(effects, Effects) and effects.writes:
+        return reader.operands[variant.positions[effects.writes[0]]]
+    return reader.operands[0] if reader.operands else None
+
+
+def _may_overwrite(reader: Op, x: Value) -> bool:
+    """Whether the predictor's `inplace_pass` may let an op without a oneDNN kernel write `x`."""
+    if _reused_operand(reader) is not x:
+        return False
+    if reader.name.endswith("_"):
+        return in_own_layout(x)  # it is meant to, but would write a reordered copy
+    if reader.name not in _PASS_BUFFER_ON:
+        return _may_run_in_place(reader)
+    takers = reachable([reader], _passed_on_to)
+    return any(_may_run_in_place(each) for each in takers if each.name not in _PASS_BUFFER_ON)
+
+
+def _may_run_in_place(reader: Op) -> bool:
+    """The predictor compares only the dtypes, and the products of the sizes."""
+    if not _has_in_place_variant(reader.name):
+        return False
+    x, y = _reused_operand(reader), reader.results[0]
+    if x is None or not isinstance(x.type, TensorType) or not isinstance(y.type, TensorType):
+        return False
+    return x.dtype == y.dtype and math.prod(x.shape) == math.prod(y.shape)
+
+
+def _passed_on_to(reader: Op) -> list[Op]:
+    users = reader.result.users if reader.name in _PASS_BUFFER_ON else []
+    return [u for u in users if _reused_operand(u) is reader.result and u.name not in NO_COPY]
+
+
+def _overwritten_results(maker: Op) -> list[Value]:
+    y, found = maker.results[0], []
+    if made_by(y) == "unsqueeze" and made_by(taken_in(y)) not in TAKE_IN_UNSQUEEZE:
+        return []
+    for x in maker.results:
+        for user in x.users:
+            if user.name in NO_COPY or (x.use_count == 1 and user.block is maker.block):
+                continue
+            if (
+                isinstance(x.type, TensorType)
+                and x.type.dtype in FLOATS
+                and _may_overwrite(user, x)
+            ):
+                found.append(x)
+                break
+    return found
+
+
+@fault(
+    "onednn-shared-buffer",
+    op_among(_MAKERS, "an op of oneDNN").when(_overwritten_results),
+    "with oneDNN on, a reader such as sin or pow may overwrite this result for the other readers",
+    needs=lambda _, names: any(map(_has_in_place_variant, names - NO_COPY)),
+    example=[
+        f'%x = data(name="x") : f32[2,3] %r = relu(%x) {reader} %y = add(%r, %s) fetch(%y)'
+        for reader in (
+            "%s = sin(%r)",
+            "%copy = assign(%r) %s = sin_(%copy)",
+            "%t = cos(%x) %less = less_than(%t, %r) %s = where(%less, %r, %t)",
+            "%p = multiply(%x, %x) %u = unsqueeze(%p, [0]) %v = sin(%u) %s = add(%u, %v)",
+            "%three = full(shape=[1,1,1], value=3.0) %s = divide(%r, %three)",
+        )
+    ],
+)
+def share_plain_copy(b: Builder, root: Op) -> bool:
+    """Each reader outside oneDNN gets the buffer under a new name, which it takes for its own.
+
+    If all read one copy, there is one name, whose last use the predictor knows.
+    """
+    assert root.next is not None
+    for x in _overwritten_results(root):
+        readers = x.users
+        b.program.replace_uses(x, copy_before(root.next, x), readers)
+    return True
