@@ -142,9 +142,15 @@ _READ_BLOCKS = ("split", "split_with_num", "slice", "batch_norm_", *ARITHMETIC)
 
 
 def _is_blocked(x: Value | None) -> bool:
-    """A transposed convolution leaves its channels in blocks of 8 or 16."""
-    sources = upstream(x, KEEP_LAYOUT) if x else ()
-    return any(made_by(each) == "conv2d_transpose" for each in sources)
+    return x is not None and any(map(_makes_blocks, upstream(x, KEEP_LAYOUT)))
+
+
+def _makes_blocks(y: Value) -> bool:
+    """A transposed or a dilated depthwise convolution leaves its channels in blocks of 8 or 16."""
+    if y.op is None or made_by(y) not in CONVOLUTIONS:
+        return False
+    is_dilated = max(y.op.attrs["dilations"]) > 1 and y.op.attrs["groups"] == y.shape[1]
+    return is_dilated or made_by(y) == "conv2d_transpose"
 
 
 def _misread_blocks(reader: Op) -> list[int]:
@@ -166,8 +172,8 @@ def _misread_blocks(reader: Op) -> list[int]:
 @fault(
     "onednn-blocked-layout",
     op_among({COMBINE, *map(full_name, _READ_BLOCKS)}, "an op of oneDNN").when(_misread_blocks),
-    "with oneDNN on, this op fails or is wrong on the layout of a transposed convolution",
-    needs=("conv2d_transpose",),
+    "with oneDNN on, this op fails or is wrong on the blocked layout of a convolution",
+    needs=CONVOLUTIONS,
     reach=REACH,
     example=[
         f"""
@@ -181,6 +187,9 @@ def _misread_blocks(reader: Op) -> list[int]:
             "%r = tanh(%c) %halves = split_with_num(%r, 1, num=2) %a, %y = builtin.split(%halves)",
             "%y = slice(%c, [1], [2], axes=[1])",
             "%y = stack([%c, %x], axis=1)",
+            """%taps = parameter(name="taps") : f32[16,1,2,2]
+            %d = depthwise_conv2d(%x, %taps, groups=16, dilations=[2,2])
+            %parts = split(%d, [4,12], 1) %a, %y = builtin.split(%parts)""",
             """%in = parameter(name="in") : f32[16,2,1,1]
             %out = parameter(name="out") : f32[2,2,1,1]
             %v = parameter(name="v", values=[1.0,2.0]) : f32[2] %two = conv2d_transpose(%c, %in)
