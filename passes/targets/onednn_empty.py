@@ -102,9 +102,10 @@ def _has_descriptor(x: Value | None) -> bool:
 
 
 def _is_described(each: Op, name: str) -> bool:
-    """oneDNN pads only with a constant, and has an adaptive pool only for one pixel."""
+    """oneDNN pads only with a constant, and has an adaptive pool only for equal windows."""
     if name == "pool2d" and each.attrs["adaptive"]:
-        return set(known_ints(each.operand(1)) or ()) == {1}
+        pairs = zip(each.operand(0).shape[2:], known_ints(each.operand(1)) or (0, 0), strict=False)
+        return all(count and size % count == 0 for size, count in pairs)
     return name in _DESCRIBED and (name != "pad3d" or each.attrs["mode"] == "constant")
 
 

@@ -282,6 +282,34 @@ def keep_addend_apart(b: Builder, root: Op) -> bool:
     return read_copy(b, root, _misfit_product(root.result) or 0)
 
 
+def _computed_layer(total: Value) -> int | None:
+    """Which operand of an addition is a product that becomes an `fc` with weights that vary."""
+    for position in (0, 1):
+        product = before_run(taken_in(total, position), ["scale"])
+        if total.op and product and product.op and made_by(product) == "matmul":
+            weight, bias = product.op.operand(1), total.op.operand(1 - position)
+            is_layer = weight.rank == 2 and bias.shape in (weight.shape[1:], (1, weight.shape[1]))
+            if is_layer and not (depends_on_no_input(weight) and depends_on_no_input(bias)):
+                return position
+    return None
+
+
+@fault(
+    "onednn-computed-layer",
+    op("add").where(lambda total: _computed_layer(total) is not None, dtype=FLOATS),
+    "with oneDNN on, a product plus one row is taken for a layer, which keeps its first weights",
+    needs=("matmul",),
+    reach=3,
+    example=[
+        _LINEAR.format("%p = matmul(%w, %x) %y = add(%p, %row)"),
+        _LINEAR.format("%s = sum(%x, axis=[0], keepdim=true) %y = add(%product, %s)"),
+    ],
+)
+def keep_row_apart(b: Builder, root: Op) -> bool:
+    """The predictor does not look through a copy."""
+    return read_copy(b, root, _computed_layer(root.result) or 0)
+
+
 @fault(
     "onednn-small-bias",
     op(
@@ -313,6 +341,9 @@ def _misleads_next_fusion(transpose: Op) -> bool:
     def is_misled(user: Op) -> bool:
         name = user.short_name.removesuffix("_")
         if name == "matmul":
+            readers = [each.short_name for each in user.result.users]
+            if len(readers) == 1 and readers[0] in ("scale", *ACTIVATIONS):
+                return True
             return user.operands[0] is y and columns > 0 and user.operand(1).shape[:1] == (columns,)
         if name in (*ARITHMETIC, "softplus"):
             return user.result.use_count == 1  # it may take in its reader
@@ -332,6 +363,7 @@ def _misleads_next_fusion(transpose: Op) -> bool:
         )
         for layer in (
             "%c = conv2d(%t, %w) %y = relu(%c)",
+            "%p = matmul(%x, %t) %h = scale(%p, 0.5) %y = add_n([%h, %h])",
             "%r = relu(%u) %q = squeeze(%r, axis=[1]) %p = transpose(%q, perm=[1,0,2,3])"
             " fetch(%p) %y = tanh(%r)",
             '%k = parameter(name="k") : f32[2,1,1,1] %a = add(%t, %k) %y = tanh(%a)',
@@ -388,5 +420,5 @@ def keep_change_of_rank_apart(b: Builder, root: Op) -> bool:
 FAULTS = (
     *(keep_activation_apart, keep_change_of_rank_apart),
     *(give_addend_full_rank, keep_norm_apart, keep_squeeze_apart),
-    *(keep_second_step_apart, keep_addend_apart, keep_epsilon_apart),
+    *(keep_second_step_apart, keep_addend_apart, keep_row_apart, keep_epsilon_apart),
 )

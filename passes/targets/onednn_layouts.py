@@ -66,12 +66,15 @@ def before_run(value: Value | None, names: Collection[str]) -> Value | None:
 
 
 def upstream(value: Value, through: Collection[str]) -> Iterator[Value]:
-    """This value, and those from which it is made by these ops alone, or handed into a loop."""
+    """This value, and those from which it is made by these ops alone, also across regions."""
     found, seen = [value], {value}
     for each in found:
         yield each
         sources: Sequence[Value | None] = ()
-        if each.op is not None:
+        if each.op is not None and each.op.regions:
+            i = each.index + (each.op.name == WHILE)  # a loop yields its condition first
+            sources = [x for block in each.op.blocks for x in block.yielded[i : i + 1]]
+        elif each.op is not None:
             sources = each.op.operands if made_by(each) in through else ()
         elif (loop := each.block.owner) is not None and loop.name == WHILE:
             sources = loop.operands[each.index + 1 : each.index + 2]
@@ -232,6 +235,8 @@ def _has_lost_axes(x: Value) -> bool:
             '%x = data(name="x") : f32[4,4] %h = matmul(%x, %x)',
             '%x = data(name="x") : f32[2,4,1,4,4] %h = squeeze(%x, axis=[2])',
             '%x = data(name="x") : f32[2,4,4,4] %h = reshape(%x, shape=[0,4,16])',
+            """%x = data(name="x") : f32[4,4] %s = sum(%x, axis=[]) %yes = equal(%s, %s)
+            %h = if(%yes) { %p = matmul(%x, %x) yield(%p) } else { yield(%x) }""",
         )
     ],
 )

@@ -252,6 +252,8 @@ STEPS = {
     "merged": "reshape({}, shape=[-1,2,2,2])",
     "twice": "concat([{}, %x], axis=1)",
     "same": 'cast({}, dtype="float32")',
+    "even": 'pool2d({}, [2,1], adaptive=true, pooling_type="avg")',
+    "uneven": 'pool2d({}, [3,1], adaptive=true, pooling_type="avg")',
     "back": "conv2d_transpose({}, %w)",
 }
 
@@ -290,7 +292,7 @@ def test_it_is_known_where_a_leaky_relu_crashes(chain, error_in):
         *("turn wider softmax", "double wider softmax", "cut", "double cut"),
         *("rows product row tanh gelu softmax", "coarse relu softmax", "shared gate shared"),
         *("lines product row", "turn wider pad", "double wider pad"),
-        *("double wider mirror", "grouped shuffle merged"),
+        *("double wider mirror", "grouped shuffle merged", "even softmax", "uneven softmax"),
     ],
 )
 def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
