@@ -192,6 +192,27 @@ def keep_norm_apart(b: Builder, root: Op) -> bool:
     return read_copy(b, root)
 
 
+_OF_ANY_WIDTH = op("conv2d_transpose", var(dtype=FLOATS, test=lambda x: x.shape[1] < 0))
+
+
+@fault(
+    "onednn-unknown-channels",
+    op(("batch_norm_", "add"), _OF_ANY_WIDTH.where(uses=1).bind("product")),
+    "with oneDNN on, a transposed convolution of unknown channels fails to take in its bias",
+    example="""
+        %x = data(name="x") : f32[2,-1,4,4]
+        %w = parameter(name="w") : f32[5,2,1,1]
+        %v = parameter(name="v", values=[0.5,2.0]) : f32[2]
+        %c = conv2d_transpose(%x, %w)
+        %y = batch_norm_(%c, %v, %v, %v, %v)
+        fetch(%y)
+    """,
+)
+def keep_bias_apart(b: Builder, root: Op, product: Value) -> bool:
+    """The predictor does not look through a copy."""
+    return read_copy(b, root, root.operands.index(product))
+
+
 # After a matrix product
 
 
@@ -419,6 +440,6 @@ def keep_change_of_rank_apart(b: Builder, root: Op) -> bool:
 
 FAULTS = (
     *(keep_activation_apart, keep_change_of_rank_apart),
-    *(give_addend_full_rank, keep_norm_apart, keep_squeeze_apart),
+    *(give_addend_full_rank, keep_norm_apart, keep_bias_apart, keep_squeeze_apart),
     *(keep_second_step_apart, keep_addend_apart, keep_row_apart, keep_epsilon_apart),
 )
