@@ -397,14 +397,15 @@ def keep_squeeze_apart(b: Builder, root: Op) -> bool:
     return read_copy(b, root)
 
 
-def _is_listed(y: Value) -> bool:
-    return any(user.name == COMBINE for user in y.users)
+def _is_read_late(y: Value) -> bool:
+    """Whether it goes into a list, or into a nested block, whose fusions come later."""
+    return any(user.name == COMBINE or user.block is not y.block for user in y.users)
 
 
-def _is_listed_or_fused_again(y: Value) -> bool:
+def _is_misread(y: Value) -> bool:
     turned = (user.result for user in y.users if user.short_name == "transpose")
     later = (x.users[0].short_name for x in turned if x.use_count == 1)
-    return _is_listed(y) or "unsqueeze" in later
+    return _is_read_late(y) or "unsqueeze" in later
 
 
 def _taken_in(*names: str) -> Pattern:
@@ -414,10 +415,10 @@ def _taken_in(*names: str) -> Pattern:
 @fault(
     "onednn-listed-reshape",
     one_of(
-        op("unsqueeze", _taken_in(*TAKE_IN_UNSQUEEZE)).where(_is_listed_or_fused_again),
-        op("transpose", _taken_in("squeeze")).where(_is_listed),
+        op("unsqueeze", _taken_in(*TAKE_IN_UNSQUEEZE)).where(_is_misread),
+        op("transpose", _taken_in("squeeze")).where(_is_read_late),
         op("reshape", _taken_in("transpose"), const(test=all))  # a 0 in the shape stops the fusion
-        .where(_is_listed)
+        .where(_is_read_late)
         .when(lambda reshape: reshape.result.rank != reshape.operand(0).rank),
     ),
     "with oneDNN on, paddle.inference fuses this change of rank, and then fails on a reader",
@@ -428,6 +429,12 @@ def _taken_in(*names: str) -> Pattern:
             """%u = data(name="u") : f32[4,4,1,1] %s = squeeze(%u, axis=[2])
             %h = transpose(%s, perm=[0,2,1])""",
             "%t = transpose(%x, perm=[0,2,3,1]) %h = reshape(%t, shape=[-1,16,4])",
+            """%u = data(name="u") : f32[2,2,2,4,4] %t = transpose(%u, perm=[0,2,1,3,4])
+            %r = reshape(%t, shape=[-1,4,4,4]) %s = sum(%x, axis=[]) %yes = equal(%s, %s)
+            %h = if(%yes) {
+                %c = conv2d(%r, %w) %n = batch_norm_(%c, %row, %row, %row, %row)
+                %a = sin(%n) yield(%a)
+            } else { yield(%x) }""",
             """%p = multiply(%x, %x) %u = unsqueeze(%p, axis=[1])
             %t = transpose(%u, perm=[0,2,1,4,3]) %v = unsqueeze(%t, axis=[2]) %h = sin(%v)""",
         )
