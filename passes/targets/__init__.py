@@ -10,6 +10,7 @@ from passes.targets import (
     onednn_fusions,
     onednn_kernels,
     onednn_layouts,
+    onednn_ranks,
     onednn_regions,
     predictor,
     resizes,
@@ -31,6 +32,7 @@ _IN_PADDLE = (
     onednn_regions.yield_plain_layout,
     *onednn_kernels.FAULTS,
     *onednn_fusions.FAULTS,
+    *onednn_ranks.FAULTS,
     *predictor.FAULTS,
     scalars.in_onednn,
 )
