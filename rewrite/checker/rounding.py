@@ -24,6 +24,7 @@ MARGIN = 5
 GREATEST_ROUNDING_ERROR = 100
 
 _EXACT_SOURCES = (*INPUTS, "pd_op.full")
+_FEW = 0.01  # of an output's elements
 _UNSTEADY = 0.1  # an element that moves by this share of itself is little but rounding error
 
 
@@ -62,9 +63,11 @@ def within_rounding(got: Any, expected: Any, perturbed: Any, own: Any, tolerance
     """
     if not _are_alike(got, expected, perturbed, own) or not is_float(own):
         return got
-    error = distances(perturbed, own).max(initial=0)
-    if error > GREATEST_ROUNDING_ERROR * tolerance * scale_of(own):
-        return got
+    moves, limit = distances(perturbed, own), tolerance * scale_of(own)
+    if (error := moves.max(initial=0)) > GREATEST_ROUNDING_ERROR * limit:
+        if (moves > limit).mean() > _FEW or not np.isfinite(error):
+            return got
+        error = moves  # a few elements lie at a pole, as of a log, and excuse only themselves
     return np.where(distances(got, expected) <= MARGIN * error, expected, got)
 
 

@@ -6,6 +6,7 @@ import pytest
 import rewrite
 from rewrite import op, parse, rule, var
 from rewrite.checker import Checker
+from rewrite.checker.rounding import within_rounding
 from rewrite.evaluator import Evaluator
 from rewrite.pipeline import WrongRewriteError, rule_pass, run_checked
 from tests.support.oracle import assert_op_matches_paddle, needs_paddle
@@ -169,6 +170,17 @@ def test_a_difference_within_the_originals_own_rounding_error_is_no_refusal():
 
 def test_a_wrong_rewrite_is_still_found_where_rounding_is_amplified():
     assert check(riding(1.0), riding(1.005), "f32[-1,64]").status == "differs"
+
+
+@pytest.mark.parametrize(
+    ("poles", "wrong", "is_excused"), [(1, 0, True), (1, 500, False), (20, 0, False)]
+)
+def test_a_few_elements_at_a_pole_excuse_only_themselves(poles, wrong, is_excused):
+    own = np.ones(1000, "float32")
+    perturbed, got = own + 0.5 * (np.arange(1000) < poles), own.copy()
+    got[wrong] += 0.25
+    judged = within_rounding(got, own, perturbed.astype("float32"), own, 1e-4)
+    assert np.array_equal(judged, own) == is_excused
 
 
 def test_a_right_rewrite_costs_one_run_of_each_program_for_each_input_set(monkeypatch):
