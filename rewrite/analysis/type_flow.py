@@ -8,7 +8,8 @@ sweeps are few however deep the loops nest, and a program without cells takes on
 
 import dataclasses
 import enum
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import functools
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from rewrite.analysis.aliasing import Memory
 from rewrite.analysis.array_contents import (
@@ -59,14 +60,20 @@ class Gap(enum.Enum):
 
 
 Fact = Type | Gap
+TypeRule = Callable[[Op, TensorType], TensorType]
 
 
-def infer_program(program: Program) -> tuple[dict[Value, Type | None], dict[Op, str]]:
+def infer_program(
+    program: Program, special: Mapping[str, TypeRule] | None = None
+) -> tuple[dict[Value, Type | None], dict[Op, str]]:
     """Return what is proved of the values whose state would change, and the ops that are wrong.
 
     None stands for a value that cannot be trusted. The program is left as it was.
+    `special` has, by the name of an op, what gives its type from the one that is proved.
     """
     flow = _Flow(program)
+    for name, rule in (special or {}).items():
+        flow.special[name] = functools.partial(flow.refine, rule)
     try:
         flow.run()
         return flow.findings(), flow.errors
@@ -180,6 +187,10 @@ class _Flow:
                 fact = declared
             self._assign(result, Gap.UNKNOWN if fact is NULL else fact)
         return None
+
+    def refine(self, rule: TypeRule, op: Op) -> None:
+        facts = self._infer(op) or ()
+        self._give(op, [rule(op, f) if isinstance(f, TensorType) else f for f in facts])
 
     def _source(self, op: Op) -> None:
         for result in op.results:

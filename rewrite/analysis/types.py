@@ -1,12 +1,15 @@
 """Re-inferring every type of a program: to rely on them, or to report those that are wrong."""
 
+import math
 from dataclasses import dataclass
 
 from rewrite.analysis.array_contents import ARRAY_WRITE
+from rewrite.analysis.constants import known_ints
 from rewrite.analysis.inference import infer_results
 from rewrite.analysis.type_flow import MALFORMED, TUPLE_POP, infer_program
 from rewrite.ir import (
     COMBINE,
+    DYNAMIC,
     IF,
     WHILE,
     Op,
@@ -21,6 +24,8 @@ from rewrite.ir import (
 )
 from rewrite.ops import DEFINITIONS
 from rewrite.ops.arrays import UNKNOWN_DIMS
+
+_RESHAPES = ("pd_op.reshape", "pd_op.reshape_")
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,36 @@ def settle_types(program: Program) -> None:
             program.mark(value, trusted=type is not None)
         if type is not None and type is not value.type:
             program.set_type(value, type)
+
+
+def declare_copied_sizes(program: Program) -> None:
+    """Declare the sizes that a 0 in a reshape copies, as Paddle does, and all that follows.
+
+    They do not hold for an empty tensor, so no pass may see them. But paddle2onnx needs them.
+    """
+    if any(op.name in _RESHAPES and _copied_axes(op) for op in program.walk()):
+        found, _ = infer_program(program, dict.fromkeys(_RESHAPES, _with_copied_sizes))
+        for value, type in found.items():
+            if type is not None and value.trusted and join(value.type, type) is value.type:
+                program.set_type(value, type)
+
+
+def _copied_axes(reshape: Op) -> list[int]:
+    x = reshape.operand(0)
+    wanted = known_ints(reshape.operand(1)) if x.trusted and DYNAMIC in x.shape else None
+    return [axis for axis, size in enumerate((wanted or ())[: x.rank]) if size == 0]
+
+
+def _with_copied_sizes(reshape: Op, proved: TensorType) -> TensorType:
+    old, copied = reshape.operand(0).shape, _copied_axes(reshape)
+    if not copied or 0 in (*old, *proved.shape):
+        return proved
+    new = [old[axis] if axis in copied else size for axis, size in enumerate(proved.shape)]
+    whole, parts = ([n for axis, n in enumerate(each) if axis not in copied] for each in (old, new))
+    if DYNAMIC not in whole and parts.count(DYNAMIC) == 1:
+        rest = next(axis for axis, n in enumerate(new) if n == DYNAMIC and axis not in copied)
+        new[rest] = math.prod(whole) // -math.prod(parts)
+    return proved.with_shape(tuple(new))
 
 
 def check_types(program: Program) -> list[TypeProblem]:

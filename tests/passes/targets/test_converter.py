@@ -151,3 +151,18 @@ def test_a_pad_that_crops_is_left_to_paddle():
         %x = data(name="x") : f32[1,2,1,4,3] %y = pad3d(%x, paddings=[1,-1,0,0,0,0]) fetch(%y)
     """)
     assert converter.concatenate_borders.find(optimized(program, "generic"))
+
+
+def test_a_size_that_a_reshape_copies_is_still_declared(onnx_error):
+    original = rewrite.parse("""
+        %x = data(name="x") : f32[-1,4,6]
+        %heads = reshape(%x, [0,0,2,-1]) : f32[-1,4,2,3]
+        %s = sin(%heads) : f32[-1,4,2,3]
+        %rows = reshape(%s, [0,-1]) : f32[-1,24]
+        %halves = split_with_num(%rows, 1, num=2) : vec<f32[-1,12], f32[-1,12]>
+        %first, %y = builtin.split(%halves) : f32[-1,12], f32[-1,12]
+        fetch(%y)
+    """)
+    result = optimized(original, "generic")
+    assert result.outputs[0].shape == (-1, 12)
+    assert onnx_error(original, result) < 1e-6
