@@ -106,9 +106,9 @@ def _widen(b: Builder, step: Op, wide: dict[Value, Value]) -> None:
         results = [*b.create(UNPACK, [made.result]).results] if is_list else [made.result]
     for old, new in zip(given, results, strict=True):
         narrow = b.cast(new, dtype="float32")
-        # The predictor would fuse arithmetic with an activation, and has no such op in float64.
+        # Casts keep the predictor from fusing the two, which is a fault in float64.
         is_fused = step.short_name in _ARITHMETIC and any(
-            user.short_name in _ACTIVATIONS for user in old.users
+            user.short_name in (*_ACTIVATIONS, "unsqueeze") for user in old.users
         )
         if step.short_name in _COPIES or not (is_fused or is_sensitive(old)):
             wide[narrow] = new

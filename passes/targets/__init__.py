@@ -6,6 +6,7 @@ from passes.targets import (
     converter,
     onednn_buffers,
     onednn_costly,
+    onednn_dtypes,
     onednn_empty,
     onednn_fusions,
     onednn_kernels,
@@ -28,14 +29,18 @@ _PADDLE_RUNTIMES = ("executor", "predictor", "onednn")
 # Any target may be run in Paddle, so all of them mend these.
 _IN_PADDLE = (
     *onednn_layouts.FAULTS,
-    onednn_buffers.share_plain_copy,
+    *onednn_buffers.FAULTS,
     onednn_regions.yield_plain_layout,
     *onednn_kernels.FAULTS,
     *onednn_fusions.FAULTS,
     *onednn_ranks.FAULTS,
+    onednn_dtypes.dropped_step,
     *predictor.FAULTS,
     scalars.in_onednn,
 )
+
+# The remedies of these cost time where oneDNN is off, so only its own target applies them.
+_COSTLY = (*onednn_costly.FAULTS, onednn_dtypes.unknown_fusion)
 
 # These have no remedy for all cases, so a rewrite is only kept from adding them.
 _INCURABLE = (
@@ -58,7 +63,7 @@ PADDLE = Target(
     faults=(*_IN_PADDLE, leaky_relu_as_prelu, *converter.READ_STRAY_MEMORY),
     tolerated=(
         resizes.rename_any_resize,
-        *onednn_costly.FAULTS,
+        *_COSTLY,
         *_INCURABLE,
         *(each for each in converter.MISREAD if each not in converter.READ_STRAY_MEMORY),
     ),
@@ -76,7 +81,7 @@ ONEDNN = Target(
         pipelines.finish_for_onednn,
         *onednn.LAST_PASSES,
     ),
-    faults=(*_IN_PADDLE, leaky_relu_as_prelu, resizes.rename_any_resize, *onednn_costly.FAULTS),
+    faults=(*_IN_PADDLE, leaky_relu_as_prelu, resizes.rename_any_resize, *_COSTLY),
     tolerated=_INCURABLE,
     fix_ups=FIX_UPS,
     runtimes=_PADDLE_RUNTIMES,
@@ -89,7 +94,7 @@ GENERIC = Target(
     "paddle2onnx and ONNX Runtime, or another converter. Paddle runs the result too.",
     passes=(detect_views, resizes.restore_resizes, channels_first, pipelines.fuse_for_size),
     faults=(*_IN_PADDLE, *converter.MISREAD, *converter.UNSUPPORTED),
-    tolerated=(leaky_relu_as_prelu, *onednn_costly.FAULTS, *_INCURABLE),
+    tolerated=(leaky_relu_as_prelu, *_COSTLY, *_INCURABLE),
     fix_ups=FIX_UPS,
     runtimes=(*_PADDLE_RUNTIMES, "onnx"),
 )

@@ -7,11 +7,12 @@ from passes.targets.onednn_layouts import (
     IN_ONEDNN,
     NO_COPY,
     TAKE_IN_UNSQUEEZE,
+    holds_floats,
     in_own_layout,
     made_by,
     taken_in,
 )
-from rewrite import Builder, Op, Value
+from rewrite import Builder, Op, Value, op, var
 from rewrite.analysis.traversal import reachable
 from rewrite.compat import copy_before
 from rewrite.ir import TensorType, full_name
@@ -58,27 +59,39 @@ def _may_run_in_place(reader: Op) -> bool:
     return x.dtype == y.dtype and math.prod(x.shape) == math.prod(y.shape)
 
 
+def _stays_in_onednn(reader: Op, x: Value) -> bool:
+    return reader.name in NO_COPY and x.dtype in FLOATS
+
+
 def _passed_on_to(reader: Op) -> list[Op]:
-    users = reader.result.users if reader.name in _PASS_BUFFER_ON else []
-    return [u for u in users if _reused_operand(u) is reader.result and u.name not in NO_COPY]
+    if reader.name not in _PASS_BUFFER_ON:
+        return []
+    y = reader.results[0]
+    return [u for u in y.users if _reused_operand(u) is y and not _stays_in_onednn(u, y)]
+
+
+def _is_overwritten(x: Value) -> bool:
+    for user in x.users:
+        is_alone = x.use_count == 1 or (user.name in NO_COPY and set(x.users) == {user})
+        if _stays_in_onednn(user, x) or (is_alone and user.block is x.block):
+            continue
+        if _may_overwrite(user, x):
+            return True
+    return False
 
 
 def _overwritten_results(maker: Op) -> list[Value]:
-    y, found = maker.results[0], []
+    y = maker.results[0]
     if made_by(y) == "unsqueeze" and made_by(taken_in(y)) not in TAKE_IN_UNSQUEEZE:
         return []
-    for x in maker.results:
-        for user in x.users:
-            if user.name in NO_COPY or (x.use_count == 1 and user.block is maker.block):
-                continue
-            if (
-                isinstance(x.type, TensorType)
-                and x.type.dtype in FLOATS
-                and _may_overwrite(user, x)
-            ):
-                found.append(x)
-                break
-    return found
+    return [x for x in maker.results if holds_floats(x) and _is_overwritten(x)]
+
+
+def _share_copy(b: Builder, x: Value) -> bool:
+    assert x.op is not None and x.op.next is not None
+    readers = x.users
+    b.program.replace_uses(x, copy_before(x.op.next, x), readers)
+    return True
 
 
 @fault(
@@ -102,8 +115,25 @@ def share_plain_copy(b: Builder, root: Op) -> bool:
 
     If all read one copy, there is one name, whose last use the predictor knows.
     """
-    assert root.next is not None
-    for x in _overwritten_results(root):
-        readers = x.users
-        b.program.replace_uses(x, copy_before(root.next, x), readers)
-    return True
+    return all(_share_copy(b, x) for x in _overwritten_results(root))
+
+
+@fault(
+    "onednn-shared-cast",
+    op(("cast", "shape"), var(dtype=FLOATS)).where(
+        lambda y: not holds_floats(y) and _is_overwritten(y)
+    ),
+    "with oneDNN on, any reader of these integers or float64 may overwrite them for the others",
+    transient=True,  # or no rule could compute in those dtypes
+    example=[
+        f"""%x = data(name="x") : f32[2,3] %s = scale(%x, 9.0) %n = {maker}
+        %m = scale(%n, 2.0, bias=1.0) %y = add(%m, %n) fetch(%y)"""
+        for maker in ('cast(%s, dtype="float64")', 'cast(%s, dtype="int64")', "shape(%s)")
+    ],
+)
+def share_copy_of_cast(b: Builder, root: Op) -> bool:
+    """The operand's dtype makes it a oneDNN op, and the result's keeps all readers outside."""
+    return _share_copy(b, root.result)
+
+
+FAULTS = (share_plain_copy, share_copy_of_cast)

@@ -72,9 +72,12 @@ def _has_unusual_bounds(cut: Op) -> bool:
 def _has_unusual_windows(pool: Op) -> bool:
     """oneDNN averages in any adaptive pool, and counts all of an overhang as padding."""
     attrs, is_average = pool.attrs, pool.attrs["pooling_type"] == "avg"
-    if attrs["adaptive"]:
-        return not is_average or any(attrs["paddings"])
-    may_overhang = attrs["ceil_mode"] or attrs["padding_algorithm"] == "SAME"
+    sides = [*zip(pool.operand(0).shape[2:], known_ints(pool.operand(1)) or (), strict=False)]
+    if attrs["adaptive"]:  # only the first run decides whether the windows are equal
+        may_vary = any(size < 0 and count > 1 for size, count in sides)
+        return not is_average or any(attrs["paddings"]) or may_vary
+    is_wider = any(0 < size < window - 2 * min(attrs["paddings"]) for size, window in sides)
+    may_overhang = attrs["ceil_mode"] or attrs["padding_algorithm"] == "SAME" or is_wider
     return is_average and may_overhang and not (attrs["exclusive"] or attrs["global_pooling"])
 
 
@@ -101,6 +104,7 @@ def _has_unusual_windows(pool: Op) -> bool:
             "%y = pool2d(%x, [2,2], strides=[2,2], ceil_mode=true, exclusive=false,"
             ' pooling_type="avg")',
             '%y = pool2d(%x, [2,2], padding_algorithm="SAME", exclusive=false, pooling_type="avg")',
+            '%y = pool2d(%x, [2,5], strides=[2,2], exclusive=false, pooling_type="avg")',
             "%v = unsqueeze(%x, axis=[2]) %y = pad3d(%v, paddings=[1,-1,0,0,0,0])",
             "%s = sum(%x, axis=[]) %y = flatten(%s, start_axis=0, stop_axis=0)",
             "%y = mish(%x, lambda=0.5)",

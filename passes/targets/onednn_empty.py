@@ -10,16 +10,18 @@ from passes.targets.onednn_layouts import (
     ACTIVATIONS,
     ARITHMETIC,
     CONVOLUTIONS,
-    FLOATS,
     TAKE_IN_UNSQUEEZE,
     before_run,
+    has_channels_last,
+    holds_floats,
+    in_own_layout,
     made_by,
     taken_in,
 )
 from rewrite import Builder, Op, Program, Value, op
 from rewrite.analysis import known_ints
 from rewrite.analysis.symbolic_dims import may_be_cropped_away
-from rewrite.ir import TensorType
+from rewrite.ir import UNPACK
 from rewrite.patterns import Fault
 
 # These read a descriptor, and leave one.
@@ -29,12 +31,13 @@ _DESCRIBED = (
     *("reshape", "flatten", "squeeze", "transpose", "pad3d"),
 )
 _REDUCTIONS = ("mean", "sum")  # these leave one without reading one
-_ALWAYS_FAIL = ("concat", "add_n", "split", "split_with_num")
+_SPLITS = ("split", "split_with_num")
+_ALWAYS_FAIL = ("concat", "add_n")
 _FUSED_EPSILON = 1e-3  # a batch norm takes in a relu only below it
 
 
 def _may_be_empty(x: Value | None) -> bool:
-    return x is not None and isinstance(x.type, TensorType) and x.dtype in FLOATS and not x.size
+    return x is not None and holds_floats(x) and not x.size
 
 
 def _sole_reader(x: Value) -> Op | None:
@@ -98,7 +101,7 @@ def _has_descriptor(x: Value | None) -> bool:
         return made_by(_fusible_source(x)) in TAKE_IN_UNSQUEEZE
     if name in ACTIVATIONS and name not in _DESCRIBED:
         return _is_fused_activation(x)
-    return name in (*_REDUCTIONS, "matmul", "data") or _is_described(x.op, name)
+    return name in (*_REDUCTIONS, "matmul", "data", UNPACK) or _is_described(x.op, name)
 
 
 def _is_described(each: Op, name: str) -> bool:
@@ -114,11 +117,14 @@ def _lacking_descriptor(reader: Op) -> list[int]:
     y = reader.results[0]
     name = made_by(y)
     if name in ARITHMETIC:
-        count = 2 * (_takes_in_reader(y) and not _ends_in_kernel(y))
+        if _ends_in_kernel(y):  # only a convolution reads the descriptor of what it adds
+            terms = enumerate(reader.operands if ends_convolution(y) else ())
+            return [i for i, x in terms if not _has_descriptor(x)]
+        count = 2 * _takes_in_reader(y)
     elif name == "matmul":
         count = y.rank < 3 and _feeds_layer(y)
     else:
-        count = _is_described(reader, name)
+        count = name in _SPLITS or _is_described(reader, name)
     return [i for i in range(count) if not _has_descriptor(reader.operands[i])]
 
 
@@ -141,6 +147,9 @@ def _always_fails(reader: Op) -> bool:
         is_shuffle = after is not None and after.attrs.get("perm") == (0, 2, 1, 3, 4)
         is_fused = is_shuffle or made_by(_fusible_source(y)) == "transpose"
         return -1 in (known_ints(reader.operand(1)) or ()) and not is_fused
+    if name in _SPLITS:  # it fails along the axis that comes after the batch in memory
+        axis = (known_ints(reader.operands[-1]) or (1,))[0] % x.rank
+        return axis == (2 if x.rank == 4 and in_own_layout(x) else 1)
     return name in _ALWAYS_FAIL or (name == "slice" and made_by(x) == "data")
 
 
@@ -150,6 +159,13 @@ def _fails_on_empty_image(reader: Op) -> bool:
     else:
         suspects = [reader.operand(position) for position in _lacking_descriptor(reader)]
     return any(map(may_be_cropped_away, suspects))
+
+
+def _surely_fails(reader: Op) -> bool:
+    """Not if it depends on the path through a branch or a loop, or on a layout."""
+    if reader.parent or reader.short_name in _SPLITS or has_channels_last(reader):
+        return False
+    return not any(x and x.op and x.op.regions for x in reader.operands)
 
 
 def _has_dynamic_input(program: Program, first_axis: int) -> bool:
@@ -168,7 +184,7 @@ def describe_empty_operand(b: Builder, root: Op) -> bool | None:
     return True
 
 
-_READER = op((*_DESCRIBED, *ARITHMETIC, *_ALWAYS_FAIL, "matmul", "slice"))
+_READER = op((*_DESCRIBED, *ARITHMETIC, *_ALWAYS_FAIL, *_SPLITS, "matmul", "slice"))
 
 empty_batch = Fault(
     "onednn-empty-batch",
@@ -178,7 +194,7 @@ empty_batch = Fault(
     needs=lambda program, _: _has_dynamic_input(program, 0),
     reach=4,
     warns=False,  # nearly every model has one
-    fatal=True,
+    fatal=_surely_fails,
     example="""
         %x = data(name="x") : f32[-1,3]
         %s = sin(%x)
@@ -196,5 +212,5 @@ empty_image = Fault(
     needs=lambda program, _: _has_dynamic_input(program, 1),
     reach=4,
     warns=False,
-    fatal=True,
+    fatal=_surely_fails,
 )

@@ -18,7 +18,7 @@ from rewrite import Builder, Op, Value, const, maybe, one_of, op, var
 from rewrite.analysis import constant_value
 from rewrite.patterns import fault
 
-_NO_BIAS = 1e-6  # what `matmul_scale_fuse_pass` takes for zero
+NO_BIAS = 1e-6  # what `matmul_scale_fuse_pass` takes for zero
 
 _CONVOLUTION = """
     %x = data(name="x") : f32[2,4,4,4]
@@ -332,7 +332,7 @@ def keep_row_apart(b: Builder, root: Op) -> bool:
     op(
         "scale",
         op("matmul", y=var(test=depends_on_no_input)).where(dtype=FLOATS, uses=1),
-        bias=const(test=lambda bias: 0 < abs(bias) <= _NO_BIAS),
+        bias=const(test=lambda bias: 0 < abs(bias) <= NO_BIAS),
     ),
     "with oneDNN on, a matmul takes in the scale after it, and drops a bias as small as an epsilon",
     example=_LINEAR.format("%s = scale(%product, 1e-7, bias=5e-7) %y = scale(%s, 1e7, bias=1.0)"),

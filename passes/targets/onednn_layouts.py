@@ -52,6 +52,10 @@ def _plain_name(name: str) -> str:
     return short_name(name).removesuffix("_")
 
 
+def holds_floats(x: Value) -> bool:
+    return isinstance(x.type, TensorType) and x.type.dtype in FLOATS
+
+
 def taken_in(value: Value, position: int = 0) -> Value | None:
     """An operand of the op that gives `value`, if only that op reads it, as a fusion requires."""
     operand = value.op.operands[position] if value.op else None
@@ -264,13 +268,13 @@ def count_axes_from_front(b: Builder, x: Value, perm: tuple[int, ...]) -> Value:
     return b.transpose(x, perm=[axis % len(perm) for axis in perm])
 
 
-def _has_channels_last(layer: Op) -> bool:
+def has_channels_last(layer: Op) -> bool:
     return layer.attrs.get("data_format") in _CHANNELS_FIRST and not layer.name.endswith("_grad")
 
 
 @fault(
     "onednn-channels-last",
-    any_op().when(_has_channels_last),
+    any_op().when(has_channels_last),
     "after an op with channels last, oneDNN may turn the axes of any tensor, even of an output",
     needs=lambda _, names: any(
         "data_format" in DEFINITIONS[name].attributes for name in names & DEFINITIONS.keys()

@@ -8,18 +8,18 @@ from collections.abc import Iterator
 
 from passes.targets.onednn_layouts import (
     CONVOLUTIONS,
-    FLOATS,
     IN_ONEDNN,
     KEEP_LAYOUT,
     NO_COPY,
+    holds_floats,
     made_by,
     read_copy,
     upstream,
 )
 from rewrite import Builder, Op, Value, op
 from rewrite.analysis import Memory
-from rewrite.analysis.traversal import reachable
-from rewrite.ir import WHILE, YIELD
+from rewrite.analysis.traversal import reachable, receivers
+from rewrite.ir import WHILE
 from rewrite.patterns import fault
 
 _LOOP = """
@@ -37,30 +37,21 @@ _LOOP = """
 """
 
 
-def _misreads(reader: Op, x: Value, is_reordered: bool) -> bool:
+def _misreads(reader: Op, is_reordered: bool) -> bool:
     """Whether an op goes wrong on a oneDNN tensor that the predictor takes for a plain one."""
     if reader.short_name in ("fetch", "shape", "shape64", "yield", "while"):
         return False
-    # A result of the same type inherits the mark of oneDNN, without a layout to go with it.
-    inherits = reader.name not in NO_COPY and any(y.type == x.type for y in reader.results)
+    # A result inherits the mark of oneDNN, without a layout to go with it.
+    inherits = reader.name not in NO_COPY and any(map(holds_floats, reader.results))
     return is_reordered or inherits
 
 
-def _receivers(giver: Op, position: int) -> list[Value]:
-    """The results and loop variables that get an operand of a yield or of a loop."""
-    owner = giver.parent if giver.name == YIELD else giver
-    if owner is None or not owner.regions:
-        return []
-    i = position - (owner.name == WHILE)  # the condition comes before them
-    return [*owner.results[i : i + 1], *owner.blocks[0].arguments[i : i + 1]]
-
-
 def _handed_on(x: Value) -> list[Value]:
-    return [each for use in x.uses for each in _receivers(*use)]
+    return [each for use in x.uses for each in receivers(*use)]
 
 
 def _is_in_onednn(x: Value | None) -> bool:
-    return x is not None and made_by(x) in IN_ONEDNN and getattr(x.type, "dtype", None) in FLOATS
+    return x is not None and made_by(x) in IN_ONEDNN and holds_floats(x)
 
 
 def _is_reordered(x: Value) -> bool:
@@ -72,8 +63,8 @@ def _is_misread(end: Op, position: int) -> bool:
     if x is None or not _is_in_onednn(x):
         return False
     is_reordered = _is_reordered(x)
-    receivers = reachable(_receivers(end, position), _handed_on)
-    return any(_misreads(user, y, is_reordered) for y in receivers for user in y.users)
+    holders = reachable(receivers(end, position), _handed_on)
+    return any(_misreads(user, is_reordered) for y in holders for user in y.users)
 
 
 def _unsafe_operands(owner: Op) -> Iterator[tuple[Op, int]]:
@@ -116,6 +107,8 @@ def _unsafe_operands(owner: Op) -> Iterator[tuple[Op, int]]:
             %y = flip(%r, axis=[1])""",
             """%r = if(%go) { %a = relu(%x) yield(%a) } else { %b = sin(%x) yield(%b) }
             %y = sin(%r)""",
+            """%r = if(%go) { %a = relu(%x) yield(%a) } else { %b = sin(%x) yield(%b) }
+            %rows = full_int_array(value=[0,2]) %y = index_select(%r, %rows, axis=2)""",
             _LOOP.format(first="sin(%x)", next="relu(%h)", last="matmul(%r, %x)"),
             _LOOP.format(first="sin(%x)", next="tanh(%a)", last="hardsigmoid(%r)"),
             _LOOP.format(first="conv2d(%x, %w)", next="sin(%h)", last="relu(%r)"),

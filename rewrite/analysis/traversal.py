@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from rewrite.ir import Block, Op, Value
+from rewrite.ir import WHILE, YIELD, Block, Op, Value
 
 _T = TypeVar("_T")
 
@@ -23,6 +23,15 @@ def values_read(op: Op) -> list[Value]:
     """The operands that are present, and the outer values that the op's regions read."""
     read = (*op.operands, *op.captures()) if op.regions else op.operands
     return [value for value in read if value is not None]
+
+
+def receivers(giver: Op, position: int) -> list[Value]:
+    """The results and loop variables that get this operand, if it is a yield's or a loop's."""
+    owner = giver.parent if giver.name == YIELD else giver
+    if owner is None or not owner.regions:
+        return []
+    i = position - (owner.name == WHILE)  # the condition comes before them
+    return [*owner.results[i : i + 1], *owner.blocks[0].arguments[i : i + 1]]
 
 
 def is_inside(value: Value, op: Op) -> bool:

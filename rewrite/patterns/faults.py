@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from rewrite.analysis import Memory
-from rewrite.ir import Block, Op, Program, full_name
+from rewrite.analysis.traversal import receivers
+from rewrite.ir import WHILE, YIELD, Block, Op, Program, full_name
 from rewrite.patterns.matcher import Matcher
 from rewrite.patterns.pattern import OneOf, OpPattern, Pattern, depth
 from rewrite.patterns.rule import Rule, root_names
@@ -27,7 +28,7 @@ class Fault:
     how many ops in all. `example` is a program in the text form that has the fault.
     Without `warns`, `pirw check` keeps quiet about it, as it should if most programs have it.
     A rewrite may add a `transient` fault, which a later one removes; what is left is mended last.
-    One `fatal` fault ends a run, so an input that has one may get more.
+    `fatal` says of a match whether it surely ends a run. An input that has one may get more.
     `needs` only saves time: a program can have the fault only with one of these ops, or only if
     this function of it, and of the names of its ops, is true.
     """
@@ -43,7 +44,7 @@ class Fault:
         needs: Collection[str] | Callable[[Program, set[str]], bool] = (),
         warns: bool = True,
         transient: bool = False,
-        fatal: bool = False,
+        fatal: _Test | None = None,
         example: str | Sequence[str] = (),
     ) -> None:
         self.name, self.effect, self.warns, self.transient = name, effect, warns, transient
@@ -72,9 +73,10 @@ class Fault:
         return (op.name in self.roots or None in self.roots) and bool(self.is_at_root(op))
 
     def ends_runs_of(self, program: Program) -> bool:
-        """Whether this is a `fatal` fault that the program has."""
-        may_end = self.fatal and self.may_be_in(program, program.op_names)
-        return may_end and any(map(self.is_at, program.walk()))
+        """Whether the program has a `fatal` match."""
+        if self.fatal is None or not self.may_be_in(program, program.op_names):
+            return False
+        return any(map(self.fatal, filter(self.is_at, program.walk())))
 
     def find(self, program: Program) -> list[Op]:
         """The root of each match. The types must be settled."""
@@ -223,7 +225,10 @@ class FaultGuard:
         for op in queue:
             if (distance := found[op] + 1) >= self._reach:
                 break
-            for value in op.results:
+            values = op.results
+            if op.name in (WHILE, YIELD):
+                values = [y for i in range(len(op.operands)) for y in receivers(op, i)]
+            for value in values:
                 for user in value.users:
                     if user not in found:
                         found[user] = distance

@@ -109,8 +109,13 @@ class _Runner:
         return {each for faults in found for each in faults}
 
     def mend_faults(self, inherited: set[Fault]) -> None:
-        """The guard stops only rules, so a function pass may have added a kind of fault."""
-        if added := self.faults() - inherited:
+        """The guard stops neither a remedy nor a function pass from adding a kind of fault.
+
+        Where the input had one that is `fatal` only at times, a remedy may have made it so always.
+        """
+        remedies = {each.remedy.name for each in self.target.faults if each.remedy}
+        has_remedied = not remedies.isdisjoint(self.report.rewrites)
+        if added := {f for f in self.faults() if f not in inherited or (f.fatal and has_remedied)}:
             self.run_alone(self.target.mending(tuple(f for f in self.target.avoided if f in added)))
         for each in sorted(self.faults() - inherited, key=lambda each: each.name):
             text = f"a pass has added the fault {each.name}: {each.effect}"

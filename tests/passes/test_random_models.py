@@ -25,15 +25,16 @@ def test_a_model_is_right_wherever_it_was(seed, random_model, runtimes, tmp_path
 
 
 def test_a_wrong_rule_is_found_and_reduced(random_model, runtimes, tmp_path, monkeypatch):
-    @rewrite.rule(rewrite.op("group_norm", rewrite.var("x")))
+    @rewrite.rule(rewrite.op("batch_norm_", rewrite.var("x")))
     def forget_norm(b, x):
         return x
 
     optimize = passes.optimize
-    monkeypatch.setattr(passes, "optimize", lambda p, target: optimize(p, [forget_norm], False))
-    model = random_model(4)
+    monkeypatch.setattr(passes, "optimize", lambda p, **_: optimize(p, [forget_norm], False))
+    model = random_model(6)
     (failure,) = Trial(model, runtimes, tmp_path / "trial").failures(["paddle"], ["executor"])
+    assert failure.runtime == "executor" and len(model.steps) > 3
     trial, failure = reduced(model, failure, runtimes, tmp_path / "reduced")
     write_report(trial, failure)
-    assert trial.layers == ["other_norm"]
-    assert (trial.folder / "report.txt").read_text().count("= group_norm(") == 1
+    assert trial.layers == ["batch_norm"]
+    assert (trial.folder / "report.txt").read_text().count("= batch_norm_(") == 1

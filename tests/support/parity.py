@@ -1,5 +1,6 @@
 """Wherever a runtime runs a random model right, it must run the optimized model right."""
 
+import contextlib
 import dataclasses
 import itertools
 import math
@@ -138,6 +139,7 @@ class Trial:
         """How far the original's outputs move when its input and weights change in the last digits.
 
         A random model may amplify that past any tolerance, as a norm of nearly equal numbers does.
+        An error that is the same in all those runs shows in float64.
         """
         if which not in self._faults:
             rng, calls = np.random.default_rng(0), []
@@ -148,9 +150,25 @@ class Trial:
                 rewrite.save(program, self.path("nudged"))
                 inputs = [{"x": _nudged(self.input_sets[which]["x"], rng)} for _ in range(16)]
                 calls += self._run("nudged", "executor", inputs, rounds=1)
+            with contextlib.suppress(RuntimeFailure):  # an op may have no such kernel
+                calls += self._run_in_float64(which)
             errors = [distance(outputs, self.expected[which]) for outputs in calls]
             self._faults[which] = 4 * max((e for e in errors if e < math.inf), default=0)
         return self._faults[which]
+
+    def _run_in_float64(self, which):
+        narrow = rewrite.load(self.path(ORIGINAL))
+        wide = rewrite.parse(format_program(narrow).replace("f32[", "f64["))
+        for name in narrow.parameters:
+            wide.set_weight(name, narrow.get_weight(name).astype("float64"))
+        for op in wide.walk():
+            if op.attrs.get("dtype") == "float32":
+                wide.set_attrs(op, {**op.attrs, "dtype": "float64"})
+        rewrite.save(wide, self.path("wide"))
+        inputs = {"x": self.input_sets[which]["x"].astype("float64")}
+        (outputs,) = self._run("wide", "executor", [inputs], rounds=1)
+        dtypes = (each.dtype for each in self.expected[which])
+        return [[y.astype(dtype) for y, dtype in zip(outputs, dtypes, strict=True)]]
 
 
 def _has_real_sizes(outputs):

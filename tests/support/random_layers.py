@@ -311,6 +311,42 @@ def copy(n, x):
     )()
 
 
+# Other dtypes
+
+
+@layer(3)
+def integers(n, x):
+    """Sizes, counts and indices, as a model computes them."""
+    marks = (n.earlier[0] > 0).astype(n.pick("int64", "int32"))
+    a, b = n.pick(
+        lambda: (paddle.shape(x)[0], paddle.shape(x)[-1]),
+        lambda: (marks.sum(-1), marks.max(-1).astype("int64")),
+        lambda: (marks, marks.flip(-1)),
+    )()
+    k = n.pick(lambda: 2, lambda: paddle.full([], 3, a.dtype))
+    for _ in range(n.pick(1, 2, 3)):
+        a = n.pick(
+            *(lambda a: a + b, lambda a: a * b, lambda a: b - a, paddle.abs, paddle.clone),
+            *(lambda a: a * k(), lambda a: a + k(), lambda a: a // k(), lambda a: a.clip(0, 2)),
+        )(a)
+    a = a.transpose([*range(a.ndim)][::-1]) if a.ndim > 1 and n.flag() else a
+    a = n.pick(lambda: a, lambda: a.unsqueeze(0), lambda: a.reshape([-1]))()
+    n.outputs.append(a.astype("float32"))
+    return x
+
+
+@layer(2)
+def in_float64(n, x):
+    y = wide = x.astype("float64")
+    for _ in range(n.pick(1, 2, 3)):
+        y = n.pick(
+            *(lambda y: y + wide, lambda y: y * wide, lambda y: wide - y, lambda y: y * 0.5),
+            *(lambda y: y + 1, lambda y: y * y, lambda y: y * paddle.full([], 3, "float64")),
+            *(F.relu, F.tanh, paddle.clone, lambda y: y * F.sigmoid(y)),
+        )(y)
+    return y.astype("float32")
+
+
 # Pools, resizes and pads
 
 

@@ -81,6 +81,19 @@ def test_optimizing_again_keeps_the_remedy(fault, text):
         "%c = conv2d_transpose(%x, %w) %y = slice(%c, [1], [2], axes=[2])",
         "%c = conv2d_transpose(%x, %w) %k = max(%x, axis=[3], keepdim=true) %y = add(%c, %k)",
         "%t = transpose(%x, perm=[0,2,3,1]) %r = reshape(%t, [0,20,2]) %y = concat([%r, %r], 1)",
+        '%y = pool2d(%x, [2,4], strides=[2,2], exclusive=false, pooling_type="avg")',
+        *(
+            f'%d = cast(%x, dtype="float64") {steps}'
+            for steps in (
+                "%p = multiply(%d, %d) %y = scale(%p, 2.0, bias=1.0)",
+                "%p = multiply(%d, %d) %k = max(%x, axis=[]) %y = scale(%p, %k)",
+                "%p = multiply(%d, %d) %t = tanh(%p) %y = add(%p, %t)",
+                "%t = transpose(%d, perm=[0,2,3,1]) %y = reshape(%t, [0,20,2])",
+                "%t = transpose(%d, perm=[0,1,3,2]) %y = matmul(%t, %d)",
+                """%m = parameter(name="m") : f64[4,3] %v = parameter(name="v") : f64[3]
+                %p = matmul(%d, %m) %s = add(%p, %v) %y = tanh(%s)""",
+            )
+        ),
     ],
 )
 def test_what_onednn_gets_right_is_no_fault(ops, error_in):
@@ -91,6 +104,33 @@ def test_what_onednn_gets_right_is_no_fault(ops, error_in):
     """)
     assert error_in("onednn", program, program) < ROUNDING
     assert not [fault for fault in ONEDNN.faults if fault.find(program)]
+
+
+def test_an_adaptive_pool_is_right_on_sizes_other_than_its_first(error_in):
+    original = parse("""
+        %x = data(name="x") : f32[1,2,4,-1]
+        %y = pool2d(%x, [1,3], adaptive=true, pooling_type="avg")
+        fetch(%y)
+    """)
+    inputs = [{"x": np.float32(np.arange(8 * n).reshape(1, 2, 4, n) % 7)} for n in (6, 11)]
+    assert error_in("onednn", original, original, inputs) > ROUNDING
+    passes.optimize(program := original.clone(), target="onednn")
+    assert error_in("onednn", original, program, inputs) < ROUNDING
+
+
+def test_a_product_and_a_new_axis_in_a_loop_stay_apart_in_float64(error_in):
+    original = parse("""
+        %x = data(name="x") : f32[2,2] %zero = full(value=0) : i64[] %go = full(value=1) : bool[]
+        %n, %y = while(%go, %zero, %x) { ^(%i, %a)
+            %one = full(value=1) : i64[] %j = add(%i, %one) %more = less_than(%i, %one)
+            %p = multiply(%a, %x) %u = unsqueeze(%p, [1]) %next = max(%u, axis=[1])
+            yield(%more, %j, %next)
+        }
+        fetch(%y)
+    """)
+    report = passes.optimize(program := original.clone(), target="onednn")
+    assert "small_ops_in_float64" in report.rewrites
+    assert error_in("onednn", original, program) < ROUNDING
 
 
 @pytest.mark.parametrize("norm", ["batch_norm(%x, %v, %v, _, %v)", "layer_norm(%x, %v, _)"])
@@ -140,6 +180,9 @@ TEMPTATIONS = {
     %s = multiply(%features, %k) %y = add(%s, %row)""",
     "onednn-two-activations": ROWS
     + "%z = add(%product, %row) %g = sigmoid(%z) %s = multiply(%z, %g) %y = sigmoid(%s)",
+    "onednn-dropped-step": ROWS
+    + """%s = scale(%product, 9.0) %n = cast(%s, dtype="int64") %sum = add(%n, %n)
+    %copy = assign(%sum) %y = scale(%copy, 3.0)""",
     "predictor-written-constant": ROWS
     + """%zero = full(shape=[1], value=0.0) %zeros = full_with_tensor(%zero, shape=[2])
     %sum = sum(%product, axis=[0]) %total = add_(%zeros, %sum) %y = tanh(%total)""",
@@ -225,6 +268,7 @@ OPERANDS = """
     %row = parameter(name="row", values=[0.5,1.0]) : f32[2]
     %bias = parameter(name="bias", values=[0.5,1.0]) : f32[1,2,1,1]
     %two = full(shape=[1], value=2.0)
+    %sine = sin(%x)
 """
 STEPS = {
     "conv": "conv2d({}, %w)",
@@ -255,6 +299,9 @@ STEPS = {
     "even": 'pool2d({}, [2,1], adaptive=true, pooling_type="avg")',
     "uneven": 'pool2d({}, [3,1], adaptive=true, pooling_type="avg")',
     "back": "conv2d_transpose({}, %w)",
+    "late": "add({}, %sine)",
+    "halves": "split_with_num({}, 1, num=2)",
+    "strips": "split_with_num({}, 2, num=2)",
 }
 
 
@@ -263,6 +310,9 @@ def chained(steps):
     for i, step in enumerate(steps.split()):
         lines.append(f"%v{i} = {STEPS.get(step, step + '({})').format(last)}")
         last = f"%v{i}"
+        if "split" in lines[-1]:
+            lines.append(f"%first{i}, %second{i} = builtin.split({last})")
+            last = f"%second{i}"
     return parse(f"{OPERANDS} {' '.join(lines)} fetch({last})")
 
 
@@ -293,6 +343,8 @@ def test_it_is_known_where_a_leaky_relu_crashes(chain, error_in):
         *("rows product row tanh gelu softmax", "coarse relu softmax", "shared gate shared"),
         *("lines product row", "turn wider pad", "double wider pad"),
         *("double wider mirror", "grouped shuffle merged", "even softmax", "uneven softmax"),
+        *("conv bias late softmax", "conv halves softmax", "double halves", "conv strips"),
+        *("double strips softmax", "sin strips"),
     ],
 )
 def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
@@ -312,8 +364,18 @@ def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
             %one = full(value=1) : i64[] %j = add(%i, %one) %more = less_than(%i, %one)
             %next = softmax(%a) yield(%more, %j, %next)
         }""",
+        *(
+            f"""%first = conv2d(%x, %w) %zero = full(value=0) : i64[] %go = full(value=1) : bool[]
+            %n, %y = while(%go, %zero, %first) {{ ^(%i, %a)
+                %one = full(value=1) : i64[] %j = add(%i, %one) %more = less_than(%j, %one)
+                %c = conv2d(%a, %w) %next = {last} yield(%more, %j, %next)
+            }}"""
+            for last in ("softmax(%c)", "subtract(%bias, %c)")
+        ),
+        """%h = scale(%x, -1.0) %c = conv2d(%h, %w) %b = add(%c, %bias) %r = add(%h, %b)
+        %s = sin(%h) fetch(%s) %y = conv2d(%r, %w)""",
     ],
-    ids=["channels first", "a copied loop variable"],
+    ids=["channels first", "a copied loop variable", "two copies", "one turn", "a residual"],
 )
 def test_a_remedy_does_not_make_an_empty_batch_crash(rest, error_in):
     original = parse(f"{OPERANDS} {rest} fetch(%y)")

@@ -174,4 +174,5 @@ def test_real_models_have_no_trap_but_their_resizes(case):
     resizes = any(op.name.endswith("_interp") for op in program.walk())
     branches = case.name == "ppyoloe_plus_s"  # it tests weights, and fails in the predictor
     expected = ["predictor-constant-condition"] * branches + ["onednn-resize"] * resizes
+    expected += ["onednn-unusual-settings"] * (case.name == "pp_liteseg")  # its adaptive pools
     assert [trap.kind for trap in find_traps(program)] == expected

@@ -124,12 +124,19 @@ def test_a_transient_fault_is_let_in_and_mended_last():
 
 
 def test_a_fatal_fault_may_be_added_only_where_there_is_one_already():
-    target = Target("chip", tolerated=(Fault("tanh-of-square", FAULTY, "it stops", fatal=True),))
+    target = Target("chip", tolerated=(Fault("tanh-of-square", FAULTY, "it stops", fatal=bool),))
     lost = SPELLED_OUT + " %q = square(%y) %z = tanh(%q) fetch(%z)"
     for text, rewrites in ((SPELLED_OUT, {}), (lost, {"use_square": 1})):
         assert (
             passes.optimize(rewrite.parse(text), [use_square], target=target).rewrites == rewrites
         )
+
+
+def test_a_fault_that_is_fatal_only_at_times_is_not_added():
+    unsure = Fault("tanh-of-square", FAULTY, "it may stop", fatal=lambda _: False)
+    program = rewrite.parse(SPELLED_OUT + " %q = square(%y) %z = tanh(%q) fetch(%z)")
+    target = Target("chip", tolerated=(unsure,))
+    assert not passes.optimize(program, [use_square], target=target).rewrites
 
 
 @pytest.mark.parametrize("needs", [("square",), lambda _, names: "pd_op.square" in names])
