@@ -72,7 +72,8 @@ def _has_unusual_bounds(cut: Op) -> bool:
 def _has_unusual_windows(pool: Op) -> bool:
     """oneDNN averages in any adaptive pool, and counts all of an overhang as padding."""
     attrs, is_average = pool.attrs, pool.attrs["pooling_type"] == "avg"
-    sides = [*zip(pool.operand(0).shape[2:], known_ints(pool.operand(1)) or (), strict=False)]
+    windows = [each or 0 for each in known_ints(pool.operand(1)) or ()]
+    sides = [*zip(pool.operand(0).shape[2:], windows, strict=False)]
     if attrs["adaptive"]:  # only the first run decides whether the windows are equal
         may_vary = any(size < 0 and count > 1 for size, count in sides)
         return not is_average or any(attrs["paddings"]) or may_vary

@@ -19,7 +19,7 @@ from passes.targets.onednn_layouts import (
     taken_in,
 )
 from rewrite import Builder, Op, Program, Value, op
-from rewrite.analysis import known_ints
+from rewrite.analysis import known_ints, known_scalar
 from rewrite.analysis.symbolic_dims import may_be_cropped_away
 from rewrite.ir import UNPACK
 from rewrite.patterns import Fault
@@ -148,8 +148,8 @@ def _always_fails(reader: Op) -> bool:
         is_fused = is_shuffle or made_by(_fusible_source(y)) == "transpose"
         return -1 in (known_ints(reader.operand(1)) or ()) and not is_fused
     if name in _SPLITS:  # it fails along the axis that comes after the batch in memory
-        axis = (known_ints(reader.operands[-1]) or (1,))[0] % x.rank
-        return axis == (2 if x.rank == 4 and in_own_layout(x) else 1)
+        axis = known_scalar(reader.operand(len(reader.operands) - 1))
+        return axis is None or axis % x.rank == (2 if x.rank == 4 and in_own_layout(x) else 1)
     return name in _ALWAYS_FAIL or (name == "slice" and made_by(x) == "data")
 
 

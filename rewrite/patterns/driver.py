@@ -256,6 +256,9 @@ class _Driver:
         if self.faults and (added := self.faults.admit(affected, erased, sources, rule)):
             program.undo(mark)
             return Obstacle(f"the target avoids the fault {added.name}: {added.effect}")
+        for op in erased if self.memory.has_regions else ():
+            if (owner := op.block.owner) is not None and owner.program is not None:
+                self.worklist.note_owner(owner)
         if self.outer_journal is None:
             self.journal.clear()
             for op in erased:
@@ -304,8 +307,6 @@ class _Driver:
             erased += op.walk()
         else:
             erased.append(op)
-        if op.block.owner is not None:
-            self.worklist.note_owner(op.block.owner)
         self.program.erase(op)
 
     # When it goes wrong

@@ -227,7 +227,7 @@ class FaultGuard:
                 break
             values = op.results
             if op.name in (WHILE, YIELD):
-                values = [y for i in range(len(op.operands)) for y in receivers(op, i)]
+                values = tuple(y for i in range(len(op.operands)) for y in receivers(op, i))
             for value in values:
                 for user in value.users:
                     if user not in found:

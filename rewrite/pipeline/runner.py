@@ -101,8 +101,8 @@ class _Runner:
         self.analysed_revision = -1
         self.may_match_later = False
         self.target = target
-        avoided = [each for each in target.avoided if not each.ends_runs_of(program)]
-        self.guard = FaultGuard(program, avoided) if avoided else None
+        self.avoided = [each for each in target.avoided if not each.ends_runs_of(program)]
+        self.guard = FaultGuard(program, self.avoided) if self.avoided else None
 
     def faults(self) -> set[Fault]:
         found = self.guard.faults().values() if self.guard else ()
@@ -115,8 +115,9 @@ class _Runner:
         """
         remedies = {each.remedy.name for each in self.target.faults if each.remedy}
         has_remedied = not remedies.isdisjoint(self.report.rewrites)
-        if added := {f for f in self.faults() if f not in inherited or (f.fatal and has_remedied)}:
-            self.run_alone(self.target.mending(tuple(f for f in self.target.avoided if f in added)))
+        kept = {each for each in inherited if not (has_remedied and (each.fatal or each.transient))}
+        if self.faults() - kept:  # one remedy may bring in what another removes, so all are run
+            self.run_alone(self.target.mending(tuple(f for f in self.avoided if f not in kept)))
         for each in sorted(self.faults() - inherited, key=lambda each: each.name):
             text = f"a pass has added the fault {each.name}: {each.effect}"
             if self.strict:

@@ -139,6 +139,25 @@ def test_a_fault_that_is_fatal_only_at_times_is_not_added():
     assert not passes.optimize(program, [use_square], target=target).rewrites
 
 
+def test_a_refused_rewrite_of_a_branch_is_not_tried_again():
+    tries = []
+
+    @rule(op("if"))
+    def square_in_branch(b, root):
+        tries.append(root)
+        assert len(tries) < 9
+        product = root.blocks[0].first
+        with b.at(product):
+            b.program.replace_uses(product.result, b.square(product.operand(0)))
+        return True
+
+    program = rewrite.parse(f"""{X} %p = data(name="p") : bool[1]
+        %y = if(%p) {{ %s = multiply(%x, %x) %t = tanh(%s) yield(%t) }} else {{ yield(%x) }}
+        fetch(%y)""")
+    assert not passes.optimize(program, [square_in_branch], target=CHIP).rewrites
+    assert len(tries) == 1
+
+
 @pytest.mark.parametrize("needs", [("square",), lambda _, names: "pd_op.square" in names])
 def test_a_fault_is_seen_when_the_op_that_it_needs_first_appears(needs):
     target = Target("chip", tolerated=(Fault("tanh-of-square", FAULTY, "it stops", needs=needs),))
