@@ -13,6 +13,7 @@ from passes.targets.onednn_layouts import (
     taken_in,
 )
 from rewrite import Builder, Op, Value, op, var
+from rewrite.analysis.equivalence import equivalent_values
 from rewrite.analysis.traversal import reachable
 from rewrite.compat import copy_before
 from rewrite.ir import TensorType, full_name
@@ -118,22 +119,38 @@ def share_plain_copy(b: Builder, root: Op) -> bool:
     return all(_share_copy(b, x) for x in _overwritten_results(root))
 
 
+def _is_copied(y: Value) -> bool:
+    return y.use_count == 1 and y.users[0].name == "pd_op.assign" and y.users[0].block is y.block
+
+
+def _is_overwritten_cast(y: Value) -> bool:
+    """Equal casts count as one, since the predictor merges them."""
+    if holds_floats(y):
+        return False
+    has_twin = any(each is not y for each in equivalent_values(y, None))
+    is_shared = has_twin and not _is_copied(y) and any(_may_overwrite(u, y) for u in y.users)
+    return is_shared or _is_overwritten(y)
+
+
 @fault(
     "onednn-shared-cast",
-    op(("cast", "shape"), var(dtype=FLOATS)).where(
-        lambda y: not holds_floats(y) and _is_overwritten(y)
-    ),
+    op(("cast", "shape"), var(dtype=FLOATS)).where(_is_overwritten_cast),
     "with oneDNN on, any reader of these integers or float64 may overwrite them for the others",
     transient=True,  # or no rule could compute in those dtypes
     example=[
-        f"""%x = data(name="x") : f32[2,3] %s = scale(%x, 9.0) %n = {maker}
-        %m = scale(%n, 2.0, bias=1.0) %y = add(%m, %n) fetch(%y)"""
-        for maker in ('cast(%s, dtype="float64")', 'cast(%s, dtype="int64")', "shape(%s)")
+        f"""%x = data(name="x") : f32[2,3] %s = scale(%x, 9.0) {steps}
+        %m = scale(%n, 2.0, bias=1.0) %y = add(%m, {again}) fetch(%y)"""
+        for steps, again in (
+            ('%n = cast(%s, dtype="int64")', "%n"),
+            ("%n = shape(%s)", "%n"),
+            ('%n = cast(%s, dtype="float64") %twin = cast(%s, dtype="float64")', "%twin"),
+        )
     ],
 )
 def share_copy_of_cast(b: Builder, root: Op) -> bool:
     """The operand's dtype makes it a oneDNN op, and the result's keeps all readers outside."""
-    return _share_copy(b, root.result)
+    twins = [*equivalent_values(root.result, None)]
+    return all(_share_copy(b, each) for each in twins if not _is_copied(each))
 
 
 FAULTS = (share_plain_copy, share_copy_of_cast)

@@ -38,17 +38,25 @@ def _is_factor(scale: Op) -> bool:
     return abs(scale.attrs["bias"]) <= NO_BIAS and constant_value(scale.operand(1)) is not None
 
 
+def _is_plain_fc(total: Value) -> bool:
+    """Whether it is a linear layer in float64, for which an `fc` has a plain kernel."""
+    is_layer = total.dtype == "float64" and is_fc(total)
+    return bool(is_layer and total.op and total.op.operand(1).shape == total.shape[-1:])
+
+
 def _is_fused(x: Value, y: Value) -> bool:
     """Whether the settings of two ops, of kinds that the predictor fuses, let it do so."""
     assert x.op is not None and y.op is not None
     kinds = made_by(x), made_by(y)
+    if _is_plain_fc(x) or (kinds[0] == "matmul" and _is_plain_fc(y)):
+        return False
     if "scale" in kinds:
-        return not is_fc(x) and _is_factor(y.op if kinds[1] == "scale" else x.op)
+        return _is_factor(y.op if kinds[1] == "scale" else x.op)
     if kinds == ("transpose", "matmul"):
         return made_by(taken_in(x)) == "reshape"
     if kinds == ("transpose", "reshape"):
         return all(known_ints(y.op.operand(1)) or [0]) or made_by(taken_in(x)) == "matmul"
-    return not (is_fc(x) or (is_fc(y) and y.op.operand(1).rank == 1))  # an `fc` has a plain kernel
+    return True
 
 
 def _fused_operand(reader: Op, fusions: _Fusions) -> int | None:
@@ -101,6 +109,8 @@ unknown_fusion = _fault(
     "i64[2,1,3] %s = squeeze(%x, [1]) %y = transpose(%s, perm=[1,0])",
     "f64[2,2] %s = scale(%x, 2.0) %y = matmul(%x, %s)",
     "f64[2,3,3] %p = matmul(%x, %x) %y = add(%x, %p)",
+    'i64[2,2] %v = parameter(name="v", values=[1,2]) : i64[2] %p = matmul(%x, %x) %y = add(%p, %v)',
+    "f64[2,2] %one = full(value=1.0) : f64[1] %p = matmul(%x, %x) %y = add(%p, %one)",
     "f64[2,3] %s = softplus(%x) %y = tanh(%s)",
     'f64[1,2,3,3] %w = parameter(name="w") : f64[2,2,1,1] %c = conv2d(%x, %w) %y = relu(%c)',
     "f64[2,4,4] %r = reshape(%x, [2,4,2,2]) %t = transpose(%r, perm=[0,2,1,3])"
