@@ -45,7 +45,7 @@ _COSTLY = (*onednn_costly.FAULTS, onednn_dtypes.unknown_fusion)
 # These have no remedy for all cases, so a rewrite is only kept from adding them.
 _INCURABLE = (
     *(predictor.empty_branch, predictor.dropped_branch, predictor.exclusive_cumsum),
-    *(onednn_empty.empty_batch, onednn_empty.empty_image),
+    *onednn_empty.FAULTS,
 )
 
 

@@ -19,7 +19,7 @@ from passes.targets.onednn_layouts import (
     taken_in,
 )
 from rewrite import Builder, Op, Program, Value, op
-from rewrite.analysis import known_ints, known_scalar
+from rewrite.analysis import Memory, known_ints, known_scalar
 from rewrite.analysis.symbolic_dims import may_be_cropped_away
 from rewrite.ir import UNPACK
 from rewrite.patterns import Fault
@@ -67,6 +67,8 @@ def _takes_in_reader(x: Value) -> bool:
     if reader is None or not reader.results or _fusible_source(reader.results[0]) is not x:
         return False
     name = made_by(reader.results[0])
+    if name == "unsqueeze":
+        return made_by(x) in TAKE_IN_UNSQUEEZE
     return name in ACTIVATIONS or (name == "scale" and not reader.attrs["bias"])
 
 
@@ -161,11 +163,25 @@ def _fails_on_empty_image(reader: Op) -> bool:
     return any(map(may_be_cropped_away, suspects))
 
 
-def _surely_fails(reader: Op) -> bool:
-    """Not if it depends on the path through a branch or a loop, or on a layout."""
-    if reader.parent or reader.short_name in _SPLITS or has_channels_last(reader):
+def _is_sure(reader: Op) -> bool:
+    """Not if it depends on the path through a branch or a loop, on a layout, or on a fusion.
+
+    Nor if the operand is an output, which may hold memory from the call before.
+    """
+    is_unsure = reader.short_name in (*_SPLITS, *ARITHMETIC, "scale", "matmul")
+    if is_unsure or reader.parent or has_channels_last(reader):
         return False
-    return not any(x and x.op and x.op.regions for x in reader.operands)
+    operands = [x for x in reader.operands if x is not None]
+    is_output = Memory.of(operands[0].program).is_fetched
+    return not any(is_output(x) or (x.op and x.op.regions) for x in operands)
+
+
+def _surely_has(program: Program, *faults: Fault) -> bool:
+    return any(each.is_at(op) and _is_sure(op) for op in program.walk() for each in faults)
+
+
+def _fails_on_empty_batch(program: Program) -> bool:
+    return _surely_has(program, empty_batch, empty_batch_kernel)
 
 
 def _has_dynamic_input(program: Program, first_axis: int) -> bool:
@@ -186,15 +202,15 @@ def describe_empty_operand(b: Builder, root: Op) -> bool | None:
 
 _READER = op((*_DESCRIBED, *ARITHMETIC, *_ALWAYS_FAIL, *_SPLITS, "matmul", "slice"))
 
-empty_batch = Fault(
+empty_batch: Fault = Fault(
     "onednn-empty-batch",
-    _READER.when(lambda reader: _always_fails(reader) or bool(_lacking_descriptor(reader))),
+    _READER.when(_lacking_descriptor),
     "with oneDNN on, paddle.inference crashes here on an empty batch",
     describe_empty_operand,
     needs=lambda program, _: _has_dynamic_input(program, 0),
     reach=4,
     warns=False,  # nearly every model has one
-    fatal=_surely_fails,
+    fatal=_fails_on_empty_batch,
     example="""
         %x = data(name="x") : f32[-1,3]
         %s = sin(%x)
@@ -203,8 +219,19 @@ empty_batch = Fault(
     """,
 )
 
+# It stands apart, so that no rewrite trades a fault that has a remedy for one that has none.
+empty_batch_kernel: Fault = Fault(
+    "onednn-empty-batch-kernel",
+    op((*_ALWAYS_FAIL, *_SPLITS, "matmul", "reshape", "slice")).when(_always_fails),
+    "with oneDNN on, this op crashes on an empty batch, whatever comes before it",
+    needs=lambda program, _: _has_dynamic_input(program, 0),
+    reach=4,
+    warns=False,
+    fatal=_fails_on_empty_batch,
+)
+
 # A program that fails on an empty batch may still take an image that it crops to nothing.
-empty_image = Fault(
+empty_image: Fault = Fault(
     "onednn-empty-image",
     _READER.when(_fails_on_empty_image),
     "with oneDNN on, paddle.inference crashes here if a small input is cropped to nothing",
@@ -212,5 +239,7 @@ empty_image = Fault(
     needs=lambda program, _: _has_dynamic_input(program, 1),
     reach=4,
     warns=False,
-    fatal=_surely_fails,
+    fatal=lambda program: _surely_has(program, empty_image),
 )
+
+FAULTS = (empty_batch, empty_batch_kernel, empty_image)

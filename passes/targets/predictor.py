@@ -1,9 +1,11 @@
 """What `paddle.inference` 3.3 gets wrong, with oneDNN or without."""
 
+import itertools
+
 from rewrite import Builder, Op, Value, any_op, op, var
 from rewrite.analysis import Memory, is_pure
-from rewrite.compat import copy_before
-from rewrite.ir import PARAMETER, WHILE, TensorArrayType, TensorType
+from rewrite.compat import copy_before, separate_outputs
+from rewrite.ir import FETCH, INPUTS, PARAMETER, WHILE, TensorArrayType, TensorType
 from rewrite.patterns import Fault, fault
 
 _DEEPEST_SEARCH = 6
@@ -141,4 +143,24 @@ def fetch_copy(b: Builder, root: Op) -> bool:
     return True
 
 
-FAULTS = (compute_in_each_run, hide_condition, fetch_copy)
+def _is_fetched_twice(x: Value) -> bool:
+    fetches = (use for use in x.uses if use.op.name == FETCH)
+    is_input = x.op is not None and x.op.name in INPUTS
+    return not is_input and any(itertools.islice(fetches, 1, None))
+
+
+@fault(
+    "predictor-repeated-output",
+    op("fetch", var(test=_is_fetched_twice)),
+    "paddle.inference fails on a value that is two outputs, unless a oneDNN kernel makes it",
+    warns=False,  # `check` has a trap for it
+    transient=True,
+    example='%x = data(name="x") : f32[3] %y = sin(%x) fetch(%y) fetch(%y)',
+)
+def fetch_own_copy(b: Builder) -> bool:
+    """Each output gets a value of its own."""
+    separate_outputs(b.program)
+    return True
+
+
+FAULTS = (compute_in_each_run, hide_condition, fetch_copy, fetch_own_copy)

@@ -28,7 +28,7 @@ class Fault:
     how many ops in all. `example` is a program in the text form that has the fault.
     Without `warns`, `pirw check` keeps quiet about it, as it should if most programs have it.
     A rewrite may add a `transient` fault, which a later one removes; what is left is mended last.
-    `fatal` says of a match whether it surely ends a run. An input that has one may get more.
+    `fatal` says whether a program surely fails in the same way. Such an input may get more.
     `needs` only saves time: a program can have the fault only with one of these ops, or only if
     this function of it, and of the names of its ops, is true.
     """
@@ -44,7 +44,7 @@ class Fault:
         needs: Collection[str] | Callable[[Program, set[str]], bool] = (),
         warns: bool = True,
         transient: bool = False,
-        fatal: _Test | None = None,
+        fatal: Callable[[Program], bool] | None = None,
         example: str | Sequence[str] = (),
     ) -> None:
         self.name, self.effect, self.warns, self.transient = name, effect, warns, transient
@@ -73,10 +73,10 @@ class Fault:
         return (op.name in self.roots or None in self.roots) and bool(self.is_at_root(op))
 
     def ends_runs_of(self, program: Program) -> bool:
-        """Whether the program has a `fatal` match."""
-        if self.fatal is None or not self.may_be_in(program, program.op_names):
-            return False
-        return any(map(self.fatal, filter(self.is_at, program.walk())))
+        """Whether the fault is `fatal`, and one more would make no difference to the program."""
+        return bool(
+            self.fatal and self.may_be_in(program, program.op_names) and self.fatal(program)
+        )
 
     def find(self, program: Program) -> list[Op]:
         """The root of each match. The types must be settled."""

@@ -344,14 +344,14 @@ def test_it_is_known_where_a_leaky_relu_crashes(chain, error_in):
         *("lines product row", "turn wider pad", "double wider pad"),
         *("double wider mirror", "grouped shuffle merged", "even softmax", "uneven softmax"),
         *("conv bias late softmax", "conv halves softmax", "double halves", "conv strips"),
-        *("double strips softmax", "sin strips"),
+        *("double strips softmax", "sin strips", "sin gate wider", "double gate wider"),
     ],
 )
 def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
     program = chained(chain)
     inputs = [{"x": np.ones((rows, 2, 2, 2), "float32")} for rows in (3, 0)]
     crashes = error_in("onednn", program, program, inputs) > ROUNDING
-    assert bool(onednn_empty.empty_batch.find(program)) == crashes
+    assert any(each.find(program) for each in onednn_empty.FAULTS[:2]) == crashes
 
 
 @pytest.mark.parametrize(
@@ -372,10 +372,19 @@ def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
             }}"""
             for last in ("softmax(%c)", "subtract(%bias, %c)")
         ),
+        """%m1 = parameter(name="m1") : f32[2,1] %b1 = parameter(name="b1", values=[0.6]) : f32[1]
+        %p = matmul(%x, %m1) %a = add(%p, %b1) %y = group_norm(%a, groups=1, data_format="NHWC")""",
         """%h = scale(%x, -1.0) %c = conv2d(%h, %w) %b = add(%c, %bias) %r = add(%h, %b)
         %s = sin(%h) fetch(%s) %y = conv2d(%r, %w)""",
     ],
-    ids=["channels first", "a copied loop variable", "two copies", "one turn", "a residual"],
+    ids=[
+        "channels first",
+        "a copied loop variable",
+        "two copies",
+        "one turn",
+        "a trade",
+        "a residual",
+    ],
 )
 def test_a_remedy_does_not_make_an_empty_batch_crash(rest, error_in):
     original = parse(f"{OPERANDS} {rest} fetch(%y)")

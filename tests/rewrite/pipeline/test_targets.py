@@ -124,7 +124,8 @@ def test_a_transient_fault_is_let_in_and_mended_last():
 
 
 def test_a_fatal_fault_may_be_added_only_where_there_is_one_already():
-    target = Target("chip", tolerated=(Fault("tanh-of-square", FAULTY, "it stops", fatal=bool),))
+    stops = Fault("tanh-of-square", FAULTY, "it stops", fatal=lambda p: bool(stops.find(p)))
+    target = Target("chip", tolerated=(stops,))
     lost = SPELLED_OUT + " %q = square(%y) %z = tanh(%q) fetch(%z)"
     for text, rewrites in ((SPELLED_OUT, {}), (lost, {"use_square": 1})):
         assert (
