@@ -44,6 +44,11 @@ def _sole_reader(x: Value) -> Op | None:
     return x.users[0] if x.use_count == 1 else None
 
 
+def _is_matrix(y: Value) -> bool:
+    """To an `fc`, a batch of single rows is one too."""
+    return y.rank < 3 or y.shape[1:-1] == (1,)
+
+
 def _feeds_layer(product: Value) -> bool:
     reader = _sole_reader(product)
     return reader is not None and any(map(is_fc, reader.results))
@@ -74,7 +79,7 @@ def _takes_in_reader(x: Value) -> bool:
 
 def _is_fused_activation(y: Value) -> bool:
     if is_fc(before_run(y, ACTIVATIONS)):  # it takes in any number of them
-        return y.rank < 3
+        return _is_matrix(y)
     source = taken_in(y)
     if ends_convolution(source) or made_by(source) in ("softplus", "matmul", *ARITHMETIC):
         return True
@@ -97,7 +102,7 @@ def _has_descriptor(x: Value | None) -> bool:
     name = made_by(x)
     if name in ARITHMETIC:
         if is_fc(x):
-            return x.rank < 3  # over more axes, an `fc` returns early
+            return _is_matrix(x)  # over more axes, an `fc` returns early
         return _ends_in_kernel(x) or _takes_in_reader(x)
     if name == "unsqueeze":
         return made_by(_fusible_source(x)) in TAKE_IN_UNSQUEEZE
@@ -124,7 +129,7 @@ def _lacking_descriptor(reader: Op) -> list[int]:
             return [i for i, x in terms if not _has_descriptor(x)]
         count = 2 * _takes_in_reader(y)
     elif name == "matmul":
-        count = y.rank < 3 and _feeds_layer(y)
+        count = _is_matrix(y) and _feeds_layer(y)
     else:
         count = name in _SPLITS or _is_described(reader, name)
     return [i for i in range(count) if not _has_descriptor(reader.operands[i])]
@@ -142,7 +147,7 @@ def _always_fails(reader: Op) -> bool:
         return False
     if name == "matmul":
         left, right = reader.operand(0), reader.operand(1)
-        is_layer = y.rank > 3 and _feeds_layer(y)
+        is_layer = (y.rank > 3 or _is_matrix(y)) and _feeds_layer(y)
         return right.rank < 2 or (y.rank > 2 and bool(left.size or right.size) and not is_layer)
     if name == "reshape":
         after = _sole_reader(y)
@@ -168,7 +173,7 @@ def _is_sure(reader: Op) -> bool:
 
     Nor if the operand is an output, which may hold memory from the call before.
     """
-    is_unsure = reader.short_name in (*_SPLITS, *ARITHMETIC, "scale", "matmul")
+    is_unsure = reader.short_name in (*_SPLITS, *ARITHMETIC, "scale")
     if is_unsure or reader.parent or has_channels_last(reader):
         return False
     operands = [x for x in reader.operands if x is not None]

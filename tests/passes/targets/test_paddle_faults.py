@@ -344,7 +344,14 @@ def test_it_is_known_where_a_leaky_relu_crashes(chain, error_in):
         *("lines product row", "turn wider pad", "double wider pad"),
         *("double wider mirror", "grouped shuffle merged", "even softmax", "uneven softmax"),
         *("conv bias late softmax", "conv halves softmax", "double halves", "conv strips"),
-        *("double strips softmax", "sin strips", "sin gate wider", "double gate wider"),
+        *(
+            "double strips softmax",
+            "sin strips",
+            "sin gate wider",
+            "double gate wider",
+            "rows wider double product row softmax",
+            "rows wider product row",
+        ),
     ],
 )
 def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
