@@ -240,9 +240,29 @@ def start_from_copy(b: Builder, root: Op) -> bool | None:
 
 # These can be right by luck, and a rewrite changes the luck.
 READ_STRAY_MEMORY = (slope_as_parameter, spell_out_group_norm, concatenate_borders)
+
+
+def _stacks_single_numbers(y: Value) -> bool:
+    """A list of sizes does not count, as ONNX needs that to have one axis."""
+    is_tensor = any(position == 0 for _, position in y.uses)
+    return is_tensor and y.op is not None and y.shape[1 - y.op.attrs["axis"] % 2] == 1
+
+
+@fault(
+    "onnx-stacked-numbers",
+    op("stack").where(_stacks_single_numbers, rank=2),
+    "paddle2onnx takes tensors of the shape [1] for 0-d ones, and stacks them into one axis",
+    warns=False,
+    example='%x = data(name="x") : f32[1] %s = sin(%x) %y = stack([%x, %s]) fetch(%y)',
+)
+def concat_and_reshape(b: Builder, root: Op) -> Value:
+    """The numbers are in the same order."""
+    return b.reshape(b.concat(root.operand(0), 0), root.result.shape)
+
+
 MISREAD = (
     *(nearest_stand_in, spell_out_gelu, scalars.in_onnx, channels_last),
-    *(*READ_STRAY_MEMORY, scaled_number, start_from_copy),
+    *(*READ_STRAY_MEMORY, scaled_number, start_from_copy, concat_and_reshape),
 )
 
 # A failure of the converter, or of ONNX Runtime on what it writes

@@ -16,7 +16,7 @@ from rewrite import Builder, Op, Value, op, var
 from rewrite.analysis.equivalence import equivalent_values
 from rewrite.analysis.traversal import reachable
 from rewrite.compat import copy_before
-from rewrite.ir import TensorType, full_name
+from rewrite.ir import TensorType, compatible, full_name
 from rewrite.ops import DEFINITIONS, Effects
 from rewrite.patterns import fault
 from rewrite.patterns.language import op_among
@@ -51,13 +51,17 @@ def _may_overwrite(reader: Op, x: Value) -> bool:
 
 
 def _may_run_in_place(reader: Op) -> bool:
-    """The predictor compares only the dtypes, and the products of the sizes."""
+    """The predictor compares only the dtypes, and the products of the declared sizes.
+
+    A size that is dynamic here may be declared in the end, if a reshape copies it.
+    """
     if not _has_in_place_variant(reader.name):
         return False
     x, y = _reused_operand(reader), reader.results[0]
     if x is None or not isinstance(x.type, TensorType) or not isinstance(y.type, TensorType):
         return False
-    return x.dtype == y.dtype and math.prod(x.shape) == math.prod(y.shape)
+    is_alike = compatible(x.type, y.type) or made_by(y) == "reshape"
+    return is_alike or (x.dtype == y.dtype and math.prod(x.shape) == math.prod(y.shape))
 
 
 def _stays_in_onednn(reader: Op, x: Value) -> bool:

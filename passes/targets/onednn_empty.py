@@ -10,6 +10,7 @@ from passes.targets.onednn_layouts import (
     ACTIVATIONS,
     ARITHMETIC,
     CONVOLUTIONS,
+    SHUFFLE,
     TAKE_IN_UNSQUEEZE,
     before_run,
     has_channels_last,
@@ -151,7 +152,7 @@ def _always_fails(reader: Op) -> bool:
         return right.rank < 2 or (y.rank > 2 and bool(left.size or right.size) and not is_layer)
     if name == "reshape":
         after = _sole_reader(y)
-        is_shuffle = after is not None and after.attrs.get("perm") == (0, 2, 1, 3, 4)
+        is_shuffle = after is not None and after.attrs.get("perm") == SHUFFLE
         is_fused = is_shuffle or made_by(_fusible_source(y)) == "transpose"
         return -1 in (known_ints(reader.operand(1)) or ()) and not is_fused
     if name in _SPLITS:  # it fails along the axis that comes after the batch in memory
@@ -205,6 +206,15 @@ def describe_empty_operand(b: Builder, root: Op) -> bool | None:
     return True
 
 
+def join_in_float64(b: Builder, root: Op) -> Value | None:
+    """oneDNN takes no float64, and there and back is exact."""
+    pack = root.operand(0).op
+    if root.short_name != "concat" or pack is None or not Memory.of(b.program).is_plain(pack):
+        return b.decline("it is no concat of tensors that stay as they are")
+    parts = [b.cast(x, dtype="float64") for x in pack.operands if x is not None]
+    return b.cast(b.concat(parts, root.operand(1)), dtype=root.result.dtype)
+
+
 _READER = op((*_DESCRIBED, *ARITHMETIC, *_ALWAYS_FAIL, *_SPLITS, "matmul", "slice"))
 
 empty_batch: Fault = Fault(
@@ -224,11 +234,12 @@ empty_batch: Fault = Fault(
     """,
 )
 
-# It stands apart, so that no rewrite trades a fault that has a remedy for one that has none.
+# It stands apart, so that no rewrite trades the other fault for this, which may have no remedy.
 empty_batch_kernel: Fault = Fault(
     "onednn-empty-batch-kernel",
     op((*_ALWAYS_FAIL, *_SPLITS, "matmul", "reshape", "slice")).when(_always_fails),
     "with oneDNN on, this op crashes on an empty batch, whatever comes before it",
+    join_in_float64,
     needs=lambda program, _: _has_dynamic_input(program, 0),
     reach=4,
     warns=False,

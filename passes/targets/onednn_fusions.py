@@ -271,8 +271,10 @@ def _misfit_product(total: Value) -> int | None:
             is_heads = turned and turned.op and turned.op.attrs.get("perm") == (0, 2, 1, 3)
             if turned and is_heads and _is_product(taken_in(turned)):
                 return position
-        elif source and _is_product(source) and source.shape != total.shape:
-            return position
+        elif source and total.op and _is_product(source):
+            is_taken_for_image = total.rank > total.op.operand(1 - position).rank == 4
+            if source.shape != total.shape or is_taken_for_image:
+                return position
     return None
 
 
@@ -288,6 +290,8 @@ def _is_product(value: Value | None) -> bool:
     reach=5,
     example=[
         _LINEAR.format("%k = reshape(%w, shape=[2,1,2]) %y = add(%product, %k)"),
+        """%x = data(name="x") : f32[3,1,4,2,2] %k = parameter(name="k") : f32[1,4,2,2]
+        %p = matmul(%x, %x) %y = add(%p, %k) fetch(%y)""",
         _CONVOLUTION.format(
             """%p = matmul(%x, %x) %t = transpose(%p, perm=[0,2,1,3])
             %r = reshape(%t, shape=[2,4,16]) %z = reshape(%x, shape=[2,4,16]) %y = add(%r, %z)"""

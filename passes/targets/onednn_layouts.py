@@ -36,6 +36,7 @@ IN_ONEDNN = {*KEEP_LAYOUT, *CONVOLUTIONS, "matmul", "transpose", "reshape", "fla
 TAKE_IN_UNSQUEEZE = ("multiply", "transpose")
 # These read such a tensor as it is. A hardsigmoid is in oneDNN only as part of another kernel.
 NO_COPY = {*map(full_name, IN_ONEDNN - {"hardsigmoid"}), "pd_op.batch_norm_"}
+SHUFFLE = (0, 2, 1, 3, 4)  # the transpose that swaps groups and channels
 _RESHAPES = ("reshape", "flatten", "squeeze")
 _CHANNELS_FIRST = {"NHWC": "NCHW", "NDHWC": "NCDHW", "NLC": "NCL"}
 REACH = 8  # ops; a layout is followed further, but a rule so far upstream is not refused
@@ -69,6 +70,16 @@ def before_run(value: Value | None, names: Collection[str]) -> Value | None:
     return value
 
 
+def _shuffled(y: Value) -> Sequence[Value | None]:
+    """The operand of the `shuffle_channel`, if any, that the predictor makes of three ops."""
+    turned = taken_in(y) if made_by(y) == "reshape" else None
+    is_shuffle = turned and turned.op and turned.op.attrs.get("perm") == SHUFFLE
+    grouped = taken_in(turned) if turned and is_shuffle else None
+    return (
+        grouped.op.operands[:1] if grouped and grouped.op and made_by(grouped) == "reshape" else ()
+    )
+
+
 def upstream(value: Value, through: Collection[str]) -> Iterator[Value]:
     """This value, and those from which it is made by these ops alone, also across regions."""
     found, seen = [value], {value}
@@ -79,7 +90,7 @@ def upstream(value: Value, through: Collection[str]) -> Iterator[Value]:
             i = each.index + (each.op.name == WHILE)  # a loop yields its condition first
             sources = [x for block in each.op.blocks for x in block.yielded[i : i + 1]]
         elif each.op is not None:
-            sources = each.op.operands if made_by(each) in through else ()
+            sources = each.op.operands if made_by(each) in through else _shuffled(each)
         elif (loop := each.block.owner) is not None and loop.name == WHILE:
             sources = loop.operands[each.index + 1 : each.index + 2]
         for source in sources:
@@ -133,6 +144,8 @@ def _is_turned_table(y: Value) -> bool:
         """
         for rest in (
             "%r = relu(%features) %y = matmul(%z, %r, transpose_y=true)",
+            """%groups = reshape(%features, [0,2,2,4,4]) %t = transpose(%groups, perm=[0,2,1,3,4])
+            %shuffled = reshape(%t, [0,4,4,4]) %y = matmul(%shuffled, %z)""",
             """%column = data(name="c") : f32[2,4,1] %row = transpose(%column, perm=[0,2,1])
             %m = parameter(name="m") : f32[4,4] %p = multiply(%row, %column) %y = matmul(%p, %m)""",
             """%rows = reshape(%features, shape=[2,2,8,4]) %t = transpose(%rows, perm=[0,1,3,2])

@@ -118,6 +118,16 @@ def test_an_adaptive_pool_is_right_on_sizes_other_than_its_first(error_in):
     assert error_in("onednn", original, program, inputs) < ROUNDING
 
 
+def test_a_size_that_is_declared_last_lets_no_reader_overwrite_a_cast(error_in):
+    original = parse("""
+        %x = data(name="x") : f32[-1] %s = scale(%x, 9.0) %n = cast(%s, dtype="int64")
+        %column = reshape(%n, [0,-1]) %one = full(value=1) : i64[1] %more = add(%column, %one)
+        %flat = flatten(%more, start_axis=0) %y = equal(%flat, %n) fetch(%y)
+    """)
+    passes.optimize(program := original.clone())
+    assert error_in("onednn", original, program) < ROUNDING
+
+
 def test_a_product_and_a_new_axis_in_a_loop_stay_apart_in_float64(error_in):
     original = parse("""
         %x = data(name="x") : f32[2,2] %zero = full(value=0) : i64[] %go = full(value=1) : bool[]
@@ -381,6 +391,8 @@ def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
         ),
         """%m1 = parameter(name="m1") : f32[2,1] %b1 = parameter(name="b1", values=[0.6]) : f32[1]
         %p = matmul(%x, %m1) %a = add(%p, %b1) %y = group_norm(%a, groups=1, data_format="NHWC")""",
+        """%t = transpose(%x, perm=[0,1,3,2]) %v = unsqueeze(%t, [2])
+        %y = pad3d(%v, [1,0,0,1,0,0], pad_value=0.5)""",
         """%h = scale(%x, -1.0) %c = conv2d(%h, %w) %b = add(%c, %bias) %r = add(%h, %b)
         %s = sin(%h) fetch(%s) %y = conv2d(%r, %w)""",
     ],
@@ -390,6 +402,7 @@ def test_it_is_known_where_an_empty_batch_crashes(chain, error_in):
         "two copies",
         "one turn",
         "a trade",
+        "a pad",
         "a residual",
     ],
 )
