@@ -22,7 +22,7 @@ from passes.targets.onednn_layouts import (
 from rewrite import Builder, Op, Program, Value, op
 from rewrite.analysis import Memory, known_ints, known_scalar
 from rewrite.analysis.symbolic_dims import may_be_cropped_away
-from rewrite.ir import UNPACK
+from rewrite.ir import COMBINE, UNPACK
 from rewrite.patterns import Fault
 
 # These read a descriptor, and leave one.
@@ -209,8 +209,8 @@ def describe_empty_operand(b: Builder, root: Op) -> bool | None:
 def join_in_float64(b: Builder, root: Op) -> Value | None:
     """oneDNN takes no float64, and there and back is exact."""
     pack = root.operand(0).op
-    if root.short_name != "concat" or pack is None or not Memory.of(b.program).is_plain(pack):
-        return b.decline("it is no concat of tensors that stay as they are")
+    if root.short_name != "concat" or pack is None or pack.name != COMBINE:
+        return b.decline("it is no concat of a list that is made for it")
     parts = [b.cast(x, dtype="float64") for x in pack.operands if x is not None]
     return b.cast(b.concat(parts, root.operand(1)), dtype=root.result.dtype)
 
