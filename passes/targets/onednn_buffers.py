@@ -76,8 +76,9 @@ def _passed_on_to(reader: Op) -> list[Op]:
 
 
 def _is_overwritten(x: Value) -> bool:
-    for user in x.users:
-        is_alone = x.use_count == 1 or (user.name in NO_COPY and set(x.users) == {user})
+    users = x.users
+    for user in users:
+        is_alone = x.use_count == 1 or (user.name in NO_COPY and len(users) == 1)  # as in x * x
         if _stays_in_onednn(user, x) or (is_alone and user.block is x.block):
             continue
         if _may_overwrite(user, x):

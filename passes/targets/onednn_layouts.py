@@ -75,9 +75,8 @@ def _shuffled(y: Value) -> Sequence[Value | None]:
     turned = taken_in(y) if made_by(y) == "reshape" else None
     is_shuffle = turned and turned.op and turned.op.attrs.get("perm") == SHUFFLE
     grouped = taken_in(turned) if turned and is_shuffle else None
-    return (
-        grouped.op.operands[:1] if grouped and grouped.op and made_by(grouped) == "reshape" else ()
-    )
+    maker = grouped.op if grouped and made_by(grouped) == "reshape" else None
+    return maker.operands[:1] if maker else ()
 
 
 def upstream(value: Value, through: Collection[str]) -> Iterator[Value]:
